@@ -1,0 +1,1 @@
+"""Channels, templates, held-out scores, strategies, diagnostics and theory."""

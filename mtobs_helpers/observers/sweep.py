@@ -1,0 +1,118 @@
+"""Compare the strategies over any labelled set of ensembles, and find the best of them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from ..ensemble import Ensemble
+from ..roc.estimate import Difference, detectability
+from ..validation import Seed
+from .diagnostics import IMPORTANT_AUC
+from .resampling import draw_signs
+from .strategies import STRATEGIES, StrategyComparison, compare_with_signs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The strategies at every setting, on the same resamples."""
+
+    results: dict[Any, StrategyComparison]
+    #: What the parts of a setting are called.
+    names: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{s:<9} best of {len(self.results)} at {self.optimum(s)}: "
+            f"AUC {self.results[self.optimum(s)][s]}"
+            for s in STRATEGIES
+        )
+
+    def optimum(self, strategy: str) -> Any:
+        """Return the setting with the highest AUC."""
+        return max(self.results, key=lambda setting: self.results[setting][strategy].value)
+
+    def difference(self, strategy: str, a: Any, b: Any) -> Difference:
+        """Return the AUC at setting `a` minus that at `b`, paired wherever they share cases."""
+        return self.results[a].minus(self.results[b], strategy)
+
+    def _resampled(self, strategy: str) -> tuple[Any, Any]:
+        values = np.array([r[strategy].value for r in self.results.values()])
+        return values, np.array([r.replicates[strategy].errors for r in self.results.values()])
+
+    def optimism(self, strategy: str) -> float:
+        """Estimate by how much the highest AUC is too high for having been picked as highest."""
+        values, errors = self._resampled(strategy)
+        winners = (values[:, None] + errors).argmax(axis=0)
+        return float(errors[winners, np.arange(len(winners))].mean())
+
+    def table(self, tolerance: float = IMPORTANT_AUC) -> pd.DataFrame:
+        """Return a tidy row for each strategy and setting.
+
+        auc, se, low, high, d_prime
+            The estimate.
+        optimum
+            Whether this is the strategy's best setting.
+        deficit, p_value, not_worse
+            The optimum's AUC minus this one, its paired test, and whether p > 0.05. The p-value
+            is not adjusted for the number of settings.
+        near_optimal
+            Whether the deficit is at most `tolerance`.
+        wins
+            The share of resamples in which this setting is the best.
+        """
+        rows = []
+        for strategy in STRATEGIES:
+            best, (values, errors) = self.optimum(strategy), self._resampled(strategy)
+            resampled = values[:, None] + errors
+            top = resampled == resampled.max(axis=0)
+            wins = (top / top.sum(axis=0)).mean(axis=1)
+            for (setting, result), share in zip(self.results.items(), wins):
+                estimate, gap = result[strategy], self.difference(strategy, best, setting)
+                parts = setting if len(self.names) > 1 else (setting,)
+                rows.append(
+                    {"strategy": strategy, **dict(zip(self.names, parts)), "auc": estimate.value}
+                    | {"se": estimate.se, "low": estimate.low, "high": estimate.high}
+                    | {"d_prime": detectability(estimate.value), "optimum": setting == best}
+                    | {"deficit": gap.value, "p_value": gap.p_value}
+                    | {"not_worse": gap.p_value > 0.05, "near_optimal": gap.value <= tolerance}
+                    | {"wins": share}
+                )
+        return pd.DataFrame(rows)
+
+
+def sweep(
+    ensembles: Mapping[Any, Ensemble],
+    *,
+    names: Sequence[str] = ("setting",),
+    resamples: int = 200,
+    prewhiten: bool = True,
+    rng: Seed = 0,
+    progress: bool = False,
+) -> Sweep:
+    """Run `compare_strategies` on every ensemble, on all cores.
+
+    The keys are the settings: single labels, or tuples with one entry for each of `names`.
+    Settings are paired through the case labels that they have in common.
+    """
+    if not ensembles:
+        raise ValueError("there is no ensemble to sweep over")
+    for setting in ensembles:
+        if len(names) > 1 and not (isinstance(setting, tuple) and len(setting) == len(names)):
+            raise ValueError(f"setting {setting!r} needs one value for each of {list(names)}")
+
+    def compare(setting: Hashable, signs: Any) -> StrategyComparison:
+        try:
+            return compare_with_signs(ensembles[setting], signs, prewhiten)
+        except ValueError as error:
+            raise ValueError(f"{', '.join(names)} {setting!r}: {error}") from None
+
+    tasks = zip(ensembles, draw_signs(list(ensembles.values()), resamples, rng))
+    pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
+    results = pool(joblib.delayed(compare)(*task) for task in tasks)
+    shown = tqdm(results, "Resampling", len(ensembles), leave=False, disable=not progress)
+    return Sweep(dict(zip(ensembles, list(shown))), tuple(names))

@@ -1,0 +1,54 @@
+"""Hotelling and linear-discriminant templates, from known or from estimated statistics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..ensemble import Ensemble
+from ..validation import Floats, finite_array
+from .whitening import whiten
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """The Hotelling weights K^-1 (mean present - mean absent) and the midpoint of the means."""
+
+    weights: Floats
+    midpoint: Floats
+
+    @property
+    def offset(self) -> float:
+        """The constant that turns a Hotelling score into a linear-discriminant score."""
+        return float(-self.weights @ self.midpoint)
+
+    def hotelling(self, features: ArrayLike) -> Floats:
+        """Return Hotelling scores, which depend on where the features' origin lies."""
+        return finite_array(features, "features") @ self.weights
+
+    def discriminant(self, features: ArrayLike) -> Floats:
+        """Return linear-discriminant scores: log likelihood ratios, if the model holds."""
+        return (finite_array(features, "features") - self.midpoint) @ self.weights
+
+
+def known_template(absent: ArrayLike, present: ArrayLike, covariance: ArrayLike) -> Template:
+    """Return the template for known class means and a known common covariance."""
+    absent, present = finite_array(absent, "absent", 1), finite_array(present, "present", 1)
+    weights = np.linalg.solve(finite_array(covariance, "covariance", 2), present - absent)
+    return Template(weights.astype(float), (absent + present) / 2)
+
+
+def fit_template(ensemble: Ensemble) -> Template:
+    """Estimate one template from all images, each sub-ensemble weighing the same in both classes.
+
+    Scores of the training images flatter it: `held_out_scores` avoids that.
+    """
+    white = whiten(ensemble.features, ensemble.truth)
+    white.require_training_rows(len(ensemble), "the ensemble")
+    truth, weights = ensemble.truth, ensemble.weights
+    means = np.array([weights[truth == t] @ ensemble.features[truth == t] for t in (0, 1)])
+    residuals = (ensemble.features - means[truth]) @ white.matrix
+    row_weights = weights * np.bincount(truth)[truth] / (len(ensemble) - 2)
+    covariance = residuals.T @ (residuals * row_weights[:, None])
+    solved = np.linalg.solve(covariance, (means[1] - means[0]) @ white.matrix)
+    return Template(white.matrix @ solved, means.mean(axis=0))

@@ -1,0 +1,66 @@
+"""Coordinates in which features are safe to compute with, whatever their units and origin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..validation import Floats, Ints
+
+#: Variation below this share of a channel's largest value is rounding error.
+ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """A linear map to uncorrelated unit-variance noise that drops redundant channels."""
+
+    #: Shape (channels, rank).
+    matrix: Floats
+    #: The class means in the original coordinates, shape (classes, channels).
+    means: Floats
+    #: Each row minus its class mean, in the new coordinates.
+    residuals: Floats
+    #: Channels, counted from 1, that differ between the classes but carry no noise.
+    noiseless: list[int]
+
+    @property
+    def rank(self) -> int:
+        """The number of independent channels."""
+        return self.matrix.shape[1]
+
+    def require_training_rows(self, rows: int, where: str) -> None:
+        """Refuse data from which `rows` training images cannot give a template."""
+        classes, channels = self.means.shape
+        if rows - classes < self.rank:
+            raise ValueError(
+                f"{where} leaves {rows} training images for {channels} channels, and a template "
+                f"needs at least {channels + classes}; add cases or use fewer channels"
+            )
+        if self.noiseless:
+            raise ValueError(
+                f"in {where}, feature {' with '.join(map(str, self.noiseless))} differs between "
+                "the classes but has no noise, so it gives the truth away; remove it"
+            )
+
+
+def whiten(features: Floats, classes: Ints) -> Whitening:
+    """Whiten by the pooled within-class covariance. `classes` are numbered from 0."""
+    scale = np.abs(features).max(axis=0)
+    scale[scale == 0] = 1
+    shifted = (features - features[0]) / scale
+    means = np.array([shifted[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
+    residuals = shifted - means[classes]
+    triangle = np.linalg.qr(residuals, mode="r") / np.sqrt(max(len(features) - len(means), 1))
+    _, spread, axes = np.linalg.svd(triangle, full_matrices=False)
+    floor = ROUNDING * np.sqrt(features.shape[1])
+    axes, spread = axes[spread > floor], spread[spread > floor]
+
+    gaps = means - means[0]
+    unexplained = np.abs(gaps - gaps @ axes.T @ axes).max(axis=0)
+    # Rounding tilts the weakest axes most, so allow for it in proportion to the whitened gap.
+    allowed = 10 * floor * (1 + np.linalg.norm(gaps @ axes.T / spread))
+    noiseless = np.flatnonzero(unexplained > max(allowed, unexplained.max() / 100)) + 1
+    matrix = axes.T / spread
+    return Whitening(
+        matrix / scale[:, None], features[0] + means * scale, residuals @ matrix, noiseless.tolist()
+    )

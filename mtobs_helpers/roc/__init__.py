@@ -1,0 +1,1 @@
+"""From scores to ROC curves, AUCs and their intervals."""

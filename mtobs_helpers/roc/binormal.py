@@ -1,0 +1,141 @@
+"""The maximum-likelihood binormal ROC curve, for ratings and for continuous scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, special
+
+from ..validation import Floats, scores_and_truth
+from .empirical import class_totals
+from .estimate import Estimate, auc_estimate
+
+
+class DegenerateDataError(ValueError):
+    """The scores do not determine a binormal curve."""
+
+
+@dataclass(frozen=True, repr=False)
+class BinormalFit:
+    """The curve TPF = Phi(a + b Phi^-1(FPF)) and the area under it."""
+
+    a: float
+    b: float
+    auc: Estimate
+
+    def __repr__(self) -> str:
+        return f"binormal fit: a = {self.a:.3f}, b = {self.b:.3f}, AUC {self.auc}"
+
+    def tpf(self, fpf: ArrayLike) -> Floats:
+        """Return the curve's true-positive fraction at each false-positive fraction."""
+        return special.ndtr(self.a + self.b * special.ndtri(fpf))
+
+
+def fit_binormal(scores: ArrayLike, truth: ArrayLike) -> BinormalFit:
+    """Fit a binormal curve to the order of the scores, as LABROC does.
+
+    Neighbouring scores of one class form one category (a truth-state run), which loses nothing
+    about a and b. The standard error comes from the observed information, for fixed scores.
+
+    Raises
+    ------
+    DegenerateDataError
+        When the likelihood has no single finite maximum, as with perfect separation.
+    """
+    scores, truth = scores_and_truth(scores, truth)
+    counts = _truth_state_runs(*class_totals(scores, truth, np.ones(len(scores)))[1:])
+    _refuse_degenerate(counts)
+    theta = _maximise(counts)
+    a, b = theta[:2].tolist()
+    _, information = _newton_step(theta, counts, observed=True)
+    root = np.hypot(1, b)
+    slope = _density(np.array(a / root)) * np.array([1 / root, -a * b / root**3])
+    se = np.sqrt(slope @ np.linalg.solve(information, slope))
+    sizes = counts[0].sum(), counts[1].sum()
+    return BinormalFit(a, b, auc_estimate(special.ndtr(a / root), se, sizes))
+
+
+def _truth_state_runs(absent: Floats, present: Floats) -> Floats:
+    """Merge neighbouring categories that hold the same single class. Shape (2, runs)."""
+    state = (absent > 0) + 2 * (present > 0)
+    starts = np.flatnonzero(np.append(True, (state[1:] != state[:-1]) | (state[1:] == 3)))
+    return np.add.reduceat(np.array([absent, present]), starts, axis=1)
+
+
+def _refuse_degenerate(counts: Floats) -> None:
+    """A horizontal or a vertical step fits degenerate data exactly: b tends to 0 or infinity."""
+    below = np.cumsum(counts, axis=1)
+    for one, other in (below, below[::-1]):
+        inside = (one > 0) & (one < one[-1])
+        if len(np.unique(other[inside])) < 2:
+            raise DegenerateDataError(
+                "the data are degenerate: the classes overlap too little, or the scores take too "
+                "few values, to determine a binormal curve. Report the Wilcoxon AUC instead"
+            )
+
+
+def _density(z: Floats) -> Floats:
+    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def _category_probabilities(cuts: Floats) -> Floats:
+    low, high = np.append(-np.inf, cuts), np.append(cuts, np.inf)
+    side = np.where(low > 0, -1, 1)  # the upper tail is accurate only from the other side
+    return side * (special.ndtr(side * high) - special.ndtr(side * low))
+
+
+def _log_likelihood(theta: Floats, counts: Floats) -> float:
+    """`theta` is a, b and the cuts between categories, in SDs of the absent class."""
+    a, b, cuts = theta[0], theta[1], theta[2:]
+    if b <= 0 or (np.diff(cuts) <= 0).any():
+        return -np.inf
+    probabilities = [_category_probabilities(z) for z in (cuts, b * cuts - a)]
+    return float(special.xlogy(counts, probabilities).sum())
+
+
+def _class_derivatives(cuts: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """One class's gradient in its cuts, and the two diagonals of minus its Hessian."""
+    probability = np.where(counts > 0, _category_probabilities(cuts), 1)
+    left, right = _density(cuts) / probability[:-1], _density(cuts) / probability[1:]
+    gradient = counts[:-1] * left - counts[1:] * right
+    diagonal = cuts * gradient + counts[:-1] * left**2 + counts[1:] * right**2
+    return gradient, diagonal, -counts[1:-1] * right[:-1] * left[1:]
+
+
+def _newton_step(theta: Floats, counts: Floats, *, observed: bool) -> tuple[Floats, Floats]:
+    """Return the step, and the information on (a, b) once the cuts are eliminated.
+
+    The cuts' block is tridiagonal, so the cost is linear in their number. Without the `observed`
+    cross term between b and the cuts the matrix is positive definite, and the step goes uphill.
+    """
+    a, b, cuts = theta[0], theta[1], theta[2:]
+    gradient_0, diagonal_0, off_0 = _class_derivatives(cuts, counts[0])
+    gradient_1, diagonal_1, off_1 = _class_derivatives(b * cuts - a, counts[1])
+    design = np.column_stack([-np.ones_like(cuts), cuts])
+    curved = diagonal_1[:, None] * design
+    curved[:-1] += off_1[:, None] * design[1:]
+    curved[1:] += off_1[:, None] * design[:-1]
+    cross = b * curved
+    cross[:, 1] -= observed * gradient_1
+    bands = [np.append(0, off_0 + b**2 * off_1), diagonal_0 + b**2 * diagonal_1]
+    solved = linalg.solveh_banded(bands, np.column_stack([cross, gradient_0 + b * gradient_1]))
+    information = design.T @ curved - cross.T @ solved[:, :2]
+    step = np.linalg.solve(information, design.T @ gradient_1 - cross.T @ solved[:, 2])
+    return np.append(step, solved[:, 2] - solved[:, :2] @ step), information
+
+
+def _maximise(counts: Floats) -> Floats:
+    both = np.cumsum(counts.sum(axis=0))
+    theta = np.append([0.0, 1.0], special.ndtri(both[:-1] / both[-1]))
+    for _ in range(2000):
+        step, _ = _newton_step(theta, counts, observed=False)
+        height = _log_likelihood(theta, counts)
+        while _log_likelihood(theta + step, counts) < height:
+            step /= 2
+        theta = theta + step
+        if np.abs(step).max() < 1e-9:
+            return theta
+    raise DegenerateDataError(
+        "the data are nearly degenerate: the binormal fit does not settle. "
+        "Report the Wilcoxon AUC instead"
+    )

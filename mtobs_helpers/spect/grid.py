@@ -1,0 +1,70 @@
+"""A voxel grid that stores only the columns inside the body."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..validation import Floats
+
+Singles: TypeAlias = NDArray[np.float32]
+#: Empty voxels kept around the body, into which a filter can spread.
+_MARGIN = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cubic voxels. A volume on it has shape (columns, slices), and z = 0 is its middle."""
+
+    #: Which columns of the enclosing box are stored, shape (x, y).
+    inside: NDArray[np.bool_]
+    #: The x, y and z of the box's lowest corner, in cm.
+    corner: Floats
+    voxel: float
+    slices: int
+
+    @classmethod
+    def around(cls, inside: NDArray[np.bool_], voxel: float, slices: int) -> "Grid":
+        """Return the grid for a mask of columns that is centred on x = y = 0."""
+        columns = np.argwhere(inside)
+        low, high = columns.min(axis=0), columns.max(axis=0) + 1
+        box = np.pad(inside[low[0] : high[0], low[1] : high[1]], _MARGIN)
+        corner = np.append(low - _MARGIN - np.array(inside.shape) / 2, -slices / 2) * voxel
+        return cls(box, corner, voxel, slices)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The shape of the enclosing box."""
+        return self.inside.shape[0], self.inside.shape[1], self.slices
+
+    @property
+    def columns(self) -> Floats:
+        """The x and y of each stored column."""
+        return self.corner[:2] + (np.argwhere(self.inside) + 0.5) * self.voxel
+
+    def points(self) -> tuple[Floats, Floats, Floats]:
+        """Return the voxels' x, y and z, which broadcast to (columns, slices)."""
+        x, y = self.columns.T
+        return x[:, None], y[:, None], self.corner[2] + (np.arange(self.slices) + 0.5) * self.voxel
+
+    def box(self, volume: NDArray[Any]) -> NDArray[Any]:
+        """Unpack a volume into the enclosing box, with zeros outside the body."""
+        box = np.zeros(self.inside.shape + volume.shape[1:], volume.dtype)
+        box[self.inside] = volume
+        return box
+
+    def count(self, points: Floats) -> Floats:
+        """Count the points in each voxel."""
+        edges = [c + self.voxel * np.arange(n + 1) for c, n in zip(self.corner, self.shape)]
+        return np.histogramdd(points, edges)[0][self.inside]
+
+    def refined(self) -> "Grid":
+        """Return the grid with voxels of half the size."""
+        inside = self.inside.repeat(2, axis=0).repeat(2, axis=1)
+        return Grid(inside, self.corner, self.voxel / 2, 2 * self.slices)
+
+    def coarsen(self, fine: Singles) -> Singles:
+        """Average a volume of the `refined` grid onto this one."""
+        nx, ny, nz = self.shape
+        return self.refined().box(fine).reshape(nx, 2, ny, 2, nz, 2).mean((1, 3, 5))[self.inside]

@@ -1,0 +1,185 @@
+"""An analytic torso: organs made of ellipsoids, sampled on a voxel grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..validation import Floats
+from .grid import Grid, Singles
+from .parameters import ORGANS, Defect, Phantom
+from .population import Anatomy
+
+Mask: TypeAlias = NDArray[np.bool_]
+#: The ventricle's wall is sampled at about this spacing (cm), so small defects keep their volume.
+_WALL_SPACING = 0.075
+
+
+def _inside(points: tuple[Any, ...], centre: ArrayLike, axes: ArrayLike) -> Mask:
+    terms = zip(points, np.asarray(centre), np.asarray(axes))
+    return np.asarray(sum(((point - c) / a) ** 2 for point, c, a in terms)) <= 1
+
+
+@dataclass(frozen=True)
+class Torso:
+    """The organs of one anatomy."""
+
+    anatomy: Anatomy
+    phantom: Phantom
+
+    @cached_property
+    def core(self) -> Floats:
+        """The semi-axes of the body without its fat."""
+        scale = self.phantom.female_scale if self.anatomy.sex == "female" else 1
+        return np.array(self.phantom.core_axes) * self.anatomy.core_scale * scale
+
+    @cached_property
+    def heart_centre(self) -> Floats:
+        """The centre of the left ventricle."""
+        return np.append(self.core * (0.2, 0.15), 0)
+
+    @cached_property
+    def heart_axes(self) -> Floats:
+        """Unit vectors, as rows, towards the lateral wall, the anterior wall and the apex."""
+        azimuth, tilt = np.radians([self.anatomy.azimuth, self.anatomy.tilt])
+        level = np.array([np.sin(azimuth), np.cos(azimuth), 0])
+        up = np.array([0, 0, 1])
+        return np.array(
+            [
+                [np.cos(azimuth), -np.sin(azimuth), 0],
+                np.sin(tilt) * level + np.cos(tilt) * up,
+                np.cos(tilt) * level - np.sin(tilt) * up,
+            ]
+        )
+
+    def heart_frame(self, x: Any, y: Any, z: Any) -> tuple[Floats, ...]:
+        """Return coordinates along `heart_axes`, divided by the heart's scale."""
+        x, y, z = (p - c for p, c in zip((x, y, z), self.heart_centre))
+        return tuple(a * x + b * y + c * z for a, b, c in self.heart_axes / self.anatomy.heart_scale)
+
+    def _ventricle(self, frame: tuple[Floats, ...], axes: tuple[float, float]) -> Mask:
+        short, long = axes
+        return _inside(frame, (0, 0, 0), (short, short, long)) & (frame[2] >= -self.phantom.base)
+
+    def left_ventricle(self, x: Any, y: Any, z: Any) -> Mask:
+        """Say which points lie in the left ventricle's wall or cavity."""
+        return self._ventricle(self.heart_frame(x, y, z), self.phantom.epicardium)
+
+    def body(self, x: Any, y: Any, z: Any) -> Mask:
+        """Say which points lie under the skin."""
+        (a, b), fat = self.core, self.anatomy.fat
+        body = _inside((x, y, 0 * z), (0, 0, 0), (a + fat, b + fat, 1))
+        if self.anatomy.sex == "female":
+            size = 0.36 * a + fat / 3
+            body |= _inside((np.abs(x), y, z), (0.5 * a, 0.8 * b + fat, 1), (size, 4.5, size))
+        return body
+
+    @cached_property
+    def liver(self) -> tuple[Floats, Floats]:
+        """The centre and semi-axes of the liver, raised until it is `liver_gap` from the heart."""
+        centre, axes = self.core * (-0.18, 0.12), np.append(self.core * (0.7, 0.66), 5.5)
+        polar, around = np.meshgrid(np.linspace(0, np.pi, 90), np.linspace(0, 2 * np.pi, 180))
+        sphere = np.stack(
+            [np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)], axis=-1
+        ).reshape(-1, 3)
+        semi_axes = np.array(self.phantom.epicardium)[[0, 0, 1]]
+        wall = sphere * semi_axes
+        wall[:, 2] = np.maximum(wall[:, 2], -self.phantom.base)
+        wall = self.heart_centre + self.anatomy.heart_scale * wall @ self.heart_axes
+        # Each point of the liver's dome, pushed out by the gap, must stay below the wall.
+        grown = axes + self.anatomy.liver_gap
+        height = 1 - (((wall[:, :2] - centre) / grown[:2]) ** 2).sum(axis=1)
+        above = height > 0
+        level = np.min(wall[above, 2] - grown[2] * np.sqrt(height[above]), initial=-axes[2])
+        return np.append(centre, level), axes
+
+    def sample(self, grid: Grid) -> tuple[Singles, Singles]:
+        """Return the density, shape (columns, slices), and each organ's share of each voxel.
+
+        The myocardium's share is left empty here: `wall` samples it more finely.
+        """
+        x, y, z = points = grid.points()
+        (a, b), (liver_centre, liver_axes) = self.core, self.liver
+        frame = self.heart_frame(*points)
+        core = _inside((x, y, 0 * z), (0, 0, 0), (a, b, 1))
+        dome = liver_centre[2] + liver_axes[2]
+        lungs = _inside((np.abs(x), y, z), (0.5 * a, -0.05 * b, 6), (0.4 * a, 0.75 * b, 13))
+        spine = _inside((x, y, 0 * z), (0, -0.7 * b, 0), (1.8, 1.8, 1))
+        short, long = self.phantom.epicardium
+        beside = frame[2] >= -self.phantom.base
+        right_centre, right_axes = (-0.6 * short, 0, 0), np.array([1.15 * short, 0.9 * short, long])
+        right_axes[2] *= 0.85
+        layers = [  # later layers lie on top of earlier ones
+            ("background", self.body(*points)),
+            ("lung", lungs & (z > dome)),
+            ("background", _inside(frame, (-1, 0, -0.5), (short + 2, short + 0.6, long + 1.5)) & core),
+            ("liver", _inside(points, liver_centre, liver_axes) & core),
+            ("kidney", _inside((np.abs(x), y, z), (0.42 * a, -0.52 * b, dome - 12), (2.6, 2.2, 5))),
+            ("gall_bladder", _inside(points, (-0.3 * a, 0.5 * b, dome - 8), (1.6, 1.6, 2.8))),
+            ("right_ventricle", _inside(frame, right_centre, right_axes) & beside),
+            ("blood", _inside(frame, right_centre, right_axes - 0.5) & beside),
+            ("blood", self._ventricle(frame, self.phantom.epicardium)),
+        ]  # fmt: skip
+        label = np.full(core.shape, -1, dtype=np.int8)
+        for organ, mask in layers:
+            label[mask] = ORGANS.index(organ)
+        density = (label >= 0).astype(np.float32)
+        density[label == ORGANS.index("lung")] = self.phantom.lung_density
+        density[spine] = self.phantom.spine_density
+        return density, (label[..., None] == np.arange(len(ORGANS))).astype(np.float32)
+
+    def wall(self, grid: Grid) -> tuple[Floats, float]:
+        """Return evenly spaced points of the ventricle's wall, and the share of a voxel in each."""
+        steps = int(np.ceil(grid.voxel / _WALL_SPACING))
+        x, y, z = np.broadcast_arrays(*grid.points())
+        margin = grid.voxel / self.anatomy.heart_scale
+        short, long = np.add(self.phantom.epicardium, 2 * margin)
+        near = _inside(self.heart_frame(x, y, z), (0, 0, 0), (short, short, long))
+        offsets = (np.indices((steps,) * 3).reshape(3, -1).T + 0.5) / steps - 0.5
+        centres = np.column_stack([x[near], y[near], z[near]])
+        points = (centres[:, None] + offsets * grid.voxel).reshape(-1, 3)
+        frame = self.heart_frame(*points.T)
+        outer = self._ventricle(frame, self.phantom.epicardium)
+        return points[outer & ~self._ventricle(frame, self.phantom.endocardium)], steps**-3.0
+
+    def patch(self, wall: Floats, defect: Defect) -> Floats:
+        """Return the points of `wall` in a defect, grown from mid-ventricle to its exact extent."""
+        lateral, anterior, apical = self.heart_frame(*wall.T)
+        side = 1 if defect.location == "anterior" else -1
+        radius = (self.phantom.epicardium[0] + self.phantom.endocardium[0]) / 2
+        middle = (self.phantom.endocardium[1] - self.phantom.base) / 2
+        distance = np.hypot(radius * np.arctan2(lateral, side * anterior), apical - middle)
+        return wall[np.argsort(distance, kind="stable")[: round(defect.extent * len(wall))]]
+
+    def grid(self, voxel: float, slices: int) -> Grid:
+        """Return the grid of the voxel columns that pass through the body."""
+        reach = int(np.ceil((self.core.max() + self.anatomy.fat + 5) / voxel))
+        across = (np.arange(-reach, reach) + 0.5) * voxel
+        heights = np.linspace(-6, 6, 13)
+        inside = self.body(across[:, None, None], across[:, None], heights).any(axis=2)
+        return Grid.around(inside, voxel, slices)
+
+    def sources(self, grid: Grid, defects: tuple[Defect, ...]) -> "Sources":
+        """Return everything that attenuates or emits."""
+        density, organs = self.sample(grid)
+        wall, share = self.wall(grid)
+        patches = [self.patch(wall, defect) for defect in defects]
+        organs[..., 0] = myocardium = share * grid.count(wall)
+        organs[..., 1:] *= (1 - myocardium[..., None]).astype(np.float32)
+        lost = np.stack([share * grid.count(patch) for patch in patches], axis=-1)
+        shares = np.concatenate([organs, lost], axis=-1, dtype=np.float32)
+        return Sources(density, shares, np.array([patch.mean(axis=0) for patch in patches]))
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """A sampled torso."""
+
+    #: Relative to water, shape (columns, slices).
+    density: Singles
+    #: The share of each voxel in each organ and then each defect: (columns, slices, sources).
+    shares: Singles
+    #: Each defect's centroid, shape (defects, 3).
+    centroids: Floats

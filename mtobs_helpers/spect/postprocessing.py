@@ -1,0 +1,103 @@
+"""From a reconstructed volume to windowed short-axis images, one for each filter cutoff.
+
+The volume is expanded in cosines, which mirror at its faces where a Fourier series would wrap the
+liver over the top. The filter multiplies the coefficients, and the series is summed directly at
+the slice's pixels, so reorientation adds no blur of its own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from ..validation import Floats
+from .grid import Grid, Singles
+from .parameters import Processing
+from .phantom import Torso
+
+#: Frequencies that the filter passes by less than this are left out of the sum.
+_STOP_BAND = 1e-3
+
+
+def butterworth(frequency: ArrayLike, cutoff: float, order: int) -> Floats:
+    """Return the filter's gain, which is 1 / sqrt(2) at the cutoff."""
+    return 1 / np.sqrt(1 + (np.asarray(frequency) / cutoff) ** (2 * order))
+
+
+def _cosines(positions: Floats, size: int) -> Singles:
+    """The orthonormal cosine basis at positions in voxels from the box's face."""
+    basis = np.cos(np.pi * positions[..., None] * np.arange(size) / size) * np.sqrt(2 / size)
+    basis[..., 0] /= np.sqrt(2)
+    return basis.astype(np.float32)
+
+
+def _along_axes(x: Singles, y: Singles, z: Singles, box: Singles) -> Singles:
+    """Apply one matrix along each axis of a box."""
+    partial = (x @ box.reshape(len(box), -1)).reshape(len(x), *box.shape[1:])
+    partial = y @ partial
+    return (partial.reshape(-1, box.shape[2]) @ z.T).reshape(len(x), len(y), len(z))
+
+
+class FilterBank:
+    """Filters the volumes of one anatomy at each cutoff."""
+
+    def __init__(self, torso: Torso, grid: Grid, processing: Processing) -> None:
+        self.grid = grid
+        self._bases = [_cosines(np.arange(n) + 0.5, n) for n in grid.shape]
+        heart = grid.box(torso.left_ventricle(*grid.points()))
+        around = ndimage.find_objects(heart.astype(int))[0]
+        self._heart = heart[around]
+        self._heart_bases = [basis[span] for basis, span in zip(self._bases, around)]
+        self._gains = []
+        for cutoff in processing.cutoffs:
+            order = processing.butterworth_order
+            axes = [np.arange(n) / (2 * n) for n in grid.shape]
+            x, y, z = np.ix_(*(f[butterworth(f, cutoff, order) > _STOP_BAND] for f in axes))
+            gain = butterworth(np.sqrt(x**2 + y**2 + z**2), cutoff, order)
+            self._gains.append(gain.astype(np.float32))
+
+    def filtered(self, volume: Singles) -> list[Singles]:
+        """Return the cosine coefficients of a (columns, slices) volume at each cutoff."""
+        x, y, z = (basis.T for basis in self._bases)
+        coefficients = _along_axes(x, y, z, self.grid.box(volume))
+        return [coefficients[tuple(map(slice, gain.shape))] * gain for gain in self._gains]
+
+    def heart_maximum(self, coefficients: Singles) -> float:
+        """Return the highest voxel in the left ventricle."""
+        x, y, z = (basis[:, :n] for basis, n in zip(self._heart_bases, coefficients.shape))
+        return float(_along_axes(x, y, z, coefficients)[self._heart].max())
+
+
+def window(image: Singles, maximum: float) -> NDArray[np.uint8]:
+    """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers."""
+    return (255 * np.clip(image / maximum, 0, 1)).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class ShortAxisSlice:
+    """A square slice across the long axis: the anterior wall is up and the septum to the left."""
+
+    #: The cosine basis at each pixel along x and y, and at each row along z.
+    x: Singles
+    y: Singles
+    z: Singles
+
+    @classmethod
+    def through(cls, centre: Floats, torso: Torso, grid: Grid, size: int) -> "ShortAxisSlice":
+        """Return the slice whose middle, between four pixels for an even size, is `centre`."""
+        steps = (np.arange(size) - (size - 1) / 2) * grid.voxel
+        lateral, anterior, _ = torso.heart_axes
+        points = centre + steps[:, None] * lateral - steps[:, None, None] * anterior
+        x, y, z = np.moveaxis((points - grid.corner) / grid.voxel, -1, 0)
+        nx, ny, nz = grid.shape
+        # Beside the box there is air; above and below it the body goes on, as its mirror image.
+        within = ((x >= 0) & (x <= nx) & (y >= 0) & (y <= ny))[..., None]
+        return cls(_cosines(x, nx) * within, _cosines(y, ny), _cosines(z[:, 0], nz))
+
+    def sample(self, coefficients: Singles) -> Singles:
+        """Return the filtered volume's values at the pixels."""
+        nx, ny, nz = coefficients.shape
+        by_row = (self.z[:, :nz] @ coefficients.reshape(-1, nz).T).reshape(-1, nx, ny)
+        return np.einsum("rcy,rcy->rc", self.x[..., :nx] @ by_row, self.y[..., :ny])
+

@@ -1,0 +1,78 @@
+"""Ordered-subsets expectation maximisation, for batches of images of one anatomy."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from . import kernels
+from .grid import Singles
+from .lanes import batch_zeros
+from .projector import Projector, spread
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The effective-source model: project the image with scatter weights, then spread it."""
+
+    source: Projector
+    #: SD of the spread, in bins.
+    sd: float
+
+    def project(self, volumes: Singles) -> Singles:
+        """Return the mean scattered counts of (columns, slices, images) volumes."""
+        return spread(self.source.project(volumes), self.sd)
+
+
+@dataclass(frozen=True, eq=False)
+class Osem:
+    """A reconstruction that compensates what its projector and scatter model describe."""
+
+    projector: Projector
+    subsets: int
+    scatter: Scatter | None = None
+    #: The iterations in which each view's scatter is estimated again from the current image.
+    scatter_updates: Collection[int] = ()
+
+    def _views(self, subset: int) -> range:
+        return range(subset, len(self.projector.views), self.subsets)
+
+    @cached_property
+    def _sensitivities(self) -> list[Singles]:
+        sensitivities = []
+        for subset in range(self.subsets):
+            total, plane = self.projector.zero_volume(), self.projector.zero_plane()
+            for view in self._views(subset):
+                plane[:] = 1
+                self.projector.backproject_view(view, total, plane)
+            sensitivities.append(total[..., 0].copy())
+        return sensitivities
+
+    def iterate(self, counts: Singles, known: Singles | None = None) -> Iterator[Singles]:
+        """Yield the volumes after each iteration, without end. The next step overwrites them.
+
+        `counts` has shape (views, bins, slices, images), for up to LANES images. `known` is the
+        mean of any counts that do not come from the image, such as crosstalk.
+        """
+        images = counts.shape[-1]
+        measured, fixed = batch_zeros(*counts.shape[:3]), batch_zeros(*counts.shape[:3])
+        measured[..., :images], fixed[..., :images] = counts, 0 if known is None else known
+        additive = fixed.copy()
+        volume, correction = self.projector.zero_volume(), self.projector.zero_volume()
+        plane = self.projector.zero_plane()
+        sensitivity = np.sum(self._sensitivities, dtype=float)
+        volume[:] = np.maximum(measured.sum(axis=(0, 1, 2), dtype=float), 1) / sensitivity
+        inverses = [1 / each for each in self._sensitivities]
+        for iteration in count(1):
+            for subset, inverse in enumerate(inverses):
+                for view in self._views(subset):
+                    if self.scatter and iteration in self.scatter_updates:
+                        self.scatter.source.project_view(view, volume, plane)
+                        np.add(fixed[view], spread(plane, self.scatter.sd), out=additive[view])
+                    self.projector.project_view(view, volume, plane)
+                    kernels.count_ratio(plane, measured[view], additive[view])
+                    self.projector.backproject_view(view, correction, plane)
+                kernels.update(volume, correction, inverse)
+            yield volume[..., :images]

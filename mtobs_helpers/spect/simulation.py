@@ -1,0 +1,176 @@
+"""Run the study: one task and one file for each anatomy, gathered at the end."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import xarray as xr
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from ..files import atomic_path
+from ..observers.channels import apply_channels, square_channels
+from ..validation import whole_number
+from .chain import ImagingChain
+from .parameters import ISOTOPES, Parameters
+from .population import Anatomy, Scan, anatomies
+from .study import (
+    CHANNELS,
+    FORMAT_VERSION,
+    STUDY_FILE,
+    Study,
+    feature_name,
+    load_study,
+    open_dataset,
+    write_dataset,
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything that decides what an anatomy's file holds."""
+
+    parameters: Parameters
+    seed: int
+    uptakes: int
+    keep_images: bool
+
+
+def simulate_anatomy(anatomy: Anatomy, run: Run) -> xr.Dataset:
+    """Return the channel outputs, and if asked the images, of every scan of one anatomy."""
+    parameters = run.parameters
+    shape = (1, run.uptakes, len(parameters.defects), 2)
+    scans = [Scan(uptake, defect + 1, truth) for _, uptake, defect, truth in np.ndindex(shape)]
+    channels = square_channels(parameters.processing.crop)
+    variables: dict[str, Any] = {}
+    with threadpool_limits(1):
+        chain = ImagingChain(anatomy, parameters, run.seed)
+        for isotope in ISOTOPES:
+            dims = ("anatomy", "uptake", "defect", "truth", f"{isotope}_iteration", "cutoff")
+            images = chain.images(isotope, scans)
+            features = np.array([apply_channels(scan, channels) for scan in images], np.float32)
+            for channel, values in zip(CHANNELS, np.moveaxis(features, -1, 0)):
+                values = values.reshape(shape + values.shape[1:])
+                variables[feature_name(isotope, channel)] = dims, values
+            if run.keep_images:
+                kept = images.reshape(shape + images.shape[1:])
+                variables[f"{isotope}_images"] = (*dims, "row", "column"), kept
+    attributes = {
+        "title": "Simulated dual-isotope myocardial perfusion SPECT: channel outputs",
+        "format_version": FORMAT_VERSION,
+        "seed": run.seed,
+        "parameters": parameters.model_dump_json(),
+    }
+    return xr.Dataset(variables, _coordinates(anatomy, run), attributes)
+
+
+def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, Any]:
+    parameters, traits = run.parameters, asdict(anatomy)
+    defects = [defect.model_dump() for defect in parameters.defects]
+    return {
+        "anatomy": [traits.pop("number")],
+        "uptake": np.arange(run.uptakes),
+        "defect": np.arange(len(defects)) + 1,
+        "truth": [0, 1],
+        "cutoff": ("cutoff", list(parameters.processing.cutoffs), {"units": "cycles per pixel"}),
+        **{f"{name}_iteration": list(parameters.isotope(name).iterations) for name in ISOTOPES},
+        **{name: ("anatomy", [value]) for name, value in traits.items()},
+        **{name: ("defect", [defect[name] for defect in defects]) for name in defects[0]},
+    }
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        nested = isinstance(value, dict)
+        flat |= _flattened(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+    return flat
+
+
+def _claim(folder: Path, run: Run) -> None:
+    """Record the run in a new folder, or check that a used one holds the same run."""
+    record = folder / "run.json"
+    wanted = {"format_version": FORMAT_VERSION, "seed": run.seed, "uptakes": run.uptakes}
+    wanted |= {"keep_images": run.keep_images, **run.parameters.model_dump(mode="json")}
+    if not record.exists():
+        if (folder / STUDY_FILE).exists() or any(folder.glob("anatomy-*.nc")):
+            raise ValueError(f"{folder} holds a study but no run.json; choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        with atomic_path(record) as scratch:
+            scratch.write_text(json.dumps(wanted, indent=1), encoding="utf-8")
+    found = _flattened(json.loads(record.read_text(encoding="utf-8")))
+    for name, value in _flattened(wanted).items():
+        if found.get(name) != value:
+            raise ValueError(
+                f"{folder} holds a run with {name} = {found.get(name)}, not {value}; "
+                "resume it with the same parameters or choose another folder"
+            )
+
+
+def _on_this_machine(todo: list[Anatomy], run: Run, workers: int | None) -> Iterator[xr.Dataset]:
+    jobs = max(1, min(len(todo), workers or joblib.cpu_count()))
+    pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    yield from pool(joblib.delayed(simulate_anatomy)(anatomy, run) for anatomy in todo)
+
+
+def _on_dask(todo: list[Anatomy], run: Run, scheduler: str) -> Iterator[xr.Dataset]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: pip install distributed") from None
+    with Client(scheduler) as client:
+        for future in as_completed([client.submit(simulate_anatomy, a, run) for a in todo]):
+            yield future.result()
+            future.release()
+
+
+def _gather(parts: list[Path], path: Path) -> None:
+    features = []
+    for part in parts:
+        with open_dataset(part) as dataset:
+            names = [feature_name(isotope, c) for isotope in ISOTOPES for c in CHANNELS]
+            features.append(dataset[names].load().drop_encoding())
+    write_dataset(xr.concat(features, "anatomy", coords="minimal", compat="equals"), path, pack=True)
+
+
+def simulate(
+    out: str | Path,
+    parameters: Parameters | None = None,
+    *,
+    anatomy_count: int | None = None,
+    uptakes: int = 20,
+    seed: int = 0,
+    keep_images: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Study:
+    """Simulate the study into the folder `out`, or resume it there, and return it.
+
+    An image depends only on the parameters, the seed and its own identity. A later call may ask
+    for more anatomies; the study then holds every anatomy in the folder.
+    """
+    folder, parameters = Path(out), parameters or Parameters()
+    run = Run(parameters, whole_number(seed, "seed", 0), whole_number(uptakes, "uptakes"), keep_images)
+    population = anatomies(parameters, run.seed)
+    wanted = len(population) if anatomy_count is None else whole_number(anatomy_count, "anatomies")
+    if wanted > len(population):
+        raise ValueError(f"anatomies is {wanted}, but the population has {len(population)}")
+    if workers is not None:
+        whole_number(workers, "workers")
+    _claim(folder, run)
+
+    parts = [folder / f"anatomy-{anatomy.number:02}.nc" for anatomy in population]
+    todo = [anatomy for anatomy in population[:wanted] if not parts[anatomy.number].exists()]
+    results = _on_dask(todo, run, scheduler) if scheduler else _on_this_machine(todo, run, workers)
+    done = wanted - len(todo)
+    for dataset in tqdm(
+        results, "Simulating", wanted, initial=done, unit="anatomy", smoothing=0, disable=not progress
+    ):
+        write_dataset(dataset, parts[int(dataset["anatomy"][0])], pack=False)
+    _gather([part for part in parts if part.exists()], folder / STUDY_FILE)
+    return load_study(folder)

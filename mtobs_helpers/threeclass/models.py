@@ -1,0 +1,111 @@
+"""Three classes of data. A model only says what its three distributions are."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from ..validation import Floats, finite_array, positive_array
+
+
+class Distribution(Protocol):
+    """What a Monte Carlo estimate needs of a class. SciPy's frozen distributions have it."""
+
+    def rvs(self, size: int, random_state: np.random.Generator) -> Any:
+        """Draw `size` samples."""
+
+    def logpdf(self, x: Any) -> Floats:
+        """Return the log density at each sample."""
+
+
+def _pair(values: Floats, name: str) -> tuple[float, float]:
+    if len(values) != 2:
+        raise ValueError(f"{name} needs two values, not {values.tolist()}")
+    return float(values[0]), float(values[1])
+
+
+@dataclass(frozen=True)
+class Univariate:
+    """Classes 1 and 2 are normal with these means and variances, and class 3 is N(0, 1)."""
+
+    means: tuple[float, float]
+    variances: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        for name, check in (("means", finite_array), ("variances", positive_array)):
+            object.__setattr__(self, name, _pair(check(getattr(self, name), name, 1), name))
+
+    @property
+    def distributions(self) -> list[Distribution]:
+        """The three classes."""
+        sds = np.sqrt([*self.variances, 1])
+        return [stats.norm(mean, sd) for mean, sd in zip((*self.means, 0), sds)]
+
+
+@dataclass(frozen=True)
+class Bivariate:
+    """Classes 1, 2 and 3 are N(mean_1, I), N(mean_2, I) and N(0, I) in the plane."""
+
+    mean_1: tuple[float, float]
+    mean_2: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        for name in ("mean_1", "mean_2"):
+            object.__setattr__(self, name, _pair(finite_array(getattr(self, name), name, 1), name))
+
+    @property
+    def means(self) -> Floats:
+        """All three means, shape (3, 2)."""
+        return np.array([self.mean_1, self.mean_2, (0, 0)])
+
+    @property
+    def distributions(self) -> list[Distribution]:
+        """The three classes."""
+        return [stats.multivariate_normal(mean) for mean in self.means]
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Multivariate:
+    """Three normal classes in any dimension: `means` of shape (3, d) and one `covariance`."""
+
+    means: Floats
+    covariance: Floats
+
+    def __init__(self, means: ArrayLike, covariance: ArrayLike) -> None:
+        means, covariance = finite_array(means, "means", 2), finite_array(covariance, "covariance", 2)
+        if len(means) != 3 or covariance.shape != (means.shape[1],) * 2:
+            raise ValueError(
+                f"means must be (3, d) and covariance (d, d), not {means.shape} and "
+                f"{covariance.shape}"
+            )
+        sds = np.sqrt(positive_array(np.diag(covariance), "the variances in covariance"))
+        correlation = covariance / np.outer(sds, sds)
+        if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < 1e-13:
+            raise ValueError("covariance must be symmetric and positive definite")
+        object.__setattr__(self, "means", means)
+        object.__setattr__(self, "covariance", covariance)
+
+    @property
+    def distributions(self) -> list[Distribution]:
+        """The three classes."""
+        covariance = stats.Covariance.from_cholesky(np.linalg.cholesky(self.covariance))
+        return [stats.multivariate_normal(mean, covariance) for mean in self.means]
+
+    def reduced(self) -> Bivariate:
+        """Return the bivariate model whose likelihood ratios have the same distributions."""
+        white = np.linalg.solve(np.linalg.cholesky(self.covariance), (self.means[:2] - self.means[2]).T)
+        plane = np.linalg.qr(np.vstack([white, [0, 0]]), mode="r")
+        if (white[:, 0] == white[:, 1]).all():
+            plane[:, 1] = plane[:, 0]  # identical classes stay identical, for the rule on ties
+        return Bivariate(tuple(plane[:, 0]), tuple(plane[:, 1]))
+
+
+Model = Univariate | Bivariate | Multivariate
+
+
+def log_likelihood_ratios(model: Model, data: ArrayLike) -> Floats:
+    """Return (log LR1, log LR2) along a new last axis."""
+    first, second, reference = (d.logpdf(finite_array(data, "data")) for d in model.distributions)
+    return np.stack([first - reference, second - reference], axis=-1)
