@@ -1,0 +1,57 @@
+title: Task-based image quality with model observers
+author: the mtobs authors
+copyright: "2026"
+only_build_toc_files: true
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: "off" # papermill has run them
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+latex:
+  use_jupyterbook_latex: false
+  latex_engine: xelatex
+  latex_documents:
+    targetname: mtobs.tex
+
+sphinx:
+  recursive_update: true
+  config:
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    autodoc_class_signature: mixed
+    default_role: code
+    bibtex_reference_style: author_year
+    html_static_path: [book/_static]
+    html_css_files: [mtobs.css]
+    html_theme_options:
+      navbar_persistent: []
+    nb_output_stderr: warn
+    nb_render_markdown_format: myst
+    nb_code_prompt_show: "Show the code"
+    nb_code_prompt_hide: "Hide the code"
+    nb_merge_streams: true
+    latex_toplevel_sectioning: chapter
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: openany
+      preamble: |
+        \setcounter{secnumdepth}{-2}
+        \setcounter{tocdepth}{0}
+        \counterwithout{equation}{chapter}
+        \counterwithout{figure}{chapter}

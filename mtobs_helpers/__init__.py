@@ -1,6 +1,117 @@
+"""Task-based image quality with multi-template model observers.
+
+The SPECT study is in `mtobs_helpers.spect`, and three classes in `mtobs_helpers.threeclass`.
+"""
+
 from .ensemble import Ensemble
+from .evaluation import Evaluation, evaluate
+from .observers.channels import (
+    apply_channels,
+    difference_of_gaussians_channels,
+    gabor_channels,
+    laguerre_gauss_channels,
+    square_channels,
+)
+from .observers.diagnostics import (
+    class_covariances,
+    correlation_matrix_distance,
+    determinant_ratio,
+    diagnose,
+    mardia_test,
+    predicted_auc_loss,
+    verdicts,
+)
 from .observers.heldout import held_out_scores
-from .observers.strategies import *
-from .observers.channels import *
-from .roc.empirical import *
-from .roc.binormal import *
+from .observers.human import non_prewhitening_channels, with_internal_noise
+from .observers.mixtures import Mixture, ring_mixture
+from .observers.nonlinear import (
+    ClusteredStrategies,
+    clustered_strategies,
+    fit_gaussian_mixture,
+    mixture_scores,
+    quadratic_scores,
+    sum_of_likelihoods_scores,
+)
+from .observers.planning import Plan, plan_cases
+from .observers.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
+from .observers.strategies import (
+    STRATEGIES,
+    StrategyAucs,
+    StrategyComparison,
+    compare_strategies,
+    strategy_aucs,
+)
+from .observers.sweep import Sweep, sweep
+from .observers.templates import Template, fit_template, fit_templates, known_template
+from .observers.theory import pooled_auc, pooled_auc_gradient, pooled_auc_hessian, pooled_ld_auc
+from .readers.options import ReadOptions
+from .readers.study import Reading, read_ensemble, read_table
+from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
+from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
+from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
+
+__all__ = [
+    "SCHEMES",
+    "STRATEGIES",
+    "BinormalFit",
+    "ClusteredStrategies",
+    "DegenerateDataError",
+    "Difference",
+    "Ensemble",
+    "Estimate",
+    "Evaluation",
+    "Mixture",
+    "Plan",
+    "ReadOptions",
+    "Reading",
+    "RocCurve",
+    "StrategyAucs",
+    "StrategyComparison",
+    "Sweep",
+    "Template",
+    "apply_channels",
+    "auc",
+    "auc_by_case",
+    "auc_from_detectability",
+    "class_covariances",
+    "clustered_strategies",
+    "compare_aucs",
+    "compare_strategies",
+    "correlation_matrix_distance",
+    "detectability",
+    "determinant_ratio",
+    "diagnose",
+    "difference_of_gaussians_channels",
+    "evaluate",
+    "fit_binormal",
+    "fit_gaussian_mixture",
+    "fit_template",
+    "fit_templates",
+    "gabor_channels",
+    "held_out_scores",
+    "known_template",
+    "laguerre_gauss_channels",
+    "mardia_test",
+    "mixture_scores",
+    "non_prewhitening_channels",
+    "paper_recipe_aucs",
+    "plan_cases",
+    "pooled_auc",
+    "pooled_auc_gradient",
+    "pooled_auc_hessian",
+    "pooled_ld_auc",
+    "predicted_auc_loss",
+    "quadratic_scores",
+    "read_ensemble",
+    "read_table",
+    "ring_mixture",
+    "roc_curve",
+    "scheme_aucs",
+    "split_aucs",
+    "square_channels",
+    "strategy_aucs",
+    "sum_of_likelihoods_scores",
+    "sweep",
+    "verdicts",
+    "with_internal_noise",
+]

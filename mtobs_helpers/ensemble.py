@@ -1,6 +1,7 @@
 """The labelled feature vectors that every observer works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,7 @@ class Ensemble:
         if self.features.size == 0:
             raise ValueError(f"features is empty: its shape is {self.features.shape}")
         self._store(truth=class_labels(truth, "truth", n, (0, 1)))
-        self._store_labels(
-            "subensemble", np.full(n, "all") if subensemble is None else subensemble
-        )
+        self._store_labels("subensemble", np.full(n, "all") if subensemble is None else subensemble)
         for position, absent_class in np.argwhere(self.counts == 0):
             raise ValueError(
                 f"sub-ensemble '{self.subensemble_labels[position]}' has no signal-"
@@ -94,17 +93,17 @@ class Ensemble:
             f"subensembles={len(self.subensemble_labels)}, cases={len(self.case_labels)})"
         )
 
-    @property
+    @cached_property
     def cell(self) -> Ints:
         """Each row's (sub-ensemble, class) cell, numbered 2 * sub-ensemble + truth."""
         return 2 * self.subensemble_index + self.truth
 
-    @property
+    @cached_property
     def counts(self) -> Ints:
         """Images in each cell, shape (sub-ensembles, 2)."""
         return np.bincount(self.cell, minlength=2 * len(self.subensemble_labels)).reshape(-1, 2)
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """Each sub-ensemble's share of all images: its weight in both classes."""
         return self.counts.sum(axis=1) / len(self)
@@ -112,7 +111,18 @@ class Ensemble:
     @property
     def weights(self) -> Floats:
         """Row weights that sum to one in each class and give every sub-ensemble its share."""
-        return (self.shares[:, None] / self.counts).ravel()[self.cell]
+        return self.weights_for(np.ones(len(self.case_labels)))
+
+    def weights_for(self, copies: Floats) -> Floats:
+        """Return `weights` for a resample in which case c counts copies[c] times."""
+        weights = copies[self.case_index]
+        return weights * (np.repeat(self.shares, 2) / np.bincount(self.cell, weights))[self.cell]
+
+    @property
+    def cases_per_class(self) -> tuple[int, int]:
+        """The number of cases with an absent image, and the number with a present one."""
+        absent, present = (len(np.unique(self.case_index[self.truth == t])) for t in (0, 1))
+        return absent, present
 
     def select(self, rows: Any) -> "Ensemble":
         """Keep the rows picked by a mask or by indices."""

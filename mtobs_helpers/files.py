@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+import pandas as pd
+
 _PACKAGE = Path(__file__).parent
 #: Holds _config.yml, book/, data/ and notebooks/: inside an installed package, or a checkout.
 SOURCES = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parent
@@ -22,3 +24,14 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe."""
+
+    def as_text(value: object) -> object:
+        risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{value}" if risky else value
+
+    with atomic_path(path) as scratch:
+        table.map(as_text).to_csv(scratch, index=False)

@@ -136,7 +136,10 @@ def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> p
 
     With `permutations=0` the last four columns are left out.
     """
-    generator, permutations = np.random.default_rng(rng), whole_number(permutations, "permutations", 0)
+    generator, permutations = (
+        np.random.default_rng(rng),
+        whole_number(permutations, "permutations", 0),
+    )
     rows = {
         label: _diagnose_part(part, label, permutations, generator)
         for label, part in ensemble.split().items()

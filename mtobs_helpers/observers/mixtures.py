@@ -11,7 +11,7 @@ from ..ensemble import Ensemble
 from ..roc.estimate import auc_from_detectability
 from ..validation import Floats, Ints, Seed, finite_array, whole_number
 from .strategies import StrategyAucs
-from .templates import Template, fit_template, known_template
+from .templates import Template, fit_template, fit_templates, known_template
 from .theory import pooled_auc, shares_from
 
 
@@ -57,13 +57,12 @@ class Mixture:
         pooled = pooled_auc((w * middle).sum(axis=1), gaps / 2, sds, self.shares)
         return pooled, auc_from_detectability(gaps / sds)
 
-    def true_aucs(self, training: Ensemble | None = None) -> StrategyAucs:
-        """Return the exact AUCs of the true templates, or of those fitted to a `training` sample."""
+    def true_aucs(self, training: Ensemble | None = None, sharing: float = 0.0) -> StrategyAucs:
+        """Return the exact AUCs of the true templates, or of those fitted to `training`."""
         if training is None:
             single, templates = self.single_template(), self.templates()
         else:
-            single = fit_template(training)
-            templates = [fit_template(part) for part in training.split().values()]
+            single, templates = fit_template(training), fit_templates(training, sharing)
         pooled, parts = self.auc_of(templates)
         return StrategyAucs(
             self.auc_of([single] * len(templates))[0],

@@ -80,7 +80,7 @@ class _Evaluator:
 
     def __init__(self, ensemble: Ensemble, prewhiten: bool) -> None:
         require_cases(ensemble, 2, "holding a case out")
-        self.ensemble, self.cell, self.shares = ensemble, ensemble.cell, ensemble.shares
+        self.ensemble = ensemble
         self.multi = training_sets(ensemble, single=False, prewhiten=prewhiten)
         self.single = self.multi
         if len(self.multi) > 1:
@@ -90,8 +90,7 @@ class _Evaluator:
         """Return the AUCs of the strategies, then those of the sub-ensembles."""
         if copies is None:
             copies = np.ones(len(self.ensemble.case_labels))
-        weights = copies[self.ensemble.case_index]
-        weights *= (np.repeat(self.shares, 2) / np.bincount(self.cell, weights))[self.cell]
+        weights = self.ensemble.weights_for(copies)
 
         def area(scores: Floats, rows: Ints | slice = slice(None)) -> float:
             return weighted_auc(scores[rows], self.ensemble.truth[rows], weights[rows])
@@ -101,7 +100,12 @@ class _Evaluator:
         if len(parts) == 1:
             return parts * 4
         single = area(score_sets(self.single, copies))
-        return [single, float(np.average(parts, weights=self.shares)), area(scores), *parts]
+        return [
+            single,
+            float(np.average(parts, weights=self.ensemble.shares)),
+            area(scores),
+            *parts,
+        ]
 
 
 def strategy_aucs(ensemble: Ensemble, *, prewhiten: bool = True) -> StrategyAucs:
@@ -132,7 +136,7 @@ def compare_with_signs(
     require_cases(ensemble, FEWEST_CASES, "an interval")
     resampled = [[evaluator.aucs(1 + step * row) for step in (STEP, -STEP)] for row in signs]
     replicates = [Replicates(values) for values in np.moveaxis(np.array(resampled), -1, 0)]
-    absent, present = (len(np.unique(ensemble.case_index[ensemble.truth == t])) for t in (0, 1))
+    absent, present = ensemble.cases_per_class
     cases = [(absent, present)] * 3 + cases_per_cell(ensemble).tolist()
     single, averaged, pooled, *parts = (
         auc_estimate(value, each.se, sizes, sum(sizes) - 2)

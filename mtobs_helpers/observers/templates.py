@@ -52,3 +52,24 @@ def fit_template(ensemble: Ensemble) -> Template:
     covariance = residuals.T @ (residuals * row_weights[:, None])
     solved = np.linalg.solve(covariance, (means[1] - means[0]) @ white.matrix)
     return Template(white.matrix @ solved, means.mean(axis=0))
+
+
+def fit_templates(ensemble: Ensemble, sharing: float = 0.0) -> list[Template]:
+    """Estimate a template for each sub-ensemble, in the order of their labels.
+
+    Each covariance is moved the fraction `sharing` of the way to the mean of them all: 0 keeps
+    them separate and 1 uses one for all.
+    """
+    if not 0 <= sharing <= 1:
+        raise ValueError(f"sharing must be between 0 and 1, not {sharing}")
+    if sharing == 0:
+        return [fit_template(part) for part in ensemble.split().values()]
+    white = whiten(ensemble.features, ensemble.cell)  # the mean covariance is now the identity
+    white.require_training_rows(len(ensemble), "the ensemble")
+    templates = []
+    for j, (absent, present) in enumerate(white.means.reshape(len(ensemble.shares), 2, -1)):
+        z = white.residuals[ensemble.subensemble_index == j]
+        covariance = (1 - sharing) * z.T @ z / max(len(z) - 2, 1) + sharing * np.eye(white.rank)
+        solved = np.linalg.solve(covariance, (present - absent) @ white.matrix)
+        templates.append(Template(white.matrix @ solved, (absent + present) / 2))
+    return templates

@@ -128,12 +128,14 @@ def _maximise(counts: Floats) -> Floats:
     both = np.cumsum(counts.sum(axis=0))
     theta = np.append([0.0, 1.0], special.ndtri(both[:-1] / both[-1]))
     for _ in range(2000):
-        step, _ = _newton_step(theta, counts, observed=False)
+        step, information = _newton_step(theta, counts, observed=True)
+        if np.linalg.eigvalsh(information)[0] <= 0:
+            step, _ = _newton_step(theta, counts, observed=False)
         height = _log_likelihood(theta, counts)
         while _log_likelihood(theta + step, counts) < height:
             step /= 2
         theta = theta + step
-        if np.abs(step).max() < 1e-9:
+        if np.abs(step).max() < 1e-8:
             return theta
     raise DegenerateDataError(
         "the data are nearly degenerate: the binormal fit does not settle. "

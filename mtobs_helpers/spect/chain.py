@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from ..validation import Floats
 from .grid import Singles
 from .lanes import LANES
 from .parameters import ISOTOPES, ORGANS, Parameters
@@ -100,7 +99,11 @@ class ImagingChain:
     def _project_sources(self) -> tuple[dict[str, Singles], dict[str, Singles]]:
         fine, parameters = self.grid.refined(), self.parameters
         paths = path_projector(
-            fine, self.sources.density, self.orbit, parameters.camera, parameters.phantom.motion_blur
+            fine,
+            self.sources.density,
+            self.orbit,
+            parameters.camera,
+            parameters.phantom.motion_blur,
         )
 
         def binned(planes: Singles, name: str) -> Singles:
@@ -179,7 +182,8 @@ class ImagingChain:
             steps = osem.iterate(*np.moveaxis(acquired, 0, -1))
             for iteration, volumes in enumerate(islice(steps, kept[-1]), 1):
                 if iteration in kept:
+                    by_column = volumes.swapaxes(1, 2).copy()  # one pass over memory, not LANES
                     for k, scan in enumerate(batch):
-                        image = self.short_axis(volumes[..., k].copy(), scan.defect)
+                        image = self.short_axis(by_column[:, k], scan.defect)
                         images[start + k, kept.index(iteration)] = image
         return images

@@ -38,9 +38,15 @@ def _blur(plane: Singles, previous: Singles) -> None:
             if z == 0:
                 middle = upper
             else:
-                store(plane, here + z - 1, add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, upper))))
+                store(
+                    plane,
+                    here + z - 1,
+                    add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, upper))),
+                )
             lower, middle = middle, upper
-        store(plane, here + slices - 1, add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, middle))))
+        store(
+            plane, here + slices - 1, add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, middle)))
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -81,8 +87,12 @@ def backproject(
             soon = order[min(k + _AHEAD, len(order) - 1)] * slices
             for z in range(slices):
                 prefetch(volume, soon + z)
-                value = add(scale(lower, load(plane, left + z)), scale(upper, load(plane, right + z)))
-                store(volume, target + z, add(load(volume, target + z), scale(factors[k, z], value)))
+                value = add(
+                    scale(lower, load(plane, left + z)), scale(upper, load(plane, right + z))
+                )
+                store(
+                    volume, target + z, add(load(volume, target + z), scale(factors[k, z], value))
+                )
         if slab > 0:
             _blur(plane, previous)
 

@@ -185,6 +185,17 @@ class Parameters(_Section):
             raise ValueError(f"isotope must be one of {ISOTOPES}, not {name!r}")
         return getattr(self, name)
 
+    def setting_index(self, isotope: str, iteration: int, cutoff: float) -> tuple[int, int]:
+        """Return where a setting lies among the kept iterations and the cutoffs."""
+        iterations, cutoffs = self.isotope(isotope).iterations, self.processing.cutoffs
+        for name, value, kept in (
+            ("iteration", iteration, iterations),
+            ("cutoff", cutoff, cutoffs),
+        ):
+            if round(value, 6) not in [round(each, 6) for each in kept]:
+                raise ValueError(f"the {isotope} {name} must be one of {list(kept)}, not {value}")
+        return iterations.index(iteration), [round(c, 6) for c in cutoffs].index(round(cutoff, 6))
+
     def updated(self, changes: dict[str, Any]) -> "Parameters":
         """Return a copy with nested changes, such as ``{"Tc": {"counts": 64000}}``."""
         try:

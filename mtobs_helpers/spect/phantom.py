@@ -57,7 +57,9 @@ class Torso:
     def heart_frame(self, x: Any, y: Any, z: Any) -> tuple[Floats, ...]:
         """Return coordinates along `heart_axes`, divided by the heart's scale."""
         x, y, z = (p - c for p, c in zip((x, y, z), self.heart_centre))
-        return tuple(a * x + b * y + c * z for a, b, c in self.heart_axes / self.anatomy.heart_scale)
+        return tuple(
+            a * x + b * y + c * z for a, b, c in self.heart_axes / self.anatomy.heart_scale
+        )
 
     def _ventricle(self, frame: tuple[Floats, ...], axes: tuple[float, float]) -> Mask:
         short, long = axes
@@ -111,10 +113,11 @@ class Torso:
         beside = frame[2] >= -self.phantom.base
         right_centre, right_axes = (-0.6 * short, 0, 0), np.array([1.15 * short, 0.9 * short, long])
         right_axes[2] *= 0.85
+        pericardium = _inside(frame, (-1, 0, -0.5), (short + 2, short + 0.6, long + 1.5))
         layers = [  # later layers lie on top of earlier ones
             ("background", self.body(*points)),
             ("lung", lungs & (z > dome)),
-            ("background", _inside(frame, (-1, 0, -0.5), (short + 2, short + 0.6, long + 1.5)) & core),
+            ("background", pericardium & core),
             ("liver", _inside(points, liver_centre, liver_axes) & core),
             ("kidney", _inside((np.abs(x), y, z), (0.42 * a, -0.52 * b, dome - 12), (2.6, 2.2, 5))),
             ("gall_bladder", _inside(points, (-0.3 * a, 0.5 * b, dome - 8), (1.6, 1.6, 2.8))),

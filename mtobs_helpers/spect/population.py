@@ -84,7 +84,9 @@ def draw_uptake(parameters: Parameters, isotope: str, anatomy: int, draw: int, s
     """Return one log-normal draw of the concentration in each of `ORGANS`."""
     variation = np.array([getattr(parameters.uptake_variation, organ) for organ in ORGANS])
     sd = np.sqrt(np.log1p(variation**2))
-    normal = _clipped_normal(_stream(seed, _UPTAKE, anatomy, draw, ISOTOPES.index(isotope)), len(sd))
+    normal = _clipped_normal(
+        _stream(seed, _UPTAKE, anatomy, draw, ISOTOPES.index(isotope)), len(sd)
+    )
     factors = np.exp(sd * normal - sd**2 / 2)
     factors[1:] *= factors[0]  # the other organs vary relative to the myocardium
     return mean_uptake(parameters, isotope) * factors

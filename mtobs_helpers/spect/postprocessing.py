@@ -100,4 +100,3 @@ class ShortAxisSlice:
         nx, ny, nz = coefficients.shape
         by_row = (self.z[:, :nz] @ coefficients.reshape(-1, nz).T).reshape(-1, nx, ny)
         return np.einsum("rcy,rcy->rc", self.x[..., :nx] @ by_row, self.y[..., :ny])
-

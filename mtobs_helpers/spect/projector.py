@@ -74,7 +74,7 @@ class Projector:
         kernels.backproject(volume, plane, v.factors, v.order, v.slabs, v.bins, v.fractions)
 
     def project(self, volumes: Singles) -> Singles:
-        """Map (columns, slices, images) to (views, bins, slices, images), for up to LANES images."""
+        """Map (columns, slices, images) to (views, bins, slices, images), up to LANES images."""
         batch, plane, images = self.zero_volume(), self.zero_plane(), volumes.shape[-1]
         batch[..., :images] = volumes
         projections = np.empty((len(self.views), *plane.shape[:2], images), np.float32)

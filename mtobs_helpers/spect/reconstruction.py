@@ -58,21 +58,26 @@ class Osem:
         """
         images = counts.shape[-1]
         measured, fixed = batch_zeros(*counts.shape[:3]), batch_zeros(*counts.shape[:3])
-        measured[..., :images], fixed[..., :images] = counts, 0 if known is None else known
+        for view in range(len(counts)):  # view by view, since the images may be far apart in memory
+            measured[view, ..., :images] = counts[view]
+            fixed[view, ..., :images] = 0 if known is None else known[view]
         additive = fixed.copy()
         volume, correction = self.projector.zero_volume(), self.projector.zero_volume()
-        plane = self.projector.zero_plane()
+        planes = batch_zeros(len(self._views(0)), *counts.shape[1:3])
         sensitivity = np.sum(self._sensitivities, dtype=float)
         volume[:] = np.maximum(measured.sum(axis=(0, 1, 2), dtype=float), 1) / sensitivity
         inverses = [1 / each for each in self._sensitivities]
         for iteration in count(1):
             for subset, inverse in enumerate(inverses):
-                for view in self._views(subset):
+                # All projections come before all backprojections, so that only one of the two
+                # large arrays has to stay in the processor's cache at a time.
+                for view, plane in zip(self._views(subset), planes):
                     if self.scatter and iteration in self.scatter_updates:
                         self.scatter.source.project_view(view, volume, plane)
                         np.add(fixed[view], spread(plane, self.scatter.sd), out=additive[view])
                     self.projector.project_view(view, volume, plane)
                     kernels.count_ratio(plane, measured[view], additive[view])
+                for view, plane in zip(self._views(subset), planes):
                     self.projector.backproject_view(view, correction, plane)
                 kernels.update(volume, correction, inverse)
             yield volume[..., :images]

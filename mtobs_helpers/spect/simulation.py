@@ -134,7 +134,9 @@ def _gather(parts: list[Path], path: Path) -> None:
         with open_dataset(part) as dataset:
             names = [feature_name(isotope, c) for isotope in ISOTOPES for c in CHANNELS]
             features.append(dataset[names].load().drop_encoding())
-    write_dataset(xr.concat(features, "anatomy", coords="minimal", compat="equals"), path, pack=True)
+    write_dataset(
+        xr.concat(features, "anatomy", coords="minimal", compat="equals"), path, pack=True
+    )
 
 
 def simulate(
@@ -155,7 +157,9 @@ def simulate(
     for more anatomies; the study then holds every anatomy in the folder.
     """
     folder, parameters = Path(out), parameters or Parameters()
-    run = Run(parameters, whole_number(seed, "seed", 0), whole_number(uptakes, "uptakes"), keep_images)
+    run = Run(
+        parameters, whole_number(seed, "seed", 0), whole_number(uptakes, "uptakes"), keep_images
+    )
     population = anatomies(parameters, run.seed)
     wanted = len(population) if anatomy_count is None else whole_number(anatomy_count, "anatomies")
     if wanted > len(population):
@@ -169,7 +173,13 @@ def simulate(
     results = _on_dask(todo, run, scheduler) if scheduler else _on_this_machine(todo, run, workers)
     done = wanted - len(todo)
     for dataset in tqdm(
-        results, "Simulating", wanted, initial=done, unit="anatomy", smoothing=0, disable=not progress
+        results,
+        "Simulating",
+        wanted,
+        initial=done,
+        unit="anatomy",
+        smoothing=0,
+        disable=not progress,
     ):
         write_dataset(dataset, parts[int(dataset["anatomy"][0])], pack=False)
     _gather([part for part in parts if part.exists()], folder / STUDY_FILE)

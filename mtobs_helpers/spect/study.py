@@ -1,6 +1,5 @@
 """A simulated study on disk: channel outputs as labelled arrays in netCDF."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -94,7 +93,11 @@ class Study:
         return [(i, cutoff) for i in iterations for cutoff in parameters.processing.cutoffs]
 
     def subset(self, cases: int) -> "Study":
-        """Keep about `cases` cases: the first uptake draws of as many anatomies as possible."""
+        """Keep about `cases` cases: the first uptake draws of as many anatomies as possible.
+
+        Zero keeps them all.
+        """
+        cases = cases or self.cases
         anatomies = min(whole_number(cases, "cases"), self.dataset.sizes["anatomy"])
         if cases > self.cases:
             raise ValueError(f"cases is {cases}, but the study has only {self.cases}")
@@ -103,12 +106,8 @@ class Study:
 
     def features(self, isotope: str, iteration: int, cutoff: float) -> Floats:
         """Return an array of shape (anatomy, uptake, defect, truth, channel)."""
-        parameters = self.parameters
-        iterations, cutoffs = parameters.isotope(isotope).iterations, parameters.processing.cutoffs
-        setting = {
-            f"{isotope}_iteration": _position(iteration, iterations, f"the {isotope} iteration"),
-            "cutoff": _position(cutoff, cutoffs, "the cutoff"),
-        }
+        index = self.parameters.setting_index(isotope, iteration, cutoff)
+        setting = dict(zip((f"{isotope}_iteration", "cutoff"), index))
         channels = [self.dataset[feature_name(isotope, c)].isel(setting) for c in CHANNELS]
         return np.stack(channels, axis=-1, dtype=float)
 
@@ -128,13 +127,6 @@ class Study:
     def ensembles(self, isotope: str) -> dict[tuple[int, float], Ensemble]:
         """Return the ensemble of every setting, by (iteration, cutoff)."""
         return {setting: self.ensemble(isotope, *setting) for setting in self.settings(isotope)}
-
-
-def _position(value: float, kept: Sequence[float], name: str) -> int:
-    matches = np.flatnonzero(np.isclose(kept, value))
-    if not len(matches):
-        raise ValueError(f"{name} must be one of {list(kept)}, not {value}")
-    return int(matches[0])
 
 
 def load_study(path: str | Path | None = None) -> Study:

@@ -100,7 +100,9 @@ def least_risk(criteria: Criteria, log_densities: tuple[Floats, ...]) -> Ints:
 
 def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) -> float:
     """Return the mean utility of an operating point."""
-    return float((_square(point, "point") * _square(utilities, "utilities") * _priors(priors)).sum())
+    return float(
+        (_square(point, "point") * _square(utilities, "utilities") * _priors(priors)).sum()
+    )
 
 
 def _square(values: ArrayLike, name: str) -> Floats:

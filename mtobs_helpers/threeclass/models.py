@@ -74,7 +74,10 @@ class Multivariate:
     covariance: Floats
 
     def __init__(self, means: ArrayLike, covariance: ArrayLike) -> None:
-        means, covariance = finite_array(means, "means", 2), finite_array(covariance, "covariance", 2)
+        means, covariance = (
+            finite_array(means, "means", 2),
+            finite_array(covariance, "covariance", 2),
+        )
         if len(means) != 3 or covariance.shape != (means.shape[1],) * 2:
             raise ValueError(
                 f"means must be (3, d) and covariance (d, d), not {means.shape} and "
@@ -82,7 +85,10 @@ class Multivariate:
             )
         sds = np.sqrt(positive_array(np.diag(covariance), "the variances in covariance"))
         correlation = covariance / np.outer(sds, sds)
-        if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < 1e-13:
+        if (
+            not np.allclose(correlation, correlation.T)
+            or np.linalg.eigvalsh(correlation)[0] < 1e-13
+        ):
             raise ValueError("covariance must be symmetric and positive definite")
         object.__setattr__(self, "means", means)
         object.__setattr__(self, "covariance", covariance)
@@ -95,7 +101,9 @@ class Multivariate:
 
     def reduced(self) -> Bivariate:
         """Return the bivariate model whose likelihood ratios have the same distributions."""
-        white = np.linalg.solve(np.linalg.cholesky(self.covariance), (self.means[:2] - self.means[2]).T)
+        white = np.linalg.solve(
+            np.linalg.cholesky(self.covariance), (self.means[:2] - self.means[2]).T
+        )
         plane = np.linalg.qr(np.vstack([white, [0, 0]]), mode="r")
         if (white[:, 0] == white[:, 1]).all():
             plane[:, 1] = plane[:, 0]  # identical classes stay identical, for the rule on ties

@@ -66,7 +66,10 @@ class OperatingPoint:
         lines = [" " * 10 + "".join(f"{f'true {j + 1}':<26}" for j in range(3)).rstrip()]
         for i in range(3):
             cells = zip(self.value[i], self.low[i], self.high[i])
-            lines.append(f"decided {i + 1} " + "   ".join("{:.4f} ({:.4f}, {:.4f})".format(*c) for c in cells))
+            lines.append(
+                f"decided {i + 1} "
+                + "   ".join("{:.4f} ({:.4f}, {:.4f})".format(*c) for c in cells)
+            )
         return "\n".join(lines)
 
 

@@ -39,7 +39,9 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
         _below(p2 * (under + p1 / 2)) + p2 * (under / 2 + p1 / 6),
     )
     value = float(np.clip((p2 * placements[1]).sum(), 0, 1))
-    variance = sum((p * (v - value) ** 2).sum() / (n - 1) for p, v, n in zip(shares, placements, sizes))
+    variance = sum(
+        (p * (v - value) ** 2).sum() / (n - 1) for p, v, n in zip(shares, placements, sizes)
+    )
     # Wilson's interval for the sample size that has this variance; it keeps a width at 0 and 1.
     n = max(value * (1 - value) / variance, 1) if variance > 1e-20 else sizes.min()
     low, high = binomial_interval(value * n, n, "wilson")

@@ -67,7 +67,9 @@ def test_blur_grows_with_distance_and_the_point_lands_in_place(place):
     variance = (np.hypot(0.38, 0.0476 * (distance + 3)) / 2.3548) ** 2
     u, z = ((np.arange(n) - (n - 1) / 2) * grid.voxel for n in planes.shape[1:])
     centre = planes.sum(axis=2) @ u
-    np.testing.assert_allclose(centre, x * np.cos(orbit.angles) - y * np.sin(orbit.angles), atol=1e-3)
+    np.testing.assert_allclose(
+        centre, x * np.cos(orbit.angles) - y * np.sin(orbit.angles), atol=1e-3
+    )
     half_a_slab = grid.voxel**2 / 8 + 1e-4
     np.testing.assert_allclose(planes.sum(axis=1) @ z**2, variance, atol=half_a_slab)
     # Sharing a column between two bins adds between 0 and a quarter of a squared bin.

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+
+.PHONY: book test lint check pdf
+
+book: $(READY)
+	$(BIN)/mtobs book --out _build
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Opens the built book in Chromium, and runs every chapter with other parameters.
+check: $(READY)
+	$(BIN)/pytest -n 2 tests/book
+
+pdf: $(READY)
+	$(BIN)/mtobs book --out _build --pdf
+
+$(READY): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	touch $@

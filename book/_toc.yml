@@ -1,0 +1,44 @@
+format: jb-book
+root: book/intro
+parts:
+  - caption: Observers
+    chapters:
+      - file: notebooks/01-roc
+      - file: notebooks/02-hotelling
+      - file: notebooks/03-subensembles
+      - file: notebooks/04-theorem-1
+      - file: notebooks/05-theorem-2
+      - file: notebooks/06-strategies
+  - caption: A SPECT study
+    chapters:
+      - file: notebooks/07-spect-chain
+      - file: notebooks/08-spect-subensembles
+      - file: notebooks/09-spect-strategies
+  - caption: Three classes
+    chapters:
+      - file: notebooks/10-three-class
+      - file: notebooks/11-validation
+      - file: notebooks/12-three-class-spect
+  - caption: In practice
+    chapters:
+      - file: notebooks/13-sample-size
+      - file: notebooks/14-covariances
+      - file: notebooks/15-clustering
+      - file: notebooks/16-your-study
+  - caption: Appendices
+    chapters:
+      - file: notebooks/scorecard
+      - file: book/notation
+      - file: book/glossary
+      - file: book/instructors
+      - file: book/bibliography
+  - caption: Manual
+    chapters:
+      - file: book/manual/rerunning
+      - file: book/manual/parameters
+      - file: book/manual/tables
+      - file: book/manual/simulation
+      - file: book/manual/methods
+      - file: book/manual/benchmarks
+      - file: book/manual/contributing
+      - file: book/manual/api

@@ -1,0 +1,60 @@
+"""Small synthetic images, for the chapters and as a model of a user's own study."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .observers.channels import Centre, pixel_offsets
+from .validation import Floats, Seed, whole_number
+
+
+def blob(size: int, sd: float, centre: Centre = None) -> Floats:
+    """Return a Gaussian signal of height 1."""
+    return np.exp(-(np.hypot(*pixel_offsets(size, centre)) ** 2) / (2 * sd**2))
+
+
+def texture_spectrum(frequency: Floats, sd: float = 4.0) -> Floats:
+    """Return the power spectrum of white noise smoothed over `sd` pixels, at unit variance."""
+    return 4 * np.pi * sd**2 * np.exp(-((2 * np.pi * sd * frequency) ** 2))
+
+
+def textured_noise(count: int, size: int, texture: float, *, rng: Seed = 0) -> Floats:
+    """Return images of unit white noise plus a smooth random background whose SD is `texture`."""
+    white, rough = np.random.default_rng(rng).standard_normal(
+        (2, whole_number(count, "count"), size, size)
+    )
+    frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size))
+    smooth = np.fft.irfft2(np.fft.rfft2(rough) * np.sqrt(texture_spectrum(frequency)), (size, size))
+    return white + texture * smooth
+
+
+def write_example_study(folder: str | Path, *, images: int = 60, rng: Seed = 0) -> Path:
+    """Write image stacks for two conditions and two signals, and return their table.
+
+    The conditions differ in their noise, and image the same backgrounds.
+    """
+    folder, generator, rows = Path(folder), np.random.default_rng(rng), []
+    folder.mkdir(parents=True)
+    signals = {"small": ((20.0, 20.0), 1.5, 1.6), "large": ((42.0, 40.0), 3.0, 0.9)}
+    backgrounds = textured_noise(images, 64, 0.6, rng=generator) / 2
+    for condition, noise in (("full dose", 1.5), ("half dose", 1.5 * np.sqrt(2))):
+        for name in ("", *signals):
+            stack = backgrounds + noise * generator.standard_normal(backgrounds.shape)
+            file = f"{condition.split()[0]}-{name or 'absent'}.npy"
+            row = {
+                "condition": condition,
+                "subensemble": name,
+                "truth": "absent",
+                "case": "scan {n}",
+            }
+            row |= {"image": file, "layout": "stack", "axes": "zyx"}
+            if name:
+                centre, sd, height = signals[name]
+                stack += height * blob(64, sd, centre)
+                row |= {"truth": "present", "row": f"{centre[0]:g}", "column": f"{centre[1]:g}"}
+                row |= {"size": f"{4 * sd:g}"}
+            np.save(folder / file, stack.astype(np.float32))
+            rows.append(row)
+    pd.DataFrame(rows).to_csv(folder / "study.csv", index=False)
+    return folder / "study.csv"

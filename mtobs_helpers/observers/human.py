@@ -1,0 +1,48 @@
+"""Handicaps that bring a model observer nearer to a person: no prewhitening, an eye, noise."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from ..ensemble import Ensemble
+from ..validation import Floats, Seed, finite_array, positive_array
+
+
+def eye_response(frequency: ArrayLike, peak: float) -> Floats:
+    """Return the contrast sensitivity f^1.3 exp(-c f^2), which is 1 at its `peak`."""
+    relative = np.asarray(frequency) / positive_array(peak, "the eye filter's peak", 0)
+    return relative**1.3 * np.exp(0.65 * (1 - relative**2))
+
+
+def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = None) -> Floats:
+    """Return channels on whose features `prewhiten=False` is the non-prewhitening observer.
+
+    They are orthonormal combinations of `channels`, so the template is the mean signal as far as
+    the channels can draw it. With the known signal as the only channel, this is the classical
+    observer. `eye_peak`, in cycles per pixel, filters both the image and the template.
+    """
+    channels = finite_array(channels, "channels", 3)
+    shape = channels.shape[1:]
+
+    def seen(images: Floats) -> Floats:
+        if eye_peak is None:
+            return images
+        frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+        return np.fft.irfft2(np.fft.rfft2(images) * eye_response(frequency, eye_peak), shape)
+
+    # The nearest orthonormal set: unlike other bases, it changes smoothly with the centre.
+    rows = seen(channels).reshape(len(channels), -1)
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    left, sizes, right = linalg.svd(rows, full_matrices=False)
+    return seen(((left * (sizes > 1e-10)) @ right).reshape(channels.shape))
+
+
+def with_internal_noise(ensemble: Ensemble, level: float, *, rng: Seed = 0) -> Ensemble:
+    """Add independent noise to each feature, with `level` times its signal-absent variance."""
+    if finite_array(level, "the internal noise", 0) < 0:
+        raise ValueError(f"the internal noise cannot be negative, but is {level}")
+    sds = np.array([p.features[p.truth == 0].std(axis=0) for p in ensemble.split().values()])
+    noise = np.random.default_rng(rng).standard_normal(ensemble.features.shape)
+    return ensemble.with_features(
+        ensemble.features + np.sqrt(level) * sds[ensemble.subensemble_index] * noise
+    )

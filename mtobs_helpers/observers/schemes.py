@@ -1,0 +1,97 @@
+"""Other ways to train and test the three strategies, to compare with the default."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from ..ensemble import Ensemble
+from ..roc.binormal import fit_binormal
+from ..roc.empirical import weighted_auc
+from ..roc.estimate import Estimate, auc_estimate
+from ..validation import Floats, Ints, Seed, scores_and_truth, whole_number
+from .heldout import held_out_scores
+from .resampling import STEP, Replicates, draw_signs
+from .strategies import StrategyAucs, strategy_aucs
+from .templates import fit_template, fit_templates
+
+Scheme = Literal["resubstitution", "half and half", "one image out", "one case out"]
+SCHEMES: tuple[Scheme, ...] = ("resubstitution", "half and half", "one image out", "one case out")
+
+
+def case_folds(ensemble: Ensemble, folds: int, rng: Seed) -> Ints:
+    """Deal whole cases into `folds` groups, evenly within each cell, and return each row's."""
+    cases = len(ensemble.case_labels)
+    if whole_number(folds, "folds", 2) > cases:
+        raise ValueError(f"there are {cases} cases for {folds} folds; add cases or use fewer folds")
+    last_cell = np.zeros(cases, int)
+    np.maximum.at(last_cell, ensemble.case_index, ensemble.cell)
+    order = np.lexsort((np.random.default_rng(rng).random(cases), last_cell))
+    return (np.argsort(order) % folds)[ensemble.case_index]
+
+
+def _summarise(
+    ensemble: Ensemble,
+    single: Floats,
+    separate: Floats,
+    pooled: Floats,
+    area: Callable[[Floats, Ints, Floats], float] = weighted_auc,
+) -> StrategyAucs:
+    truth, weights, parts = ensemble.truth, ensemble.weights, {}
+    for j, label in enumerate(ensemble.subensemble_labels.tolist()):
+        rows = ensemble.subensemble_index == j
+        parts[label] = area(separate[rows], truth[rows], weights[rows])
+    averaged = float(ensemble.shares @ list(parts.values()))
+    return StrategyAucs(area(single, truth, weights), averaged, area(pooled, truth, weights), parts)
+
+
+def split_aucs(training: Ensemble, test: Ensemble, *, sharing: float = 0.0) -> StrategyAucs:
+    """Train on one ensemble and test on another. `sharing` is as in `fit_templates`."""
+    if training.subensemble_labels.tolist() != test.subensemble_labels.tolist():
+        raise ValueError("the training and the test images must have the same sub-ensembles")
+    every = np.array([t.discriminant(test.features) for t in fit_templates(training, sharing)])
+    own = every[test.subensemble_index, np.arange(len(test))]
+    return _summarise(test, fit_template(training).discriminant(test.features), own, own)
+
+
+def scheme_aucs(ensemble: Ensemble, scheme: Scheme, *, rng: Seed = 0) -> StrategyAucs:
+    """Return the strategies' AUCs under one of `SCHEMES`. The default elsewhere is the last."""
+    if scheme == "resubstitution":
+        return split_aucs(ensemble, ensemble)
+    if scheme == "half and half":
+        half = case_folds(ensemble, 2, rng) == 0
+        return split_aucs(ensemble.select(half), ensemble.select(~half))
+    if scheme == "one image out":
+        return strategy_aucs(ensemble.with_cases(np.arange(len(ensemble))))
+    if scheme == "one case out":
+        return strategy_aucs(ensemble)
+    raise ValueError(f"scheme must be one of {SCHEMES}, not {scheme!r}")
+
+
+def paper_recipe_aucs(ensemble: Ensemble) -> StrategyAucs:
+    """Follow Li et al. (2017): one image out, Hotelling scores unless pooled, binormal fits."""
+    if np.ptp(ensemble.counts[:, 0] / ensemble.counts[:, 1]) > 1e-12:
+        raise ValueError("the paper's recipe needs the same prevalence in every sub-ensemble")
+    images = ensemble.with_cases(np.arange(len(ensemble)))
+    return _summarise(
+        images,
+        held_out_scores(images, single=True, statistic="hotelling"),
+        held_out_scores(images, statistic="hotelling"),
+        held_out_scores(images),
+        lambda scores, truth, _: fit_binormal(scores, truth).auc.value,
+    )
+
+
+def auc_by_case(
+    scores: Floats, ensemble: Ensemble, *, resamples: int = 200, rng: Seed = 0
+) -> Estimate:
+    """Return the pooled AUC of given scores. The interval resamples cases but does not retrain."""
+    scores, truth = scores_and_truth(scores, ensemble.truth)
+
+    def area(copies: Floats) -> float:
+        return weighted_auc(scores, truth, ensemble.weights_for(copies))
+
+    signs = draw_signs([ensemble], resamples, rng)[0]
+    spread = Replicates(np.array([[area(1 + s * row) for s in (STEP, -STEP)] for row in signs]))
+    cases = ensemble.cases_per_class
+    return auc_estimate(area(np.ones(signs.shape[1])), spread.se, cases, sum(cases) - 2)

@@ -1,0 +1,71 @@
+"""Sliders over frames that are drawn in advance, so they work offline and without a kernel."""
+
+import base64
+import html
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+_ON_INPUT = (
+    "let k = 0; for (const s of this.querySelectorAll('input')) {"
+    " k = k * (+s.max + 1) + +s.value;"
+    " s.nextElementSibling.textContent = s.dataset.values.split('|')[s.value]; }"
+    " this.querySelectorAll('img').forEach((f, i) => f.style.display = i == k ? '' : 'none');"
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Slider:
+    """Shows as sliders on a web page or in a notebook, and as its first frame in print."""
+
+    markup: str
+    still: bytes
+
+    def _repr_html_(self) -> str:
+        return self.markup
+
+    def _repr_png_(self) -> bytes:
+        return self.still
+
+
+def _png(figure: Figure) -> bytes:
+    raw, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(raw, format="png")
+    plt.close(figure)
+    Image.open(raw).convert("RGB").quantize(128).save(small, "png")
+    return small.getvalue()
+
+
+def slider(
+    draw: Callable[..., Figure],
+    controls: Mapping[str, Sequence[float]],
+    alt: str,
+    start: Sequence[int] = (),
+) -> Slider:
+    """Call `draw` for every combination of the controls' values.
+
+    The sliders begin at the positions `start`, or else in the middle.
+    """
+    sizes = [len(values) for values in controls.values()]
+    start = start or [size // 2 for size in sizes]
+    first = int(np.ravel_multi_index(start, sizes))
+    frames = [_png(draw(*values)) for values in product(*controls.values())]
+    parts = [f'<div class="mtobs-slider" oninput="{html.escape(_ON_INPUT)}">']
+    for (name, values), position in zip(controls.items(), start):
+        texts = [f"{value:g}" for value in values]
+        parts.append(
+            f'<label style="display:block">{html.escape(name)} <input type="range" min="0" '
+            f'max="{len(values) - 1}" value="{position}" data-values="{"|".join(texts)}" '
+            f'autocomplete="off"> <output>{texts[position]}</output></label>'
+        )
+    for k, frame in enumerate(frames):
+        style = "max-width:100%" + ";display:none" * (k != first)
+        source = f"data:image/png;base64,{base64.b64encode(frame).decode()}"
+        parts.append(f'<img alt="{html.escape(alt)}" style="{style}" src="{source}">')
+    return Slider("\n".join([*parts, "</div>"]), frames[first])

@@ -1,0 +1,1 @@
+"""Run the notebooks, and make the book, reports and handouts from them."""

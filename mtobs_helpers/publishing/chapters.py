@@ -1,0 +1,141 @@
+"""The notebooks and the parameters that they declare."""
+
+import ast
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+from pydantic import ConfigDict, TypeAdapter
+
+from ..files import SOURCES
+
+_TYPES: dict[str, Any] = {
+    "int": int, "float": float, "bool": bool, "str": str,
+    "list[int]": list[int], "list[float]": list[float], "list[str]": list[str],
+}  # fmt: skip
+
+
+def parse_list(value: Any) -> Any:
+    """Turn text such as "[1, 2]" into a list of texts, and leave anything else as it is."""
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        try:
+            return yaml.load(value, yaml.BaseLoader)
+        except yaml.YAMLError:
+            pass
+    return value
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One line of a parameters cell: ``name: type = default  # meaning``."""
+
+    name: str
+    type: str
+    default: Any
+    meaning: str
+
+    @property
+    def is_list(self) -> bool:
+        """Whether one value of this parameter is itself a list."""
+        return self.type.startswith("list")
+
+    def convert(self, value: Any) -> Any:
+        """Return `value`, which may be text from a command line, as the declared type."""
+        if self.type == "str" and not isinstance(value, list | dict):
+            return str(value)
+        adapter = TypeAdapter(_TYPES[self.type], config=ConfigDict(allow_inf_nan=False))
+        try:
+            if isinstance(value, bool) and self.type != "bool":
+                raise ValueError
+            converted = adapter.validate_python(parse_list(value))
+        except ValueError:
+            raise ValueError(
+                f"parameter {self.name} must be of type {self.type}, such as {self.default!r}, "
+                f"not {value!r}"
+            ) from None
+        if converted == [] or (self.type == "int" and converted < 0):
+            raise ValueError(f"parameter {self.name} cannot be {converted}")
+        return converted
+
+
+def declared_parameters(source: str) -> dict[str, Parameter]:
+    """Return the parameters in a cell's source, or none if it is not a parameters cell."""
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:
+        return {}
+    lines, parameters = source.splitlines(), {}
+    for node in statements:
+        if not (isinstance(node, ast.AnnAssign) and node.value):
+            return {}
+        name, kind = ast.unparse(node.target), ast.unparse(node.annotation)
+        if kind not in _TYPES:
+            raise ValueError(f"parameter {name} has the type {kind}; use one of {list(_TYPES)}")
+        meaning = lines[node.lineno - 1].partition("  # ")[2]
+        parameters[name] = Parameter(name, kind, ast.literal_eval(node.value), meaning)
+    return parameters
+
+
+def find_parameter(parameters: dict[str, Parameter], name: str) -> Parameter:
+    """Return a parameter by name, or say what was probably meant."""
+    if name not in parameters:
+        hint = "".join(f" (did you mean {m}?)" for m in get_close_matches(name, parameters, 1))
+        raise ValueError(f"there is no parameter {name}{hint}; there are {', '.join(parameters)}")
+    return parameters[name]
+
+
+def tagged(cell: Any, *tags: str) -> bool:
+    """Say whether a cell has any of the tags."""
+    return bool(set(tags) & set(cell.metadata.get("tags", ())))
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One notebook."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        """The file's name without its ending."""
+        return self.path.stem
+
+    def read(self) -> Any:
+        """Return a fresh copy of the notebook."""
+        return nbformat.read(self.path, as_version=4)
+
+    @property
+    def title(self) -> str:
+        """The first heading."""
+        return self.read().cells[0].source.splitlines()[0].lstrip("# ")
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """The parameters, by name."""
+        sources = [cell.source for cell in self.read().cells if tagged(cell, "parameters")]
+        return declared_parameters("\n".join(sources))
+
+
+def all_chapters() -> list[Chapter]:
+    """Return the book's notebooks in order."""
+    return [Chapter(path) for path in sorted((SOURCES / "notebooks").glob("*.ipynb"))]
+
+
+def find_chapter(name: str) -> Chapter:
+    """Return a chapter by its number, its name, or the path of a notebook."""
+    if name.endswith(".ipynb") and Path(name).is_file():
+        return Chapter(Path(name).resolve())
+    for chapter in all_chapters():
+        number, _, words = chapter.name.partition("-")
+        if name.removesuffix(".ipynb") in (
+            chapter.name,
+            number,
+            number.lstrip("0"),
+            words or number,
+        ):
+            return chapter
+    names = ", ".join(chapter.name for chapter in all_chapters())
+    raise ValueError(f"there is no chapter {name!r}; give the number or name of one of {names}")

@@ -1,0 +1,67 @@
+"""What a chapter calls: to check its parameters, and to put computed values into its prose."""
+
+import ast
+import re
+from typing import Any
+
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import Markdown, display
+from threadpoolctl import threadpool_limits
+
+from ..plots.style import use_style
+from .chapters import declared_parameters, find_parameter
+
+HEADLINES = "mtobs_headlines"
+
+
+def start() -> None:
+    """Check and convert the chapter's parameters, in place, and set the style of its figures.
+
+    papermill passes lists and some numbers as text, and lets a misspelt name through.
+    """
+    namespace = get_ipython().user_ns
+    history = namespace["In"]
+    parameters = next(filter(None, map(declared_parameters, reversed(history))), {})
+    if history[-2].startswith("# Parameters\n"):  # the cell that papermill adds
+        for node in ast.walk(ast.parse(history[-2])):
+            if isinstance(node, ast.Assign):
+                find_parameter(parameters, ast.unparse(node.targets[0]))
+    for name, parameter in parameters.items():
+        namespace[name] = parameter.convert(namespace[name])
+    threadpool_limits(1)  # the matrices are small, and threads only slow them down
+    use_style()
+
+
+def say(text: str) -> None:
+    """Show Markdown prose. Pass any text of the user's through `plain` first."""
+    display(Markdown(text))
+
+
+def plain(value: Any) -> str:
+    """Return Markdown that shows a value literally, whatever characters it holds."""
+    return re.sub(r"[\\`*_{}\[\]<>#|$&~:@!\n]|^[-+=]", lambda m: f"&#{ord(m[0])};", str(value))
+
+
+def table(frame: pd.DataFrame, digits: int = 3) -> None:
+    """Show a table."""
+    say(markdown_table(frame, digits))
+
+
+def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
+    """Return a table as Markdown, with any index that has a name."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+
+    def cell(value: Any) -> str:
+        return f"{value:.{digits}f}" if isinstance(value, float) else plain(value)
+
+    rows = [map(plain, frame.columns), ["---"] * frame.shape[1]]
+    rows += [map(cell, row) for row in frame.itertuples(index=False)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def headlines(**numbers: float) -> None:
+    """Record the chapter's main results, which `mtobs run` gathers in a CSV file."""
+    values = {name: float(value) for name, value in numbers.items()}
+    text = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
+    display({"text/plain": text}, metadata={HEADLINES: values}, raw=True)

@@ -1,0 +1,1 @@
+"""From users' tables and image files to ensembles."""

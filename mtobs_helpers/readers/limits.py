@@ -1,0 +1,10 @@
+"""The most that is read. All are well above real use; beyond them something has gone wrong."""
+
+TABLE_BYTES = 2_000_000_000
+#: Rows of a table, and images in a study.
+ROWS = 2_000_000
+CHANNELS = 256
+#: Pixels along one side of an image.
+SIDE = 8_192
+#: Values in a file that has to be read in one piece, and in one set of channels.
+VALUES = 500_000_000

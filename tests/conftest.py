@@ -1,0 +1,14 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of other people's data with published answers, which is not distributed."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "reference"
+    folder = Path(os.environ.get("MTOBS_REFERENCE", default))
+    if not folder.is_dir():
+        pytest.skip("the outside reference data are absent; set MTOBS_REFERENCE to their folder")
+    return folder
