@@ -71,15 +71,21 @@ def difference_of_gaussians_channels(
     Barrett (2001).
     """
     positive_array([base, spacing, bandwidth], "base, spacing and bandwidth")
-    radius = np.hypot(*pixel_offsets(shape, centre))
-    sd = base * spacing ** np.arange(1, whole_number(count, "count") + 1)[:, None, None]
+    down, across = pixel_offsets(shape, centre)
+    sd = base * spacing ** np.arange(1, whole_number(count, "count") + 1)
     if bandwidth * sd.max() > 0.5:
         raise ValueError(f"channel {count} is too fine for the pixels; ask for fewer channels")
+    # A Gaussian spectrum is separable. Integrating it only up to the Nyquist frequency keeps the
+    # finest channels from aliasing.
+    steps = 1024 + max(down.shape)
+    frequency = (np.arange(steps) + 0.5) / (2 * steps)
+    waves = [np.cos(2 * np.pi * np.outer(frequency, x)) / steps for x in (down[:, 0], across[0])]
 
-    def gaussian(s: Floats) -> Floats:
-        return 2 * np.pi * s**2 * np.exp(-2 * (np.pi * s * radius) ** 2)
+    def gaussians(s: Floats) -> Floats:
+        spectra = np.exp(-0.5 * (frequency / s[:, None]) ** 2)
+        return np.einsum("kr,kc->krc", spectra @ waves[0], spectra @ waves[1])
 
-    return gaussian(bandwidth * sd) - gaussian(sd)
+    return gaussians(bandwidth * sd) - gaussians(sd)
 
 
 def gabor_channels(

@@ -132,7 +132,7 @@ def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> p
     equal_covariance_p
         The share of those exchanges that reach the determinant ratio.
     auc_loss
-        Roughly the AUC that the linear discriminant loses to unequal covariances.
+        A rough upper estimate of the AUC that the LD loses to unequal covariances.
 
     With `permutations=0` the last four columns are left out.
     """
@@ -157,7 +157,7 @@ def verdicts(diagnostics: pd.DataFrame) -> pd.Series:
             covariances = f"The covariances differ, but cost less than {IMPORTANT_AUC} in AUC."
         else:
             covariances = (
-                f"The covariances differ: a non-linear observer may gain about "
+                f"The covariances differ: the ideal observer may gain up to "
                 f"{row['auc_loss']:.2f} in AUC."
             )
         if row["normality_p"] > 0.01:

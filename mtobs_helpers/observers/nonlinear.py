@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy import special, stats
+from threadpoolctl import ThreadpoolController
 
 from ..ensemble import Ensemble
 from ..roc.empirical import weighted_auc
@@ -50,7 +51,8 @@ def fit_gaussian_mixture(features: Floats, *, max_components: int = 8, rng: Seed
     most = min(
         whole_number(max_components, "max_components"), len(features) // (features.shape[1] + 2)
     )
-    best = GaussianMixture(1, random_state=seed).fit(features)
+    threads = ThreadpoolController()
+    best = GaussianMixture(1, init_params="random", random_state=seed).fit(features)
     least = best.bic(features)
     for components in range(2, most + 1):
         if components > best.n_components + 2:
@@ -59,7 +61,9 @@ def fit_gaussian_mixture(features: Floats, *, max_components: int = 8, rng: Seed
             model = GaussianMixture(
                 components, covariance_type=kind, n_init=2, tol=3e-4, random_state=seed
             )
-            with warnings.catch_warnings():  # an unfinished fit is judged by its BIC like any other
+            # On so few features threads only get in each other's way, and an unfinished fit is
+            # judged by its BIC like any other.
+            with threads.limit(limits=1), warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 bic = model.fit(features).bic(features)
             # A component on a handful of points has a density that is a spike.

@@ -22,10 +22,10 @@ def strategy_diagram(ax: Axes) -> None:
         ax.text(-0.55, middle, name, color=COLOURS[name], weight="bold", ha="right", va="center")
         for x, (stage, ys) in enumerate(zip(stages, heights)):
             for text, y in zip(stage, ys):
-                ax.text(x, y, text, bbox=box, ha="center", va="center", fontsize=9)
+                ax.text(x, y, text, bbox=box, ha="center", va="center", fontsize=8)
         arrow = {"arrowstyle": "->", "color": GREY}
         for x, (starts, ends) in enumerate(pairwise(heights)):
             for k, y in enumerate(starts):
-                ax.annotate("", (x + 0.66, ends[k % len(ends)]), (x + 0.38, y), arrowprops=arrow)
-    ax.set(xlim=(-1.2, 3.4), ylim=(-1.6, 7.2))
+                ax.annotate("", (x + 0.62, ends[k % len(ends)]), (x + 0.4, y), arrowprops=arrow)
+    ax.set(xlim=(-1.05, 3.3), ylim=(-1.6, 7.2))
     ax.set_axis_off()

@@ -58,7 +58,7 @@ def picture(
     if signed:
         reach = np.nanmax(np.abs(image)) or 1
         scale = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | scale
-    ax.set(title=literal(title), xticks=[], yticks=[])
+    ax.set(title=literal(title), xticks=[], yticks=[], facecolor="#BBBBBB")
     ax.spines[:].set_visible(False)
     return ax.imshow(image, **{"cmap": "gray", "interpolation": "nearest"} | scale)
 

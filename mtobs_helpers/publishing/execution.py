@@ -35,6 +35,7 @@ def execute(chapter: Chapter, values: dict[str, Any], *, progress: bool = False)
             chapter.read(), None, values, kernel_name="python3", kernel_manager_class=_ThisPython,
             progress_bar={"desc": chapter.name, "leave": False} if progress else False,
             request_save_on_cell_execute=False, start_timeout=300,
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )  # fmt: skip
     except PapermillExecutionError as error:
         cause = "\n".join(f"{error.ename}: {error.evalue}".strip().splitlines()[:4])

@@ -124,15 +124,15 @@ def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) 
 def _render_alone(notebooks: dict[str, Any], out: Path) -> None:
     """Render pages without the rest of the book, so their links into it become plain text."""
     config = yaml.safe_load((SOURCES / "_config.yml").read_text(encoding="utf-8"))
-    del config["bibtex_bibfiles"]
     sphinx = config["sphinx"]["config"]
     sphinx["html_theme_options"] |= {"use_download_button": False, "primary_sidebar_end": []}
     sphinx |= {"html_sidebars": {"**": []}, "html_copy_source": False, "nb_output_stderr": "show"}
     sphinx["html_css_files"].append("alone.css")
+    sphinx["suppress_warnings"] = ["ref.eq"]
     for name, notebook in notebooks.items():
         with tempfile.TemporaryDirectory() as folder:
             stage = Path(folder)
-            shutil.copytree(SOURCES / "book/_static", stage / "book/_static")
+            shutil.copytree(SOURCES / "book", stage / "book", copy_function=shutil.copyfile)
             (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
             (stage / "book/_toc.yml").write_text(yaml.safe_dump({"root": name}), encoding="utf-8")
             for cell in notebook.cells:

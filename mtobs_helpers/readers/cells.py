@@ -126,11 +126,13 @@ def _text_rows(path: Path) -> tuple[list[list[str]], str]:
         rows = list(reader(delimiter))
     except csv.Error as error:
         raise ValueError(f"{path} is not a readable table ({error}); check its quotes") from None
+    width = len(rows[found[delimiter]]) if found else 0
     for number, row in enumerate(rows, 1):
-        if any("\n" in cell and delimiter in cell.split("\n")[0] for cell in row) and (
-            text.count('"') % 2
-        ):
-            raise ValueError(f"{path}, row {number}: a quote is never closed; close or remove it")
+        if width and any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in row):
+            raise ValueError(
+                f"{path}, row {number}: a quote is never closed, and hides the rows after it; "
+                "close or remove it"
+            )
     return rows, delimiter
 
 

@@ -156,6 +156,7 @@ def extract_features(
             for number, image in enumerate(read_images(*source)):
                 for use in group:
                     measured[use.Index, number] = extractor.measure(image, use)
+                use = group[0]  # a fault in the file itself belongs to the first row that names it
                 if len(measured) > limits.ROWS:
                     raise ValueError(f"the study has more than {limits.ROWS:,} images, the limit")
         except ValueError as error:

@@ -192,7 +192,10 @@ def read_images(file: ImageFile, slice_index: int | None = None) -> Iterator[Flo
         with ExitStack() as stack:
             images = opener(file, stack)
             _check_size(images.shape)
-            for index in _wanted(images.shape[0], file.layout, slice_index):
+            wanted = _wanted(images.shape[0], file.layout, slice_index)
+            if wanted.stop < images.shape[0]:
+                images[images.shape[0] - 1]  # a file that breaks off is not to be trusted earlier
+            for index in wanted:
                 yield finite_array(images[index], "the pixel at ", 2)
     except _Ambiguous as error:
         raise ValueError(f"{file.path}: {error}") from None

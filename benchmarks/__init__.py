@@ -1,0 +1,1 @@
+"""Timings and long checks. Run each as `python -m benchmarks.NAME`."""

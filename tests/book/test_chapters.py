@@ -1,0 +1,36 @@
+"""Every notebook runs with other parameters, and its results follow them."""
+
+import json
+
+import pytest
+
+from mtobs_helpers.publishing.chapters import all_chapters
+from mtobs_helpers.publishing.execution import execute, headline_numbers
+
+SMALL = {
+    "01-roc": {"pairs": 60, "trials": 30, "d_prime": 1.0},
+    "02-hotelling": {"pairs": 40, "texture": 0.5},
+    "03-subensembles": {"pairs": 50, "d_primes": [1, 2]},
+    "04-theorem-1": {"samples": 500, "sds": [1, 1, 2]},
+    "05-theorem-2": {"pairs": 300, "d_primes": [0.5, 1, 2, 3]},
+    "06-strategies": {"pairs": 30, "trials": 5, "channels": 3},
+    "07-spect-chain": {"anatomy": 3, "isotope": "Tl", "defect": 4, "iteration": 2},
+    "08-spect-subensembles": {"cases": 30, "isotope": "Tl", "cutoff": 0.14},
+    "09-spect-strategies": {"cases": 30, "isotope": "Tl", "resamples": 20},
+    "10-three-class": {"samples": 200, "means": [1.5, -1], "variances": [1, 3]},
+    "11-validation": {"conditions": 30, "samples": 200, "most_samples": 1000},
+    "12-three-class-spect": {"cases": 30, "iteration": 5},
+    "13-sample-size": {"sizes": [12, 40], "trials": 4},
+    "14-covariances": {"samples": 1000, "trials": 7, "channels": 4},
+    "15-clustering": {"pairs": 80, "trials": 2, "cases": 30},
+    "16-your-study": {"channels": "gabor", "crop": 32, "internal_noise": 0.5},
+    "scorecard": {"cases": 30, "resamples": 20, "conditions": 30, "samples": 200},
+}
+
+
+@pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
+def test_other_parameters_give_other_results(site, chapter):
+    published = json.loads((site / "headlines.json").read_text())[chapter.name]
+    numbers = headline_numbers(execute(chapter, {"seed": 1, **SMALL[chapter.name]}))
+    assert numbers.keys() == published.keys()
+    assert sum(numbers[name] != published[name] for name in numbers) > len(numbers) / 2

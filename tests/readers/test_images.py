@@ -1,0 +1,182 @@
+import h5py
+import numpy as np
+import pandas as pd
+import pydicom
+import pytest
+import SimpleITK as sitk
+import tifffile
+from PIL import Image
+from scipy import io
+
+import mtobs_helpers as mt
+from mtobs_helpers.readers.images import ImageFile, read_images
+
+STACK = np.random.default_rng(0).integers(50, 30_000, (6, 20, 28)).astype(np.uint16) * 2
+
+
+def write_dicom(path, image, position, slope=1, intercept=0, series="1.2.3"):
+    data = pydicom.Dataset()
+    data.SOPClassUID, data.SOPInstanceUID = pydicom.uid.CTImageStorage, pydicom.uid.generate_uid()
+    data.SeriesInstanceUID, data.InstanceNumber = series, 100 - position
+    data.ImagePositionPatient, data.ImageOrientationPatient = [0, 0, position], [1, 0, 0, 0, 1, 0]
+    data.RescaleSlope, data.RescaleIntercept = slope, intercept
+    data.set_pixel_data(((image - intercept) / slope).astype(np.uint16), "MONOCHROME2", 16)
+    data.save_as(path, enforce_file_format=True)
+
+
+def write(folder, name, array):
+    """Save an image or a stack as a user's software would, and return the table's `axes`."""
+    path = folder / name
+    if name == "series":  # names and instance numbers both disagree with the spatial order
+        path.mkdir()
+        (path / ".DS_Store").write_bytes(b"")
+        for k, image in enumerate(array.reshape(-1, 20, 28)):
+            write_dicom(path / f"IM{(5 * k + 2) % 6}", image, 3 * k - 7, 1 + k % 2, 2 * k)
+    elif name.endswith(".dcm"):
+        write_dicom(path, array, 0, 2, 10)
+    elif name.endswith(".npy"):
+        np.save(path, array)
+        return "zyx"
+    elif name.endswith(".mat"):
+        matlab = np.moveaxis(array, 0, -1) if array.ndim == 3 else array
+        if name == "old.mat":
+            io.savemat(path, {"images": matlab, "dose": 3})
+        else:
+            with h5py.File(path, "w", userblock_size=512) as file:
+                file["images"] = matlab.T
+        return "yxz"
+    elif name.endswith(".png"):
+        Image.fromarray(array).save(path)
+    elif name.endswith(".tif"):
+        tifffile.imwrite(path, array)
+    else:
+        sitk.WriteImage(sitk.GetImageFromArray(array), path)
+    return ""
+
+
+STACKS = ["a.npy", "old.mat", "new.mat", "a.nii", "a.nii.gz", "a.mha", "a.mhd", "a.tif", "series"]
+
+
+def table(folder, rows, **common):
+    pd.DataFrame([{"row": 8.5, "column": 15.25} | common | row for row in rows]).to_csv(
+        folder / "t.csv"
+    )
+    return folder / "t.csv"
+
+
+def both_classes(folder, name, **common):
+    return table(folder, [{"truth": 0}, {"truth": 1}], image=name, **common)
+
+
+def expected(images):
+    return mt.apply_channels(images, mt.square_channels((20, 28), centre=(8.5, 15.25)))
+
+
+@pytest.mark.parametrize("name", [*STACKS, "a.png", "a.dcm"])
+def test_one_image_gives_the_same_features_in_every_format(tmp_path, name):
+    axes = write(tmp_path, name, STACK[0])
+    e = mt.read_ensemble(both_classes(tmp_path, name, axes=axes))
+    np.testing.assert_allclose(e.features, expected(STACK[[0, 0]]), rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_stacks_and_volumes_in_every_format(tmp_path, name):
+    axes = write(tmp_path, name, STACK)
+    stack = mt.read_ensemble(both_classes(tmp_path, name, axes=axes, layout="stack"))
+    np.testing.assert_allclose(stack.features[:6], expected(STACK), rtol=1e-10)
+    volume = mt.read_ensemble(both_classes(tmp_path, name, axes=axes, layout="Volume", slice=4))
+    np.testing.assert_allclose(volume.features, expected(STACK[[4, 4]]), rtol=1e-10)
+    with pytest.raises(ValueError, match=r"row 2, column 'image'.*6 slices; give the layout"):
+        mt.read_ensemble(both_classes(tmp_path, name, axes=axes))
+
+
+@pytest.mark.parametrize("name", [*STACKS, "a.png", "a.dcm"])
+@pytest.mark.parametrize("kept", [0.01, 0.5, 0.9])
+def test_a_truncated_file_is_refused(tmp_path, capfd, name, kept):
+    axes = write(tmp_path, name, STACK if name in STACKS else STACK[0])
+    victim = tmp_path / {"series": "series/IM3", "a.mhd": "a.raw"}.get(name, name)
+    victim.write_bytes(victim.read_bytes()[: int(kept * victim.stat().st_size)])
+    with pytest.raises(ValueError, match=rf"row 2, column 'image'.*{name}"):
+        mt.read_ensemble(both_classes(tmp_path, name, axes=axes, layout="stack"))
+
+
+@pytest.mark.parametrize("damage", ["missing", "short"])
+def test_a_metaimage_with_one_bad_slice_file_is_refused(tmp_path, damage):
+    header = (
+        "NDims = 3\nDimSize = 28 20 6\nElementType = MET_USHORT\nElementDataFile = s%d.raw 0 5 1\n"
+    )
+    (tmp_path / "a.mhd").write_text(header)
+    for k, image in enumerate(STACK):
+        image.tofile(tmp_path / f"s{k}.raw")
+    file = ImageFile(tmp_path / "a.mhd", "stack")
+    np.testing.assert_array_equal(list(read_images(file)), STACK)
+    (tmp_path / "s3.raw").unlink()
+    if damage == "short":
+        STACK[3, :10].tofile(tmp_path / "s3.raw")
+    with pytest.raises(ValueError, match="cannot be used"):
+        list(read_images(file))
+
+
+def test_nothing_is_unpickled(tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.save(tmp_path / "a.npy", np.array([[Touch()] * 2] * 2), allow_pickle=True)
+    for options in ({}, {"channels": str(tmp_path / "a.npy")}):
+        with pytest.raises(ValueError, match=r"a\.npy"):
+            mt.read_ensemble(both_classes(tmp_path, "a.npy"), **options)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "message"),
+    [
+        ({"image": "gone.npy"}, {}, "gone.npy does not exist"),
+        ({"image": "small.npy"}, {}, r"size is \(18, 28\) but earlier images are \(20, 28\)"),
+        ({"image": "stack.npy", "layout": "stack"}, {}, "give axes"),
+        ({"image": "nan.npy"}, {}, r"\[0, 0\] is nan"),
+        ({"image": "colour.png"}, {}, "in colour"),
+        ({"image": "mixed", "layout": "stack"}, {}, "several series"),
+        ({"image": "huge.npy"}, {}, "limit is 8192"),
+        ({"row": 2}, {"crop": 10}, "goes past the edge"),
+        ({"row": 25}, {}, "outside the 20 x 28 image"),
+        ({"row": None}, {}, "give the signal's centre"),
+        ({"size": None}, {"channels": "laguerre-gauss"}, "diameter"),
+    ],
+)
+def test_bad_images_are_named_by_row(tmp_path, second, options, message):
+    arrays = {"a": STACK[0], "small": STACK[0, :18], "stack": STACK, "nan": STACK[0] * np.nan}
+    for name, array in (arrays | {"huge": np.zeros((1, 9000))}).items():
+        np.save(tmp_path / name, array)
+    Image.new("RGB", (28, 20), "red").save(tmp_path / "colour.png")
+    (tmp_path / "mixed").mkdir()
+    for k in (0, 1):
+        write_dicom(tmp_path / "mixed" / str(k), STACK[0], k, series=f"1.{k}")
+    path = table(tmp_path, [{"truth": 0}, {"truth": 1} | second], image="a.npy", size=3)
+    with pytest.raises(ValueError, match=rf"t\.csv, row 3, column.*{message}"):
+        mt.read_ensemble(path, **options)
+
+
+def test_crops_and_a_users_own_channels(tmp_path):
+    np.save(tmp_path / "a.npy", STACK[0])
+    path = both_classes(tmp_path, "a.npy", row=8, column=15)
+    patch = STACK[0, 6:11, 13:18]
+    cropped = mt.read_ensemble(path, crop=5).features[0]
+    np.testing.assert_allclose(cropped, mt.apply_channels(patch, mt.square_channels(5)))
+    np.save(tmp_path / "own.npy", np.eye(25).reshape(25, 5, 5))
+    own = mt.read_ensemble(path, channels=str(tmp_path / "own.npy")).features[0]
+    np.testing.assert_array_equal(own, patch.ravel())
+
+
+def test_the_zero_of_the_grey_scale_does_not_matter_when_centres_vary(tmp_path):
+    rng = np.random.default_rng(0)
+    images = rng.normal(size=(40, 20, 28))
+    rows = [{"truth": k % 2, "image": f"{k}.npy", "row": rng.uniform(5, 15)} for k in range(40)]
+
+    def scores(offset):
+        for k, image in enumerate(images):
+            np.save(tmp_path / str(k), image + offset)
+        return mt.held_out_scores(mt.read_ensemble(table(tmp_path, rows)))
+
+    np.testing.assert_allclose(scores(-30_000), scores(0), atol=1e-6)

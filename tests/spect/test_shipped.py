@@ -1,0 +1,71 @@
+"""The study that comes with the book."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mtobs_helpers as mt
+from mtobs_helpers import scorecard, spect
+from mtobs_helpers.files import SOURCES
+from mtobs_helpers.spect.chain import ImagingChain
+
+
+@pytest.fixture(scope="module")
+def study():
+    return spect.load_study()
+
+
+@pytest.fixture(scope="module")
+def chain(study):
+    return ImagingChain(
+        spect.anatomies(study.parameters, study.seed)[7], study.parameters, study.seed
+    )
+
+
+def test_it_is_the_full_study_with_the_default_parameters(study):
+    assert study.parameters == spect.Parameters()
+    assert (len(study.settings("Tc")), len(study.settings("Tl"))) == (77, 56)
+    assert study.ensemble("Tl", 20, 0.24).counts.tolist() == [[1080, 1080]] * 6
+    assert (SOURCES / "data" / "study.nc").stat().st_size < 25e6
+
+
+@pytest.mark.parametrize("isotope", spect.ISOTOPES)
+def test_images_simulated_again_match(study, chain, isotope):
+    scans = [spect.Scan(0, 1, 0), spect.Scan(11, 4, 1), spect.Scan(19, 5, 1)]
+    again = mt.apply_channels(chain.images(isotope, scans), mt.square_channels(64)).reshape(
+        3, -1, 6
+    )
+    stored = np.array([study.features(isotope, *setting)[7] for setting in study.settings(isotope)])
+    for scan, features in zip(scans, again):
+        np.testing.assert_allclose(
+            features, stored[:, scan.uptake, scan.defect - 1, scan.truth], atol=0.1
+        )
+
+
+@pytest.mark.parametrize(("defect", "cavity_row"), [(1, 38), (2, 25)])
+def test_defects_land_in_the_middle_with_the_anterior_wall_up(chain, defect, cavity_row):
+    scans = [spect.Scan(0, defect, truth) for truth in (0, 1)]
+    acquired = np.array([chain.acquire("Tc", scan, noise=False) for scan in scans])
+    steps = chain.osem("Tc").iterate(*np.moveaxis(acquired, 0, -1))
+    volumes = [next(steps) for _ in range(5)][-1]
+    absent, present = (chain.short_axis(volumes[..., t], defect)[-1].astype(float) for t in (0, 1))
+    assert np.unravel_index((absent - present).argmax(), (64, 64)) == pytest.approx(
+        (31.5, 31.5), abs=2
+    )
+    assert absent[cavity_row, 32] < 0.6 * absent[31, 32]
+    assert absent[44:].mean() > 2 * absent[:20].mean()  # the liver is below
+
+
+def test_channel_1_is_multimodal_overall_and_near_normal_within_a_type(study):
+    e = study.ensemble("Tc", 5, 0.1)
+    assert scorecard.valley_depth(e.features[:, 0]) > 0.2
+    for cell in range(12):
+        values = e.features[e.cell == cell, 0]
+        assert scorecard.valley_depth(values) < 0.1
+        assert max(abs(stats.skew(values)), abs(stats.kurtosis(values))) < 1
+
+
+def test_defect_aucs_at_the_best_setting_are_near_table_vi(study):
+    best = max(map(mt.strategy_aucs, study.ensembles("Tc").values()), key=lambda r: r.pooled)
+    paper = scorecard.published()["li"]["defect_aucs"]["pooled"]
+    np.testing.assert_allclose(list(best.subensembles.values()), paper, atol=0.05)
