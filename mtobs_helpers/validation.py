@@ -30,6 +30,14 @@ def finite_array(values: ArrayLike, name: str, ndim: int | None = None) -> Float
     return array
 
 
+def vectors(values: ArrayLike, name: str, length: int) -> Floats:
+    """Return `values` as finite floats with `length` entries along the last axis."""
+    array = finite_array(values, name)
+    if array.shape[-1:] != (length,):
+        raise ValueError(f"{name} needs {length} values per row, but has shape {array.shape}")
+    return array
+
+
 def positive_array(values: ArrayLike, name: str, ndim: int | None = None) -> Floats:
     """Return `values` as finite floats that are all above zero."""
     array = finite_array(values, name, ndim)

@@ -27,6 +27,8 @@ def determinant_ratio(k0: ArrayLike, k1: ArrayLike) -> Floats:
     """Return |(K0 + K1) / 2| / sqrt(|K0| |K1|): 1 for equal covariances, and otherwise more."""
     a, b = finite_array(k0, "k0"), finite_array(k1, "k1")
     mean, log_a, log_b = (np.linalg.slogdet(k).logabsdet for k in ((a + b) / 2, a, b))
+    if np.isinf(mean).any():
+        raise ValueError("the covariances are singular; drop constant and duplicated channels")
     return np.exp(np.clip(mean - (log_a + log_b) / 2, 0, 700))
 
 
@@ -67,11 +69,11 @@ def _covariances(features: Floats, truth: NDArray[Any]) -> Floats:
 
 def _reshuffled_classes(part: Ensemble, generator: np.random.Generator) -> NDArray[Any]:
     """Exchange the classes in a way that changes nothing if their covariances are equal."""
-    cases, truth = part.case_index, part.truth
-    balanced = (np.bincount(cases, 2 * truth - 1) == 0)[cases]
-    shuffled = truth ^ (generator.integers(2, size=len(part.case_labels))[cases] * balanced)
-    shuffled[~balanced] = generator.permutation(truth[~balanced])
-    return shuffled
+    share = np.bincount(part.case_index, part.truth) / np.bincount(part.case_index)
+    pure = share % 1 == 0  # these cases trade classes; in the others the twins change places
+    flipped = generator.integers(2, size=len(share))
+    flipped[pure] = generator.permutation(share[pure]) != share[pure]
+    return part.truth ^ flipped[part.case_index]
 
 
 def _diagnose_part(
@@ -125,10 +127,11 @@ def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> p
     skewness, kurtosis
         The value furthest from 0 over channels and classes. Kurtosis is excess kurtosis.
     normality_p
-        Mardia's test of multivariate normality, in both classes.
+        Mardia's test of multivariate normality, in both classes. It takes a class's images to be
+        independent, and is too quick to reject if a case has several.
     cmd_reference, determinant_ratio_reference
         What 95% of samples of this size stay below when the covariances are equal, found by
-        exchanging the classes at random, twin for twin where there are twins.
+        exchanging the classes at random, a whole case at a time.
     equal_covariance_p
         The share of those exchanges that reach the determinant ratio.
     auc_loss
@@ -149,6 +152,8 @@ def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> p
 
 def verdicts(diagnostics: pd.DataFrame) -> pd.Series:
     """Put each row of `diagnose` into words."""
+    if "auc_loss" not in diagnostics:
+        raise ValueError("a verdict needs the reference; call diagnose with permutations")
 
     def verdict(row: pd.Series) -> str:
         if row["equal_covariance_p"] > 0.05:

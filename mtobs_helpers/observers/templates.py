@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..ensemble import Ensemble
-from ..validation import Floats, finite_array
+from ..validation import Floats, finite_array, vectors
 from .whitening import whiten
 
 
@@ -22,13 +22,16 @@ class Template:
         """The constant that turns a Hotelling score into a linear-discriminant score."""
         return float(-self.weights @ self.midpoint)
 
+    def _checked(self, features: ArrayLike) -> Floats:
+        return vectors(features, "features", len(self.weights))
+
     def hotelling(self, features: ArrayLike) -> Floats:
         """Return Hotelling scores, which depend on where the features' origin lies."""
-        return finite_array(features, "features") @ self.weights
+        return self._checked(features) @ self.weights
 
     def discriminant(self, features: ArrayLike) -> Floats:
         """Return linear-discriminant scores: log likelihood ratios, if the model holds."""
-        return (finite_array(features, "features") - self.midpoint) @ self.weights
+        return (self._checked(features) - self.midpoint) @ self.weights
 
 
 def known_template(absent: ArrayLike, present: ArrayLike, covariance: ArrayLike) -> Template:

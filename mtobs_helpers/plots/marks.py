@@ -60,7 +60,8 @@ def picture(
         scale = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | scale
     ax.set(title=literal(title), xticks=[], yticks=[], facecolor="#BBBBBB")
     ax.spines[:].set_visible(False)
-    return ax.imshow(image, **{"cmap": "gray", "interpolation": "nearest"} | scale)
+    scale.setdefault("cmap", "gray")
+    return ax.imshow(image, interpolation="nearest", **scale)
 
 
 def auc_map(rows: pd.DataFrame, x: str, y: str, ax: Axes, **scale: Any) -> Any:

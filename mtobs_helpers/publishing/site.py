@@ -20,6 +20,9 @@ from .chapters import Chapter, Parameter, all_chapters, find_parameter, parse_li
 from .execution import execute_all, headline_numbers
 from .generated import parameter_reference, write_front_figure
 
+#: Marks the notebooks that a later run may replace.
+_RUN_MARK = "mtobs_run"
+
 
 def _render(stage: Path, builder: str = "html") -> Path:
     """Build a staged book, in which any warning is a failure, and return the output's folder."""
@@ -105,15 +108,21 @@ def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) 
         if name in choices:
             raise ValueError(f"parameter {name} is given twice; for several runs write [a,b]")
         choices[name] = _alternatives(find_parameter(parameters, name), text)
-    if out.resolve() == chapter.path.parent.resolve():
-        raise ValueError(f"{out} holds the chapter itself; choose another --out")
     runs = [dict(zip(choices, values)) for values in product(*choices.values())]
     names = [chapter.name + f"-{k + 1}" * (len(runs) > 1) for k in range(len(runs))]
+    for path in (out / f"{name}.ipynb" for name in names):
+        if path.exists() and (
+            path.samefile(chapter.path) or _RUN_MARK not in Chapter(path).read().metadata
+        ):
+            raise ValueError(
+                f"{path} is not from an earlier run, and is kept; choose another --out"
+            )
     out.mkdir(parents=True, exist_ok=True)
     notebooks = execute_all([(chapter, values) for values in runs])
     rows = [{"run": n, **v, **headline_numbers(nb)} for n, v, nb in zip(names, runs, notebooks)]
     write_csv(pd.DataFrame(rows), out / f"{chapter.name}.csv")
     for name, notebook in zip(names, notebooks):
+        notebook.metadata[_RUN_MARK] = True
         with atomic_path(out / f"{name}.ipynb") as scratch:
             nbformat.write(notebook, scratch)
     _render_alone(dict(zip(names, notebooks)), out)

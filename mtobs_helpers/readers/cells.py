@@ -59,14 +59,15 @@ class Cells:
         return [row[found[0]] if found else "" for row in self.rows]
 
     def labels(self, name: str) -> NDArray[Any]:
-        """Return a column of labels. Those that differ only in letter case are one label."""
+        """Return a column of labels. Letter case is ignored, and 1, 01 and 1.0 are one label."""
         spellings: dict[str, str] = {}
         labels = []
         for row, cell in enumerate(self.text(name)):
             label = " ".join(unicodedata.normalize("NFC", cell).split())
             if not label.isprintable():
                 raise self.error(row, name, f"{label!r} holds an invisible character; remove it")
-            labels.append(spellings.setdefault(label.casefold(), label))
+            whole = re.fullmatch(r"0*([0-9]+)([.,]0+)?", label)
+            labels.append(spellings.setdefault(whole[1] if whole else label.casefold(), label))
         return np.array(labels, dtype=object)
 
     def floats(self, names: Sequence[str], *, optional: bool = False) -> Floats:
@@ -81,7 +82,9 @@ class Cells:
                     continue
                 if not _NUMBER.fullmatch(cell) or np.isinf(value := float(cell.replace(",", "."))):
                     problem = f"{written!r} is not a plain number" if cell else "the cell is empty"
-                    raise self.error(row, name, f"{problem}; type the number or delete the row")
+                    raise self.error(
+                        row, name, f"{problem}; type the number, or delete the whole case"
+                    )
                 values[row, k] = value
                 mark = "," if "," in cell else "." if "." in cell else ""
                 first.setdefault(mark, (row, name, written))
@@ -96,10 +99,10 @@ class Cells:
             raise self.error(
                 row, name, f"{cell!r} has a comma but {first['.'][2]!r} a point; {remedy}"
             )
-        unusual = "." if self.delimiter == ";" else ","
-        if unusual in first and "" in first and not decimal:
-            row, name, cell = first[unusual]
-            raise self.error(row, name, f"{cell!r} could be in thousands; {remedy}")
+        for mark in {";": ".", "\t": ".,"}.get(self.delimiter, ","):
+            if mark in first and "" in first and not decimal:
+                row, name, cell = first[mark]
+                raise self.error(row, name, f"{cell!r} could be in thousands; {remedy}")
 
 
 def _header_position(rows: Iterable[Sequence[str]]) -> int | None:
@@ -178,10 +181,10 @@ def read_cells(path: Path) -> Cells:
     stripped = [[cell.strip() for cell in row] for row in raw]
     header, numbers, rows = stripped[position], [], []
     for number, row in enumerate(stripped[position + 1 :], position + 2):
-        if any(row[len(header) :]):
+        if any(row[len(header) :]) or (delimiter and any(row) and any(header[len(row) :])):
             raise ValueError(
                 f"{path}, row {number} has {len(row)} cells but the header has {len(header)}; "
-                "name every column, and put quotes around cells that hold the separator"
+                "give it one for each column, with quotes around any that holds the separator"
             )
         if any(row):
             numbers.append(number)

@@ -53,6 +53,10 @@ def read_design(cells: Cells) -> pd.DataFrame:
             raise cells.error(
                 rows["row"].iloc[0], "truth", f"{where} has no signal-{missing} row; add some"
             )
+        absent = rows[rows["truth"] == 0]
+        if absent["shared"].nunique() > 1 and (rows["case"] == "").all():
+            problem = f"{label!r} has absent rows of its own too; add a column 'case' to pair them"
+            raise cells.error(absent["row"][absent["shared"]].iloc[0], "subensemble", problem)
     return design.reset_index(drop=True)
 
 
@@ -65,12 +69,11 @@ def typed_labels(labels: pd.Series) -> np.ndarray:
 def case_labels(images: pd.DataFrame) -> np.ndarray:
     """Return a case for each image of a design, which also has the column `image` in its row.
 
-    Without a case column, the i-th images of the cells of one condition form a case, shared rows
-    coming first so that their copies stay together. Conditions then share no case.
+    Without a case column, the i-th images of the cells of one condition form a case, which
+    keeps the copies of a shared row together. Conditions then share no case.
     """
     if (images["case"] != "").all():
         numbered = [c.replace("{n}", str(i + 1)) for c, i in zip(images["case"], images["image"])]
         return typed_labels(pd.Series(numbered, dtype=object))
-    shared_first = images.sort_values("shared", ascending=False, kind="stable")
-    position = shared_first.groupby(["condition", "subensemble", "truth"]).cumcount().sort_index()
+    position = images.groupby(["condition", "subensemble", "truth"]).cumcount()
     return position.to_numpy() + pd.factorize(images["condition"])[0] * (position.max() + 1)

@@ -80,12 +80,10 @@ class DicomFrames:
         if len({frame.shape for frame in frames}) > 1:
             raise ValueError("its images have unequal sizes")
         placed = all(frame.position is not None for frame in frames)
-        if (
-            volume
-            and len(files) > 1
-            and not (placed and len({f.position for f in frames}) == len(frames))
-        ):
-            raise ValueError("a volume needs a different ImagePositionPatient for each slice")
+        steps = np.diff(sorted(frame.position or 0 for frame in frames))
+        regular = placed and steps.size and np.ptp(steps) < np.median(steps) / 4
+        if volume and not regular and (len(files) > 1 or steps.any()):
+            raise ValueError("its slices are not at evenly spaced positions; one may be missing")
         self._frames = sorted(frames, key=lambda f: (f.position if placed else 0, f.instance or 0))
         self.shape = (len(frames), *frames[0].shape)
 

@@ -74,16 +74,36 @@ def _places(cells: Cells, design: pd.DataFrame) -> pd.DataFrame:
     return design
 
 
+def _refuse_telling_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> None:
+    """Channels that differ between the classes would give the truth away."""
+    checks = [(["size"], "size", "give both the same")]
+    if options.window is None:
+        remedy = "give both the same, or a crop if the absent regions lie elsewhere on purpose"
+        checks.append((["y", "x"], "row", remedy))
+    for _, rows in design.groupby(["condition", "subensemble"]):
+        for columns, name, remedy in checks:
+            absent, present = (
+                set(rows.loc[rows["truth"] == t, columns].dropna().itertuples(index=False))
+                for t in (0, 1)
+            )
+            if absent.isdisjoint(present) and min(len(absent), len(present)) == 1:
+                what = "size" if name == "size" else "centre"
+                problem = f"absent and present rows have a different {what}; {remedy}"
+                raise cells.error(rows["row"].iloc[-1], name, problem)
+
+
 def _files(cells: Cells, options: ReadOptions) -> list[ImageFile]:
-    files = []
+    files, slices = [], cells.text("slice")
     for row, (name, layout, axes) in enumerate(zip(*map(cells.text, ("image", "layout", "axes")))):
         layout, axes = (layout or options.layout).lower(), (axes or options.axes).lower()
         if not name:
-            raise cells.error(row, "image", "the cell is empty; name a file or delete the row")
+            raise cells.error(row, "image", "the cell is empty; name a file")
         if layout not in ("", "stack", "volume"):
             raise cells.error(row, "layout", f"{layout!r} is neither 'stack' nor 'volume'")
         if "".join(sorted(axes)) not in ("", "xy", "xyz"):
             raise cells.error(row, "axes", f"{axes!r} is not an order of the letters z, y and x")
+        if slices[row] and layout == "stack":
+            raise cells.error(row, "slice", "a stack has no slice; clear it, or say 'volume'")
         files.append(ImageFile(cells.path.parent / name.replace("\\", "/"), layout, axes))
     return files
 
@@ -113,7 +133,7 @@ class _Extractor:
                     "make them equal, or give a crop that fits them all"
                 )
             return image, (y, x)
-        top, left = (int(np.floor(c - n / 2 + 1)) for c, n in zip((y, x), window))
+        top, left = (int(np.ceil(c - n / 2)) for c, n in zip((y, x), window))
         if (
             min(top, left) < 0
             or top + window[0] > image.shape[0]
@@ -143,6 +163,7 @@ def extract_features(
 ) -> tuple[pd.DataFrame, Floats, dict[tuple[str, str], Preview]]:
     """Return the design with a row for each image, their features, and the previews."""
     design, files, extractor = _places(cells, design), _files(cells, options), _Extractor(options)
+    _refuse_telling_places(cells, design, options)
     uses = defaultdict(list)
     for use in design.itertuples():
         known = files[use.row].layout == "volume" and not np.isnan(use.z)

@@ -127,8 +127,10 @@ def _tiff(file: ImageFile, stack: ExitStack) -> _Lazy:
         raise ValueError(log[0])
     if len({page.shape for page in pages}) > 1:
         raise ValueError("its images have unequal sizes")
-    if len(series.axes.replace("S", "")) > 3 or pages[0].keyframe.axes not in ("YX", "YXS"):
+    if len(series.axes.replace("S", "")) > 3 or pages[0].axes not in ("YX", "YXS"):
         raise ValueError(f"it has the axes {series.axes}, and needs one grey image on each page")
+    if tiff.pages.first.photometric == tifffile.PHOTOMETRIC.PALETTE:
+        raise ValueError("it has a colour palette, and needs to be grey")
     if series.size > len(pages) * pages[0].size:  # ImageJ's large files have a single page
         return _array(tifffile.memmap(file.path, mode="r"), "zyx")
     return _Lazy((len(pages), *pages[0].shape[:2]), lambda i: _grey(pages[i].asarray()))
@@ -138,6 +140,12 @@ def _png(file: ImageFile, stack: ExitStack) -> _Lazy:
     from PIL import Image
 
     image = stack.enter_context(Image.open(file.path, formats=["PNG"]))
+    if ";16" in str(image.tile[0].args) and not image.mode.startswith("I"):
+        raise ValueError(
+            "it has several 16-bit channels, and needs one"
+        )  # Pillow would keep 8 bits
+    if getattr(image, "n_frames", 1) > 1:
+        raise ValueError("it is animated")
 
     def read(index: int) -> Any:
         return _grey(np.asarray(image.convert("RGBA") if image.mode in ("P", "LA") else image))

@@ -39,6 +39,7 @@ class ReadOptions:
     eye_peak: float = 0.1
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "channels", str(self.channels))
         if self.observer not in OBSERVERS:
             raise ValueError(f"observer must be one of {OBSERVERS}, not {self.observer!r}")
         if self.channels not in CHANNEL_FAMILIES and not self.channels.lower().endswith(".npy"):
@@ -46,7 +47,8 @@ class ReadOptions:
                 f"channels must be one of {CHANNEL_FAMILIES} or a .npy file, not {self.channels!r}"
             )
         for name, most in (("channel_count", limits.CHANNELS), ("crop", limits.SIDE)):
-            if whole_number(getattr(self, name), name, 0) > most:
+            object.__setattr__(self, name, whole_number(getattr(self, name), name, 0))
+            if getattr(self, name) > most:
                 raise ValueError(f"{name} is {getattr(self, name)}, and the limit is {most}")
 
     @cached_property
@@ -55,7 +57,7 @@ class ReadOptions:
         if self.channels in CHANNEL_FAMILIES:
             return None
         try:
-            array = np.lib.format.open_memmap(self.channels, mode="r")
+            array = np.asarray(np.lib.format.open_memmap(self.channels, mode="r"))
         except (OSError, ValueError) as error:
             raise ValueError(f"{self.channels} is not a readable .npy array: {error}") from None
         array = array[None] if array.ndim == 2 else array

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
@@ -43,6 +44,10 @@ class Reading:
         lines += [f"Cases: {cases}."]
         lines += [f"Ignored columns: {', '.join(map(repr, self.ignored)) or 'none'}."]
         lines += [f"Passed over {self.titles} row(s) above the header."] * bool(self.titles)
+        if not self.has_cases and any(
+            np.ptp(e.counts, axis=1).any() for e in self.ensembles.values()
+        ):
+            lines += ["The classes differ in number: if any images are twins, add a case column."]
         return "\n".join(lines)
 
     def counts(self) -> pd.DataFrame:
@@ -104,6 +109,7 @@ def read_table(
     cells, options = read_cells(Path(path)), options or ReadOptions()
     names, design = _feature_columns(cells, options), read_design(cells)
     used = {column_key(name) for name in ("truth", *LABEL_COLUMNS, *(names or IMAGE_COLUMNS))}
+    used -= {name for name in LABEL_COLUMNS if (design[name] == "").all()}
     previews: dict[tuple[str, str], Preview] = {}
     if names:
         images, features = design.assign(image=0), cells.floats(names)[design["row"]]

@@ -1,7 +1,9 @@
 """The claims of Li et al. (2017), each with its rule."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import optimize, stats
@@ -15,7 +17,7 @@ from ..observers.theory import pooled_auc, pooled_auc_hessian
 from ..roc.empirical import compare_aucs
 from ..roc.estimate import Estimate
 from ..spect import ISOTOPES, Study
-from ..validation import Floats, Seed
+from ..validation import Seed
 from . import measures
 from .claims import Claim, brief, gap_claim, published, small_claim, verdict
 
@@ -75,6 +77,10 @@ def _by_case(ensemble: Ensemble, statistic: Callable[[Ensemble], float]) -> Esti
     )
 
 
+def _mean_of(measure: Callable[[Any], dict[str, Any]], name: str, cases: Any) -> float:
+    return measure(cases)[name].mean()
+
+
 def _feature_claims(study: Study) -> Iterator[Claim]:
     paper = published()["li"]
     defects = [[d.location, d.extent, d.severity] for d in study.parameters.defects]
@@ -104,11 +110,11 @@ def _feature_claims(study: Study) -> Iterator[Claim]:
             ("Table II, Fig. 5", "cmd", 0),
             ("Table III", "determinant_ratio", 1),
         ):
-            mean = measures.jackknife(lambda c, m=measure, n=name: m(c)[n].mean(), study.cases)
+            mean = measures.jackknife(partial(_mean_of, measure, name), study.cases)
             label = f"Mean {'CMD' if name == 'cmd' else 'determinant ratio'}, {isotope}"
             yield small_claim(where, label, paper[name][isotope][0], mean, ideal)
 
-    def shift(isotope: str, cases: Floats) -> float:
+    def shift(isotope: str, cases: Any) -> float:
         channel_4 = study.features(isotope, 5, 0.1)[:, :, :2, :, 3].reshape(study.cases, 2, -1)
         return np.ptp(channel_4[cases].mean(axis=(0, 2)))
 

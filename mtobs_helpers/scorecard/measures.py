@@ -60,7 +60,8 @@ def valley_depth(values: Floats) -> float:
     It is the deepest fall of a kernel density estimate below the lower of the highest points on
     its two sides. The outer 5% on each side are ignored.
     """
-    density = stats.gaussian_kde(values)(np.linspace(*np.quantile(values, [0.05, 0.95]), 60))
+    low, high = np.quantile(values, [0.05, 0.95])
+    density = stats.gaussian_kde(values)(np.linspace(low, high, 60))
     rim = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     return float((1 - density / rim).max())
 

@@ -109,7 +109,7 @@ class ImagingChain:
         def binned(planes: Singles, name: str) -> Singles:
             rows = planes[:, ::2] + planes[:, 1::2]
             sensitivity = self.calibration[name].sensitivity * fine.voxel**3
-            return sensitivity * (rows[:, :, ::2] + rows[:, :, 1::2])
+            return np.multiply(rows[:, :, ::2] + rows[:, :, 1::2], sensitivity, dtype=np.float32)
 
         primary, scatter, shares = {}, {}, self.sources.shares
         for name in ISOTOPES:

@@ -162,7 +162,7 @@ class Torso:
         across = (np.arange(-reach, reach) + 0.5) * voxel
         heights = np.linspace(-6, 6, 13)
         inside = self.body(across[:, None, None], across[:, None], heights).any(axis=2)
-        return Grid.around(inside, voxel, slices)
+        return Grid.around(np.asarray(inside), voxel, slices)
 
     def sources(self, grid: Grid, defects: tuple[Defect, ...]) -> "Sources":
         """Return everything that attenuates or emits."""

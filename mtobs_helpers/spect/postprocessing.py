@@ -44,7 +44,7 @@ class FilterBank:
 
     def __init__(self, torso: Torso, grid: Grid, processing: Processing) -> None:
         self.grid = grid
-        self._bases = [_cosines(np.arange(n) + 0.5, n) for n in grid.shape]
+        self._bases = [_cosines(np.linspace(0.5, n - 0.5, n), n) for n in grid.shape]
         heart = grid.box(torso.left_ventricle(*grid.points()))
         around = ndimage.find_objects(heart.astype(int))[0]
         self._heart = heart[around]

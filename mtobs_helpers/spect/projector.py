@@ -126,7 +126,9 @@ def path_projector(
         slabs = np.searchsorted(-blurs[order], np.arange(-blurs.max(), 2))
         paths = _paths(grid, density, axes)[order]
         lower, fractions = np.divmod(position[order], 1)
-        views.append(View(order, slabs, lower.astype(np.int64), np.float32(fractions), paths))
+        views.append(
+            View(order, slabs, lower.astype(np.int64), fractions.astype(np.float32), paths)
+        )
     return Projector(tuple(views), bins)
 
 

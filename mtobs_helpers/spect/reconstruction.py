@@ -66,7 +66,7 @@ class Osem:
         planes = batch_zeros(len(self._views(0)), *counts.shape[1:3])
         sensitivity = np.sum(self._sensitivities, dtype=float)
         volume[:] = np.maximum(measured.sum(axis=(0, 1, 2), dtype=float), 1) / sensitivity
-        inverses = [1 / each for each in self._sensitivities]
+        inverses = [np.reciprocal(each) for each in self._sensitivities]
         for iteration in count(1):
             for subset, inverse in enumerate(inverses):
                 # All projections come before all backprojections, so that only one of the two

@@ -84,7 +84,7 @@ def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, Any]:
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         nested = isinstance(value, dict)
         flat |= _flattened(value, f"{prefix}{name}.") if nested else {prefix + name: value}

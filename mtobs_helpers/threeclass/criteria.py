@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..validation import Floats, Ints, finite_array
+from ..validation import Floats, Ints, finite_array, vectors
 
 #: The pairs of classes that have a boundary between them, counted from 0.
 PAIRS = tuple(combinations(range(3), 2))
@@ -74,9 +74,7 @@ class Criteria:
 
         A tie goes to the lowest-numbered class.
         """
-        logs = finite_array(log_ratios, "log_ratios")
-        if logs.shape[-1:] != (2,):
-            raise ValueError(f"log_ratios needs two values per row, but has shape {logs.shape}")
+        logs = vectors(log_ratios, "log_ratios", 2)
         return least_risk(self, (logs[..., 0], logs[..., 1], np.zeros(logs.shape[:-1]))) + 1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..validation import Floats, finite_array, positive_array
+from ..validation import Floats, finite_array, positive_array, vectors
 
 
 class Distribution(Protocol):
@@ -104,7 +104,7 @@ class Multivariate:
         white = np.linalg.solve(
             np.linalg.cholesky(self.covariance), (self.means[:2] - self.means[2]).T
         )
-        plane = np.linalg.qr(np.vstack([white, [0, 0]]), mode="r")
+        plane = np.linalg.qr(np.vstack([white, [0, 0]])).R
         if (white[:, 0] == white[:, 1]).all():
             plane[:, 1] = plane[:, 0]  # identical classes stay identical, for the rule on ties
         return Bivariate(tuple(plane[:, 0]), tuple(plane[:, 1]))
@@ -115,5 +115,9 @@ Model = Univariate | Bivariate | Multivariate
 
 def log_likelihood_ratios(model: Model, data: ArrayLike) -> Floats:
     """Return (log LR1, log LR2) along a new last axis."""
-    first, second, reference = (d.logpdf(finite_array(data, "data")) for d in model.distributions)
+    if isinstance(model, Univariate):
+        data = finite_array(data, "data")
+    else:
+        data = vectors(data, "data", model.means.shape[1])
+    first, second, reference = (each.logpdf(data) for each in model.distributions)
     return np.stack([first - reference, second - reference], axis=-1)

@@ -32,12 +32,12 @@ def test_laguerre_gauss_channels_are_orthogonal_about_any_centre():
     np.testing.assert_allclose(centroid, (40.3, 55.6))
 
 
-def test_difference_of_gaussians_spectra():
+@pytest.mark.parametrize("f", [0.03, 0.4])
+def test_difference_of_gaussians_spectra(f):
     sd = 0.005 * 1.4 ** np.arange(1, 11)
-    expected = np.exp(-0.5 * (0.03 / (1.67 * sd)) ** 2) - np.exp(-0.5 * (0.03 / sd) ** 2)
-    np.testing.assert_allclose(
-        responses(mt.difference_of_gaussians_channels(256), 0.03), expected, atol=1e-4
-    )
+    expected = np.exp(-0.5 * (f / (1.67 * sd)) ** 2) - np.exp(-0.5 * (f / sd) ** 2)
+    channels = mt.difference_of_gaussians_channels(257)
+    np.testing.assert_allclose(responses(channels, f), expected, atol=1e-4)
 
 
 def test_gabor_channels_are_one_octave_wide():

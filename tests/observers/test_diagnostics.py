@@ -58,3 +58,19 @@ def test_the_predicted_loss_is_what_a_quadratic_observer_gains():
 def test_too_few_images_are_named():
     with pytest.raises(ValueError, match=r"6 absent and 6 present.*6 channels needs 9"):
         mt.diagnose(mt.ring_mixture([1], channels=6).sample(6))
+
+
+def test_the_reference_allows_for_several_scans_of_one_patient():
+    rng, case, p = np.random.default_rng(0), np.repeat(range(40), 5), []
+    for _ in range(60):
+        features = rng.normal(size=(40, 3))[case] + 0.3 * rng.normal(size=(200, 3))
+        e = mt.Ensemble(features, case % 2, case=case)
+        p.append(mt.diagnose(e, permutations=19, rng=rng)["equal_covariance_p"].iloc[0])
+    assert np.mean(p) == pytest.approx(0.525, abs=0.12)
+
+
+def test_singular_covariances_and_misshapen_features_are_refused():
+    with pytest.raises(ValueError, match="singular"):
+        mt.determinant_ratio(np.diag([1, 0]), np.diag([2, 0]))
+    with pytest.raises(ValueError, match="2 values per row"):
+        mt.ring_mixture().single_template().discriminant(np.ones((3, 1)))

@@ -124,3 +124,9 @@ def test_every_notebook_is_clean_and_complete(chapter):
         assert 2 <= sum(tagged(cell, "solution") for cell in cells) <= 4
         for part in ("**You will learn**", "**Time:**", "## What to remember", "## Run it again"):
             assert part in json.dumps(cells)
+
+
+def test_a_run_does_not_replace_a_users_notebook(tiny, tmp_path, capsys):
+    (tmp_path / "01-roc.ipynb").write_bytes((tmp_path / "tiny.ipynb").read_bytes())
+    assert main(["run", "1", "--out", str(tmp_path)]) == 1
+    assert "is not from an earlier run" in capsys.readouterr().err

@@ -140,7 +140,13 @@ def test_nothing_is_unpickled(tmp_path):
         ({"image": "mixed", "layout": "stack"}, {}, "several series"),
         ({"image": "huge.npy"}, {}, "limit is 8192"),
         ({"row": 2}, {"crop": 10}, "goes past the edge"),
-        ({"row": 25}, {}, "outside the 20 x 28 image"),
+        ({"row": 9.5}, {}, "different centre"),
+        ({"size": 4}, {}, "different size"),
+        ({"slice": 1, "layout": "stack"}, {}, "a stack has no slice"),
+        ({"image": "gap", "layout": "volume", "slice": 2}, {}, "one may be missing"),
+        ({"image": "palette.tif"}, {}, "palette"),
+        ({"image": "deep.png"}, {}, "16-bit channels"),
+        ({"image": "movie.png"}, {}, "animated"),
         ({"row": None}, {}, "give the signal's centre"),
         ({"size": None}, {"channels": "laguerre-gauss"}, "diameter"),
     ],
@@ -150,6 +156,13 @@ def test_bad_images_are_named_by_row(tmp_path, second, options, message):
     for name, array in (arrays | {"huge": np.zeros((1, 9000))}).items():
         np.save(tmp_path / name, array)
     Image.new("RGB", (28, 20), "red").save(tmp_path / "colour.png")
+    Image.new("P", (28, 20)).save(tmp_path / "palette.tif")
+    frames = [Image.new("L", (28, 20), level) for level in (0, 9)]
+    frames[0].save(tmp_path / "movie.png", save_all=True, append_images=frames[1:])
+    sitk.WriteImage(sitk.Compose([sitk.GetImageFromArray(STACK[0])] * 3), tmp_path / "deep.png")
+    write(tmp_path, "series", STACK)
+    (tmp_path / "series" / "IM0").unlink()
+    (tmp_path / "series").rename(tmp_path / "gap")
     (tmp_path / "mixed").mkdir()
     for k in (0, 1):
         write_dicom(tmp_path / "mixed" / str(k), STACK[0], k, series=f"1.{k}")
@@ -167,6 +180,8 @@ def test_crops_and_a_users_own_channels(tmp_path):
     np.save(tmp_path / "own.npy", np.eye(25).reshape(25, 5, 5))
     own = mt.read_ensemble(path, channels=str(tmp_path / "own.npy")).features[0]
     np.testing.assert_array_equal(own, patch.ravel())
+    np.save(tmp_path / "own.npy", np.outer(*[np.arange(8) == 4] * 2))
+    assert mt.read_ensemble(path, channels=tmp_path / "own.npy").features[0] == STACK[0, 8, 15]
 
 
 def test_the_zero_of_the_grey_scale_does_not_matter_when_centres_vary(tmp_path):

@@ -53,6 +53,7 @@ SAVED = {
     "words": with_truth("Absent", "PRESENT"),
     "booleans": with_truth("FALSE", "True"),
     "floats": with_truth("0.0", "1.0"),
+    "one case spelt as a float": with_cell("case", "3.0", 15),
     "one label in other letters": with_cell("subensemble", "CO\u0302TÉ", 30),
 }
 
@@ -87,7 +88,11 @@ REFUSED = {
     ),
     "row 2, column 'ch1': '1.234' could be in thousands": "truth;ch1\n0;1.234\n1;999\n",
     "row 50 has 6 cells": CLEAN + "1,2,0,NA,1,extra\n",
-    "row 50, column 'truth'": CLEAN + "1,2",
+    "row 50 has 4 cells": CLEAN + "1,2,0,NA",
+    "row 3, column 'ch1': '1.034' could be in thousands": "truth\tch1\n0\t987\n1\t1.034\n",
+    "row 5, column 'subensemble': 'NA' has absent rows of its own": with_cell(
+        "subensemble", ""
+    ).replace(",case", ",id"),
     "row 3: a quote is never closed": 'truth,ch1,note\n0,1,\n1,2,"open\n0,3,\n1,4,\n',
     "'ch3' differs between the classes but has no noise": TABLE.assign(ch3=TABLE["truth"]).to_csv(),
     "2 columns 'ch1'": CLEAN.replace("ch2", "ch1"),
@@ -96,7 +101,10 @@ REFUSED = {
     "0 rows of data": "truth,ch1\n",
     "not UTF-8": CLEAN.encode("cp1252"),
     "choose one with condition=": TABLE.assign(condition=TABLE["case"] % 2).to_csv(),
-    "257 features; the limit is 256": "truth," + ",".join(f"ch{k}" for k in range(257)) + "\n0",
+    "257 features; the limit is 256": "truth,"
+    + ",".join(f"ch{k}" for k in range(257))
+    + "\n0"
+    + ",1" * 257,
 }
 
 
@@ -120,10 +128,10 @@ def test_named_features_and_labels_that_only_look_alike(tmp_path):
 
 
 def test_shared_absent_rows_serve_every_subensemble_and_are_held_out_together(tmp_path):
-    table = TABLE.drop(columns="case")
+    table = TABLE.drop(columns="case", index=range(12))
     table.loc[24:35, "subensemble"] = ""
     e = read(tmp_path, table.to_csv())
-    assert e.counts.tolist() == [[24, 12], [12, 12]]
+    assert e.counts.tolist() == [[12, 12], [12, 12]]
     for row in range(24, 36):
         copies = e.features[:, 0] == table.loc[row, "ch1"]
         assert sorted(e.subensemble[copies]) == ["NA", "côté"]
@@ -155,3 +163,10 @@ def test_the_command_prints_what_the_library_computes(tmp_path, capsys):
     assert main(["evaluate", str(tmp_path / "missing.csv")]) == 1
     out, err = capsys.readouterr()
     assert (out, err.count("\n")) == ("", 1)
+
+
+def test_what_may_be_an_oversight_is_pointed_out(tmp_path):
+    TABLE.drop(index=0).assign(case="").to_csv(tmp_path / "t.csv", index=False)
+    told = repr(mt.read_table(tmp_path / "t.csv"))
+    assert "Ignored columns: 'case'" in told
+    assert "if any images are twins" in told
