@@ -39,6 +39,11 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/_static]
     html_css_files: [mtobs.css]
+    html_use_index: false
+    html_domain_indices: false
+    latex_domain_indices: false
+    html_context:
+      default_mode: auto
     html_theme_options:
       navbar_persistent: []
     nb_output_stderr: warn
@@ -49,6 +54,8 @@ sphinx:
     latex_toplevel_sectioning: chapter
     latex_elements:
       papersize: a4paper
+      makeindex: ""
+      printindex: ""
       extraclassoptions: openany
       preamble: |
         \setcounter{secnumdepth}{-2}

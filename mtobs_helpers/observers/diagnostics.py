@@ -24,7 +24,7 @@ def correlation_matrix_distance(k0: ArrayLike, k1: ArrayLike) -> Floats:
 
 
 def determinant_ratio(k0: ArrayLike, k1: ArrayLike) -> Floats:
-    """Return |(K0 + K1) / 2| / sqrt(|K0| |K1|): 1 for equal covariances, and otherwise more."""
+    """Return det((K0 + K1) / 2) / sqrt(det K0 det K1), which is 1 for equal covariances."""
     a, b = finite_array(k0, "k0"), finite_array(k1, "k1")
     mean, log_a, log_b = (np.linalg.slogdet(k).logabsdet for k in ((a + b) / 2, a, b))
     if np.isinf(mean).any():

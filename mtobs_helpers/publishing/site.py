@@ -43,7 +43,8 @@ def _render(stage: Path, builder: str = "html") -> Path:
 def _check(command: list[str], folder: Path, trouble: str) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        lines = (done.stdout + done.stderr).replace(str(folder), "").splitlines()
+        output = re.sub(r"\x1b\[[0-9;]*m", "", done.stdout + done.stderr)
+        lines = output.replace(str(folder), "").splitlines()
         problems = [line for line in lines if re.search(trouble, line)] or lines[-10:]
         raise ValueError("\n".join(["rendering failed:", *problems[:20]]))
 

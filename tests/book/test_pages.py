@@ -39,7 +39,7 @@ def broken(link):
     return bool(parts.fragment) and f'id="{unquote(parts.fragment)}"' not in path.read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", [*PAGES, "search", "genindex"])
+@pytest.mark.parametrize("name", [*PAGES, "search"])
 def test_a_page_is_whole(site, page, name):
     problems = []
     page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
