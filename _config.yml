@@ -39,6 +39,7 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/_static]
     html_css_files: [mtobs.css]
+    numfig_format: {figure: "Figure %s"}
     html_use_index: false
     html_domain_indices: false
     latex_domain_indices: false
@@ -54,6 +55,8 @@ sphinx:
     latex_toplevel_sectioning: chapter
     latex_elements:
       papersize: a4paper
+      fvset: \fvset{fontsize=\scriptsize}
+      tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
       makeindex: ""
       printindex: ""
       extraclassoptions: openany

@@ -2,8 +2,10 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
@@ -13,6 +15,8 @@ from ..plots.style import use_style
 from .chapters import declared_parameters, find_parameter
 
 HEADLINES = "mtobs_headlines"
+#: A longer table is shown in parts, since in print it would not wrap its cells.
+_LONGEST_TABLE = 22
 
 
 def start() -> None:
@@ -55,9 +59,13 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
     def cell(value: Any) -> str:
         return f"{value:.{digits}f}" if isinstance(value, float) else plain(value)
 
-    rows = [map(plain, frame.columns), ["---"] * frame.shape[1]]
-    rows += [map(cell, row) for row in frame.itertuples(index=False)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    def lines(*rows: Iterable[str]) -> list[str]:
+        return [f"| {' | '.join(row)} |" for row in rows]
+
+    header = lines(map(plain, frame.columns), ["---"] * frame.shape[1])
+    body = lines(*(map(cell, row) for row in frame.itertuples(index=False)))
+    parts = np.array_split(body, 1 + len(body) // _LONGEST_TABLE)
+    return "\n\n".join("\n".join([*header, *part]) for part in parts)
 
 
 def headlines(**numbers: float) -> None:

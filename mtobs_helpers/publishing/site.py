@@ -16,7 +16,7 @@ import pandas as pd
 import yaml
 
 from ..files import SOURCES, atomic_path, write_csv
-from .chapters import Chapter, Parameter, all_chapters, find_parameter, parse_list
+from .chapters import Chapter, Parameter, all_chapters, find_parameter, parse_list, tagged
 from .execution import execute_all, headline_numbers
 from .generated import parameter_reference, write_front_figure
 
@@ -58,20 +58,20 @@ def build_book(out: Path, *, pdf: bool = False) -> Path:
         raise ValueError("a PDF needs xelatex and latexmk; see 'Re-running the book' in the manual")
     out.mkdir(parents=True, exist_ok=True)
     chapters = all_chapters()
-    notebooks = execute_all([(chapter, {}) for chapter in chapters])
+    executed = dict(zip(chapters, execute_all([(chapter, {}) for chapter in chapters])))
     with tempfile.TemporaryDirectory(dir=out, prefix=".staging-") as folder:
         stage = Path(folder).resolve()
-        stage_book(stage, dict(zip(chapters, notebooks)))
+        stage_book(stage, executed)
         rendered = _render(stage)
         for chapter in chapters:  # the download button is to serve the clean notebook
             shutil.copyfile(chapter.path, rendered / "_sources" / "notebooks" / chapter.path.name)
-        numbers = {c.name: headline_numbers(notebook) for c, notebook in zip(chapters, notebooks)}
+        numbers = {c.name: headline_numbers(notebook) for c, notebook in executed.items()}
         (rendered / "headlines.json").write_text(json.dumps(numbers, indent=1), encoding="utf-8")
         if site.exists():
             site.rename(stage / "previous")
         rendered.rename(site)
         if pdf:
-            typeset(stage).replace(out / "mtobs.pdf")
+            typeset(stage / "print", executed).replace(out / "mtobs.pdf")
     return site / "index.html"
 
 
@@ -86,8 +86,12 @@ def stage_book(stage: Path, notebooks: dict[Chapter, Any]) -> None:
         nbformat.write(notebook, stage / "notebooks" / chapter.path.name)
 
 
-def typeset(stage: Path) -> Path:
-    """Make the PDF of a staged book."""
+def typeset(stage: Path, notebooks: dict[Chapter, Any]) -> Path:
+    """Make the PDF. Code that the web pages fold away is left out."""
+    for cell in (cell for notebook in notebooks.values() for cell in notebook.cells):
+        if tagged(cell, "hide-input"):
+            cell.metadata.tags = ["remove-input"]
+    stage_book(stage, notebooks)
     latex = _render(stage, "latex")
     _check(["latexmk", "-xelatex", "-interaction=nonstopmode", "mtobs.tex"], latex, "^!")
     return latex / "mtobs.pdf"
