@@ -101,14 +101,13 @@ class Evaluation:
         return pd.concat(tables, names=["condition", None]).reset_index(0).reset_index(drop=True)
 
     def pictures(self, condition: str, subensemble: Any) -> tuple[Floats, Floats, Floats]:
-        """Return the mean present image, the mean difference and the template, for images."""
+        """Return the mean present image, the smoothed difference and the template, for images."""
         ensemble, previews = self.ensembles[condition], self.reading.previews
         part = ensemble.select(ensemble.subensemble == subensemble)
         preview = previews.get((condition, str(subensemble))) or previews[condition, ""]
         absent, present = (part.features[part.truth == t].mean(axis=0) for t in (0, 1))
         weights = fit_template(part).weights if self.prewhiten else present - absent
-        means = preview.means
-        return means[1], means[1] - means[0], np.tensordot(weights, preview.channels, 1)
+        return preview.means[1], preview.difference, np.tensordot(weights, preview.channels, 1)
 
     def methods(self) -> str:
         """Describe the analysis in a paragraph that can go into a paper."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 from tqdm import tqdm
 
 from ..validation import Floats
@@ -27,6 +28,8 @@ class Preview:
 
     #: The channels of its first image, shape (channels, side, side).
     channels: Floats
+    #: The SD, in pixels, of the smoothing that brings a faint signal out of the difference.
+    smoothing: float
     _sums: Floats = field(default_factory=lambda: np.zeros((2, _PREVIEW, _PREVIEW)))
     _counts: Floats = field(default_factory=lambda: np.zeros((2, _PREVIEW, _PREVIEW)))
 
@@ -40,6 +43,13 @@ class Preview:
     def means(self) -> Floats:
         """The mean absent and present image; NaN beyond the images' edges."""
         return self._sums / np.where(self._counts > 0, self._counts, np.nan)
+
+    @property
+    def difference(self) -> Floats:
+        """The mean present image minus the mean absent one, smoothed."""
+        absent, present = self.means
+        smooth = ndimage.gaussian_filter(np.nan_to_num(present - absent), self.smoothing)
+        return np.where(np.isnan(present - absent), np.nan, smooth)
 
 
 def _overlap(shape: tuple[int, ...], centre: tuple[float, float]) -> tuple[Any, Any]:
@@ -151,7 +161,8 @@ class _Extractor:
         channels, flat = self.channels(patch.shape, centre, float(np.nan_to_num(use.size)))
         key = use.condition, use.subensemble
         if key not in self.previews:
-            self.previews[key] = Preview(np.zeros((len(channels), _PREVIEW, _PREVIEW)))
+            blank = np.zeros((len(channels), _PREVIEW, _PREVIEW))
+            self.previews[key] = Preview(blank, np.fmax(1.5, use.size / 4))
             inside, source = _overlap(patch.shape, centre)
             self.previews[key].channels[:, *inside] = channels[:, *source]
         self.previews[key].add(use.truth, patch, centre)
