@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -58,10 +59,10 @@ def picture(
     if signed:
         reach = np.nanmax(np.abs(image)) or 1
         scale = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | scale
-    ax.set(title=literal(title), xticks=[], yticks=[], facecolor="#BBBBBB")
+    ax.set(title=literal(title), xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
-    scale.setdefault("cmap", "gray")
-    return ax.imshow(image, interpolation="nearest", **scale)
+    cmap = colormaps[scale.pop("cmap", "gray")].with_extremes(bad="#BBBBBB")
+    return ax.imshow(image, cmap, interpolation="nearest", **scale)
 
 
 def auc_map(rows: pd.DataFrame, x: str, y: str, ax: Axes, **scale: Any) -> Any:
