@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -27,11 +28,29 @@ def parameter_reference() -> str:
         page += [f"## {chapter.title}", f"`mtobs run {chapter.name}`", markdown_table(table)]
     page += [
         "## The SPECT simulation",
-        "These are for `mtobs simulate --physics`. Lengths are in cm. A value is the paper's, "
-        "assumed by us, or calibrated to the paper's Table VI.",
-        markdown_table(Parameters().table().astype(str)),
+        "Copy the lines that you want to change into a file for `mtobs simulate --physics`. "
+        "Lengths are in cm. A value is the paper's, assumed by us, or calibrated to the paper's "
+        "Table VI.",
+        f"```toml\n{physics_file(Parameters())}\n```",
     ]
     return "\n\n".join(page) + "\n"
+
+
+def physics_file(parameters: Parameters) -> str:
+    """Return the parameters as TOML, each under its source and meaning."""
+    return "\n\n".join(
+        f"# {source}: {meaning}\n{_assignment(name, value)}"
+        for name, value, source, meaning in parameters.table().itertuples()
+    )
+
+
+def _assignment(name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return "\n".join(_assignment(f"{name}.{key}", each) for key, each in value.items())
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        rows = (", ".join(_assignment(*item) for item in each.items()) for each in value)
+        return "\n".join([f"{name} = [", *(f"    {{{row}}}," for row in rows), "]"])
+    return f"{name} = {json.dumps(value)}"
 
 
 def write_front_figure(path: Path) -> None:

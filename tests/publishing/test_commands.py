@@ -5,9 +5,11 @@ import pandas as pd
 import papermill
 import pytest
 
+from mtobs_helpers import spect
 from mtobs_helpers.cli import main
 from mtobs_helpers.publishing.chapters import all_chapters, find_chapter, tagged
 from mtobs_helpers.publishing.execution import execute, headline_numbers
+from mtobs_helpers.publishing.generated import physics_file
 from mtobs_helpers.publishing.site import _render
 
 PARAMETERS = """\
@@ -130,3 +132,14 @@ def test_a_run_does_not_replace_a_users_notebook(tiny, tmp_path, capsys):
     (tmp_path / "01-roc.ipynb").write_bytes((tmp_path / "tiny.ipynb").read_bytes())
     assert main(["run", "1", "--out", str(tmp_path)]) == 1
     assert "is not from an earlier run" in capsys.readouterr().err
+
+
+def test_the_manuals_physics_listing_reads_back_as_the_same_parameters(tmp_path):
+    changes = {
+        "Tl": {"uptake": {"lung": 0.3}},
+        "processing": {"cutoffs": [0.1, 0.3]},
+        "defects": [{"location": "inferior", "extent": 0.2, "severity": 0.4}],
+    }
+    parameters = spect.Parameters().updated(changes)
+    (tmp_path / "physics.toml").write_text(physics_file(parameters), encoding="utf-8")
+    assert spect.read_parameters(tmp_path / "physics.toml") == parameters
