@@ -122,9 +122,8 @@ class Evaluation:
                 f"({Path(options.channels).name}) centred on the signal, over {region}."
             )
         observer = _OBSERVERS[options.observer]
-        observer += f" peaking at {options.eye_peak:g} cycles per pixel" * (
-            options.observer == "npwe"
-        )
+        if options.observer == "npwe":
+            observer += f" peaking at {options.eye_peak:g} cycles per pixel"
         if self.internal_noise:
             observer += f", with internal noise of {self.internal_noise:g} times each variance"
         versions = ", ".join(f"{name} {version(name)}" for name in ("mtobs", "numpy", "scipy"))

@@ -9,12 +9,12 @@ intervals are far too wide for weak signals. Half the difference within a pair c
 that excess.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..ensemble import Ensemble
 from ..validation import Floats, Seed, whole_number
@@ -34,6 +34,11 @@ def draw_signs(ensembles: Sequence[Ensemble], resamples: int, rng: Seed) -> list
     signs = 2 * np.random.default_rng(rng).integers(2, size=(pairs, len(labels)), dtype=np.int8) - 1
     ends = np.cumsum([len(e.case_labels) for e in ensembles])
     return [signs[:, cases] for cases in np.split(numbers, ends[:-1])]
+
+
+def resample(statistic: Callable[[Floats], ArrayLike], signs: NDArray[np.int8]) -> Floats:
+    """Return a statistic of the cases' weights in every resample, shape (pairs, 2, ...)."""
+    return np.array([[statistic(1 + step * row) for step in (STEP, -STEP)] for row in signs])
 
 
 @dataclass(frozen=True, eq=False)

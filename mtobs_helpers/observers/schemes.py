@@ -11,7 +11,7 @@ from ..roc.empirical import weighted_auc
 from ..roc.estimate import Estimate, auc_estimate
 from ..validation import Floats, Ints, Seed, scores_and_truth, whole_number
 from .heldout import held_out_scores
-from .resampling import STEP, Replicates, draw_signs
+from .resampling import Replicates, draw_signs, resample
 from .strategies import StrategyAucs, strategy_aucs
 from .templates import fit_template, fit_templates
 
@@ -92,6 +92,6 @@ def auc_by_case(
         return weighted_auc(scores, truth, ensemble.weights_for(copies))
 
     signs = draw_signs([ensemble], resamples, rng)[0]
-    spread = Replicates(np.array([[area(1 + s * row) for s in (STEP, -STEP)] for row in signs]))
+    spread = Replicates(resample(area, signs))
     cases = ensemble.cases_per_class
     return auc_estimate(area(np.ones(signs.shape[1])), spread.se, cases, sum(cases) - 2)

@@ -12,7 +12,7 @@ from ..roc.empirical import weighted_auc
 from ..roc.estimate import Difference, Estimate, auc_difference, auc_estimate, detectability
 from ..validation import Floats, Ints, Seed
 from .heldout import cases_per_cell, require_cases, score_sets, training_sets
-from .resampling import FEWEST_CASES, STEP, Replicates, draw_signs
+from .resampling import FEWEST_CASES, Replicates, draw_signs, resample
 
 STRATEGIES = ("single", "averaged", "pooled")
 
@@ -134,8 +134,8 @@ def compare_with_signs(
     """Compare the strategies on resamples from `draw_signs`."""
     evaluator = _Evaluator(ensemble, prewhiten)
     require_cases(ensemble, FEWEST_CASES, "an interval")
-    resampled = [[evaluator.aucs(1 + step * row) for step in (STEP, -STEP)] for row in signs]
-    replicates = [Replicates(values) for values in np.moveaxis(np.array(resampled), -1, 0)]
+    resampled = resample(evaluator.aucs, signs)
+    replicates = [Replicates(values) for values in np.moveaxis(resampled, -1, 0)]
     absent, present = ensemble.cases_per_class
     cases = [(absent, present)] * 3 + cases_per_cell(ensemble).tolist()
     single, averaged, pooled, *parts = (

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .. import threeclass
-from .claims import Claim, published, verdict
+from .claims import Claim, brief, published, verdict
+from .measures import normal_estimate
 
 KINDS: tuple[Literal["univariate", "bivariate"], ...] = ("univariate", "bivariate")
 
@@ -34,11 +35,10 @@ def edwards_claims(table: pd.DataFrame) -> Iterator[Claim]:
     )  # fmt: skip
     informative = table[~table["trivial"]]
     covered = informative.groupby("condition")["clopper-pearson"].mean()
-    mean, margin = covered.mean(), 1.96 * covered.sem()
+    mean = normal_estimate(covered.mean(), covered.sem())
     yield Claim(
         "Figs. 2 to 7", "The 95% intervals hold the exact values (0.93 to 0.98 of the time)",
-        "about 0.95", f"{mean:.3f} ({mean - margin:.3f} to {mean + margin:.3f})",
-        verdict(0.93 <= mean <= 0.98),
+        "about 0.95", brief(mean), verdict(0.93 <= mean.value <= 0.98),
     )  # fmt: skip
     for number, kind in enumerate(KINDS, 1):
         groups = informative[informative["data"] == kind].groupby("coordinate")["clopper-pearson"]
