@@ -38,6 +38,53 @@ def test_delong_intervals_cover(n, d_prime):
     assert all(0 <= r.low <= r.value <= r.high <= 1 for r in results)
 
 
+def delong_covariance(first, second, truth):
+    """DeLong's covariance of two AUCs, from the full tables of pairs."""
+    pairs = [
+        np.sign(np.subtract.outer(scores[truth == 1], scores[truth == 0])) / 2 + 0.5
+        for scores in (first, second)
+    ]
+    return sum(
+        np.cov([table.mean(axis=axis) for table in pairs]) / pairs[0].shape[1 - axis]
+        for axis in (0, 1)
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_delongs_errors_and_paired_test_equal_their_definitions(seed):
+    rng, truth = np.random.default_rng(seed), np.repeat([0, 1], [40, 25])
+    first = rng.normal(truth).round(1)
+    second = (first + rng.normal(size=65)).round()
+    covariance = delong_covariance(first, second, truth)
+    assert mt.auc(first, truth).se ** 2 == pytest.approx(covariance[0, 0])
+
+    gap = roc_auc_score(truth, first) - roc_auc_score(truth, second)
+    se = np.sqrt(covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1])
+    paired = mt.compare_aucs(first, second, truth)
+    assert (paired.value, paired.se) == pytest.approx((gap, se))
+    assert (paired.low, paired.high) == pytest.approx(stats.norm.interval(0.95, gap, se))
+    assert paired.p_value == pytest.approx(2 * stats.norm.sf(abs(gap) / se))
+
+
+def test_resampling_independent_images_agrees_with_delong():
+    truth = np.repeat([0, 1], 300)
+    scores = np.random.default_rng(0).normal(truth)
+    ensemble = mt.Ensemble(scores[:, None], truth, case=np.arange(600))
+    resampled, delong = mt.auc_by_case(scores, ensemble, resamples=2000), mt.auc(scores, truth)
+    assert resampled.value == pytest.approx(delong.value)
+    assert resampled.se == pytest.approx(delong.se, rel=0.08)
+
+
+def test_the_binormal_standard_error_matches_the_spread_of_repeats():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 150)
+    fits = [
+        mt.fit_binormal(np.digitize(rng.normal(1.5 * truth, 1 + truth), [-0.5, 0.5, 1, 2]), truth)
+        for _ in range(400)
+    ]
+    spread = np.std([fit.auc.value for fit in fits])
+    assert np.mean([fit.auc.se for fit in fits]) == pytest.approx(spread, rel=0.1)
+
+
 def test_published_delong_values(reference):
     table = pd.read_csv(reference / "asah" / "aSAH.csv")
     truth = table["outcome"] == "Poor"
