@@ -4,15 +4,14 @@ The SPECT study is in `mtobs_helpers.spect`, and three classes in `mtobs_helpers
 """
 
 from .ensemble import Ensemble
-from .evaluation import Evaluation, evaluate
-from .observers.channels import (
+from .imaging.channels import (
     apply_channels,
     difference_of_gaussians_channels,
     gabor_channels,
     laguerre_gauss_channels,
     square_channels,
 )
-from .observers.diagnostics import (
+from .inference.diagnostics import (
     class_covariances,
     correlation_matrix_distance,
     determinant_ratio,
@@ -21,10 +20,7 @@ from .observers.diagnostics import (
     predicted_auc_loss,
     verdicts,
 )
-from .observers.heldout import held_out_scores
-from .observers.human import non_prewhitening_channels, with_internal_noise
-from .observers.mixtures import Mixture, ring_mixture
-from .observers.nonlinear import (
+from .inference.nonlinear import (
     ClusteredStrategies,
     clustered_strategies,
     fit_gaussian_mixture,
@@ -32,23 +28,27 @@ from .observers.nonlinear import (
     quadratic_scores,
     sum_of_likelihoods_scores,
 )
-from .observers.planning import Plan, plan_cases
-from .observers.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
-from .observers.strategies import (
+from .inference.planning import Plan, plan_cases
+from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
+from .inference.strategies import (
     STRATEGIES,
     StrategyAucs,
     StrategyComparison,
     compare_strategies,
     strategy_aucs,
 )
-from .observers.sweep import Sweep, sweep
+from .inference.sweep import Sweep, sweep
+from .observers.heldout import held_out_scores
+from .observers.human import non_prewhitening_channels, with_internal_noise
 from .observers.templates import Template, fit_template, fit_templates, known_template
-from .observers.theory import pooled_auc, pooled_auc_gradient, pooled_auc_hessian, pooled_ld_auc
-from .readers.options import ReadOptions
-from .readers.study import Reading, read_ensemble, read_table
 from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
 from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
 from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
+from .studies.evaluation import Evaluation, evaluate
+from .studies.options import ReadOptions
+from .studies.reading import Reading, read_ensemble, read_table
+from .synthetic.mixtures import Mixture, ring_mixture
+from .synthetic.theory import pooled_auc, pooled_auc_gradient, pooled_auc_hessian, pooled_ld_auc
 
 __all__ = [
     "SCHEMES",

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .evaluation import evaluate
-from .readers.options import CHANNEL_FAMILIES, OBSERVERS, ReadOptions
+from .studies.evaluation import evaluate
+from .studies.options import CHANNEL_FAMILIES, OBSERVERS, ReadOptions
 
 
 def _book(args: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .observers.channels import Centre, pixel_offsets
+from .imaging.channels import Centre, pixel_offsets
 from .validation import Floats, Seed, whole_number
 
 

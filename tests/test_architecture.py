@@ -8,11 +8,16 @@ import mtobs_helpers
 
 PACKAGE = Path(mtobs_helpers.__file__).parent
 LAYERS = [
-    {"validation", "files"},
-    {"ensemble", "roc"},
+    {"validation", "files", "compiling"},
+    {"ensemble", "imaging"},
+    {"scores"},
+    {"roc", "readers"},
     {"observers"},
-    {"threeclass", "spect", "readers", "examples"},
-    {"evaluation", "scorecard", "plots"},
+    {"inference"},
+    {"synthetic"},
+    {"threeclass", "spect", "examples"},
+    {"scorecard", "plots"},
+    {"studies"},
     {"publishing"},
     {"cli", "__init__"},
     {"__main__"},

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from ..observers.heldout import held_out_scores
-from ..observers.mixtures import ring_mixture
 from ..plots.style import use_style
 from ..roc.empirical import roc_curve
 from ..spect import Parameters
+from ..synthetic.mixtures import ring_mixture
 from .chapters import all_chapters
 from .lesson import markdown_table
 

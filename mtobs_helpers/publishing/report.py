@@ -7,8 +7,8 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from ..evaluation import Evaluation
 from ..files import atomic_path, write_csv
+from ..studies.evaluation import Evaluation
 from .chapters import find_chapter, tagged
 from .execution import execute
 

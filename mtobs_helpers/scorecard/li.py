@@ -9,14 +9,14 @@ import numpy as np
 from scipy import optimize, stats
 
 from ..ensemble import Ensemble
-from ..observers.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..inference.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..inference.sweep import Sweep
 from ..observers.heldout import held_out_scores
-from ..observers.mixtures import ring_mixture
-from ..observers.sweep import Sweep
-from ..observers.theory import pooled_auc, pooled_auc_hessian
 from ..roc.empirical import compare_aucs
 from ..roc.estimate import Estimate
 from ..spect import ISOTOPES, Study
+from ..synthetic.mixtures import ring_mixture
+from ..synthetic.theory import pooled_auc, pooled_auc_hessian
 from ..validation import Seed
 from . import measures
 from .claims import Claim, brief, gap_claim, published, small_claim, verdict

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import optimize, stats
 
 from ..ensemble import Ensemble
-from ..observers.diagnostics import correlation_matrix_distance, determinant_ratio
-from ..observers.resampling import Replicates
-from ..observers.strategies import STRATEGIES
-from ..observers.sweep import Sweep, sweep
+from ..inference.diagnostics import correlation_matrix_distance, determinant_ratio
+from ..inference.resampling import Replicates
+from ..inference.strategies import STRATEGIES
+from ..inference.sweep import Sweep, sweep
 from ..roc.estimate import Z_95, Difference, Estimate
 from ..spect import Study
 from ..validation import Floats, Seed

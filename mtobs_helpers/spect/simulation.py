@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..files import atomic_path
-from ..observers.channels import apply_channels, square_channels
+from ..imaging.channels import apply_channels, square_channels
 from ..validation import whole_number
 from .chain import ImagingChain
 from .parameters import ISOTOPES, Parameters

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from ..ensemble import Ensemble
+from ..observers.whitening import whiten
 from ..roc.estimate import auc_from_detectability
 from ..validation import Floats, Seed, finite_array, whole_number
-from .whitening import whiten
 
 #: An AUC difference that matters, as in Li et al. (2017).
 IMPORTANT_AUC = 0.01

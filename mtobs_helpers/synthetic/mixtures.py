@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from ..ensemble import Ensemble
+from ..inference.strategies import StrategyAucs
+from ..observers.templates import Template, fit_template, fit_templates, known_template
 from ..roc.estimate import auc_from_detectability
 from ..validation import Floats, Ints, Seed, finite_array, whole_number
-from .strategies import StrategyAucs
-from .templates import Template, fit_template, fit_templates, known_template
 from .theory import pooled_auc, shares_from
 
 

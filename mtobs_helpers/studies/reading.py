@@ -10,9 +10,9 @@ import pandas as pd
 
 from ..ensemble import Ensemble
 from ..observers.whitening import whiten
-from . import limits
-from .cells import Cells, column_key, read_cells
-from .design import LABEL_COLUMNS, case_labels, read_design, typed_labels
+from ..readers import limits
+from ..readers.cells import Cells, column_key, read_cells
+from ..readers.design import LABEL_COLUMNS, case_labels, read_design, typed_labels
 from .extraction import IMAGE_COLUMNS, Preview, extract_features
 from .options import ReadOptions
 

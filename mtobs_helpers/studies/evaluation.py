@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .ensemble import Ensemble
-from .observers.heldout import held_out_scores
-from .observers.human import with_internal_noise
-from .observers.strategies import STRATEGIES
-from .observers.sweep import Sweep, sweep
-from .observers.templates import fit_template
-from .readers.options import ReadOptions
-from .readers.study import Reading, read_table
-from .validation import Floats, whole_number
+from ..ensemble import Ensemble
+from ..inference.strategies import STRATEGIES
+from ..inference.sweep import Sweep, sweep
+from ..observers.heldout import held_out_scores
+from ..observers.human import with_internal_noise
+from ..observers.templates import fit_template
+from ..validation import Floats, whole_number
+from .options import ReadOptions
+from .reading import Reading, read_table
 
 _OBSERVERS = {
     "ld": "linear discriminant (Hotelling template)",

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import ndimage
 from tqdm import tqdm
 
+from ..readers import limits
+from ..readers.cells import Cells
+from ..readers.images import ImageFile, read_images
 from ..validation import Floats
-from . import limits
-from .cells import Cells
-from .images import ImageFile, read_images
 from .options import ReadOptions
 
 IMAGE_COLUMNS = ("image", "row", "column", "slice", "size", "layout", "axes")

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..observers import channels as families
+from ..imaging import channels as families
 from ..observers.human import non_prewhitening_channels
+from ..readers import limits
 from ..validation import Floats, finite_array, whole_number
-from . import limits
 
 CHANNEL_FAMILIES = ("square", "laguerre-gauss", "dog", "gabor")
 OBSERVERS = ("ld", "npw", "npwe")

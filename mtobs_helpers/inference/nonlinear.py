@@ -14,12 +14,12 @@ from scipy import special, stats
 from threadpoolctl import ThreadpoolController
 
 from ..ensemble import Ensemble
+from ..observers.templates import fit_template
+from ..observers.whitening import whiten
 from ..roc.empirical import weighted_auc
 from ..validation import Floats, Ints, Seed, whole_number
 from .diagnostics import class_covariances
 from .schemes import case_folds
-from .templates import fit_template
-from .whitening import whiten
 
 
 def _folds(ensemble: Ensemble, folds: int, rng: Seed) -> Iterator[tuple[Ensemble, Floats, Ints]]:

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..ensemble import Ensemble
+from ..observers.heldout import cases_per_cell, require_cases, score_sets, training_sets
 from ..roc.empirical import weighted_auc
 from ..roc.estimate import Difference, Estimate, auc_difference, auc_estimate, detectability
 from ..validation import Floats, Ints, Seed
-from .heldout import cases_per_cell, require_cases, score_sets, training_sets
 from .resampling import FEWEST_CASES, Replicates, draw_signs, resample
 
 STRATEGIES = ("single", "averaged", "pooled")

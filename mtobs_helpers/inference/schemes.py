@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from ..ensemble import Ensemble
+from ..observers.heldout import held_out_scores
+from ..observers.templates import fit_template, fit_templates
 from ..roc.binormal import fit_binormal
 from ..roc.empirical import weighted_auc
 from ..roc.estimate import Estimate, auc_estimate
 from ..validation import Floats, Ints, Seed, scores_and_truth, whole_number
-from .heldout import held_out_scores
 from .resampling import Replicates, draw_signs, resample
 from .strategies import StrategyAucs, strategy_aucs
-from .templates import fit_template, fit_templates
 
 Scheme = Literal["resubstitution", "half and half", "one image out", "one case out"]
 SCHEMES: tuple[Scheme, ...] = ("resubstitution", "half and half", "one image out", "one case out")

@@ -1,0 +1,1 @@
+"""Images, the regions cut from them, and the channels that reduce them to features."""

@@ -1,0 +1,1 @@
+"""From scores to conclusions: strategies, intervals, comparisons, checks and plans."""

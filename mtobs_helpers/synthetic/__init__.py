@@ -1,0 +1,1 @@
+"""Data whose true AUCs are known, and the closed forms that give them."""
