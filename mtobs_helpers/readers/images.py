@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..validation import Floats, finite_array
+from ..imaging.image import Image
 from . import limits
 
 
@@ -137,9 +137,9 @@ def _tiff(file: ImageFile, stack: ExitStack) -> _Lazy:
 
 
 def _png(file: ImageFile, stack: ExitStack) -> _Lazy:
-    from PIL import Image
+    import PIL.Image
 
-    image = stack.enter_context(Image.open(file.path, formats=["PNG"]))
+    image = stack.enter_context(PIL.Image.open(file.path, formats=["PNG"]))
     if ";16" in str(image.tile[0].args) and not image.mode.startswith("I"):
         raise ValueError(
             "it has several 16-bit channels, and needs one"
@@ -190,21 +190,30 @@ def _logged(name: str) -> Iterator[list[str]]:
         logging.getLogger(name).removeFilter(keep)
 
 
-def read_images(file: ImageFile, slice_index: int | None = None) -> Iterator[Floats]:
-    """Yield every image of a stack, or the slice of a volume that holds the signal."""
-    if not file.path.exists():
-        raise ValueError(f"{file.path} does not exist; paths are taken from the table's folder")
-    name = "" if file.path.is_dir() else file.path.name.lower()
-    opener = next((f for suffixes, f in _OPENERS.items() if name.endswith(suffixes)), _dicom)
+@dataclass(frozen=True)
+class OpenImages:
+    """The images of an open file, which are read one at a time."""
+
+    file: ImageFile
+    #: How many images there are: the slices of a stack, or one volume.
+    count: int
+    #: The shape of one image: (rows, columns), or (slices, rows, columns) for a volume.
+    shape: tuple[int, ...]
+    _planes: Any
+
+    def read(self, index: int, slices: range | None = None) -> Image:
+        """Return one image. Of a volume, only the given `slices` are read."""
+        with _explained(self.file):
+            if len(self.shape) == 2:
+                return Image(self._planes[index])
+            return Image(np.array([self._planes[k] for k in slices or range(self.shape[0])]))
+
+
+@contextmanager
+def _explained(file: ImageFile) -> Iterator[None]:
+    """Turn whatever a library raises into one message that names the file."""
     try:
-        with ExitStack() as stack:
-            images = opener(file, stack)
-            _check_size(images.shape)
-            wanted = _wanted(images.shape[0], file.layout, slice_index)
-            if wanted.stop < images.shape[0]:
-                images[images.shape[0] - 1]  # a file that breaks off is not to be trusted earlier
-            for index in wanted:
-                yield finite_array(images[index], "the pixel at ", 2)
+        yield
     except _Ambiguous as error:
         raise ValueError(f"{file.path}: {error}") from None
     except Exception as error:  # each library fails in its own ways on a damaged file
@@ -215,7 +224,27 @@ def read_images(file: ImageFile, slice_index: int | None = None) -> Iterator[Flo
         ) from None
 
 
-def _wanted(count: int, layout: str, slice_index: int | None) -> range:
+@contextmanager
+def open_images(file: ImageFile) -> Iterator[OpenImages]:
+    """Open a file or a DICOM folder, and check its header."""
+    if not file.path.exists():
+        raise ValueError(f"{file.path} does not exist; paths are taken from the table's folder")
+    name = "" if file.path.is_dir() else file.path.name.lower()
+    opener = next((f for suffixes, f in _OPENERS.items() if name.endswith(suffixes)), _dicom)
+    with ExitStack() as stack:
+        with _explained(file):
+            planes = opener(file, stack)
+            _check_size(planes.shape)
+            _check_count(planes.shape[0], file.layout)
+            if file.layout == "volume":
+                planes[planes.shape[0] - 1]  # a file that breaks off is not to be trusted earlier
+        if file.layout == "volume":
+            yield OpenImages(file, 1, planes.shape, planes)
+        else:
+            yield OpenImages(file, planes.shape[0], planes.shape[1:], planes)
+
+
+def _check_count(count: int, layout: str) -> None:
     if not 0 < count <= limits.ROWS:
         raise _Ambiguous(f"it holds {count:,} images, and needs 1 to {limits.ROWS:,}")
     if count > 1 and not layout:
@@ -223,10 +252,3 @@ def _wanted(count: int, layout: str, slice_index: int | None) -> range:
             f"it holds {count} slices; give the layout 'stack' if each is an image of its own, "
             "or 'volume' if they form one"
         )
-    if layout != "volume":
-        return range(count)
-    if slice_index is None or not 0 <= slice_index < count:
-        raise _Ambiguous(
-            f"a volume needs the signal's slice, 0 to {count - 1}, in a column 'slice'"
-        )
-    return range(slice_index, slice_index + 1)

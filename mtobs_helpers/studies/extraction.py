@@ -1,6 +1,7 @@
 """Stream the images that a table names through the channels."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,7 @@ from tqdm import tqdm
 
 from ..readers import limits
 from ..readers.cells import Cells
-from ..readers.images import ImageFile, read_images
+from ..readers.images import ImageFile, open_images
 from ..validation import Floats
 from .options import ReadOptions
 
@@ -118,6 +119,21 @@ def _files(cells: Cells, options: ReadOptions) -> list[ImageFile]:
     return files
 
 
+def _planes(file: ImageFile, slice_index: int | None) -> Iterator[Floats]:
+    """Yield every image of a stack, or the slice of a volume that holds the signal."""
+    with open_images(file) as images:
+        if len(images.shape) == 2:
+            for index in range(images.count):
+                yield images.read(index).values
+        elif slice_index is not None and 0 <= slice_index < images.shape[0]:
+            yield images.read(0, range(slice_index, slice_index + 1)).values[0]
+        else:
+            raise ValueError(
+                f"{file.path}: a volume needs the signal's slice, 0 to {images.shape[0] - 1}, "
+                "in a column 'slice'"
+            )
+
+
 class _Extractor:
     """Turns images into features, and keeps running sums for the previews."""
 
@@ -185,7 +201,7 @@ def extract_features(
     ):
         use = group[0]
         try:
-            for number, image in enumerate(read_images(*source)):
+            for number, image in enumerate(_planes(*source)):
                 for use in group:
                     measured[use.Index, number] = extractor.measure(image, use)
                 use = group[0]  # a fault in the file itself belongs to the first row that names it

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import io
 
 import mtobs_helpers as mt
-from mtobs_helpers.readers.images import ImageFile, read_images
+from mtobs_helpers.readers.images import ImageFile, open_images
 
 STACK = np.random.default_rng(0).integers(50, 30_000, (6, 20, 28)).astype(np.uint16) * 2
 
@@ -64,6 +64,11 @@ def table(folder, rows, **common):
     return folder / "t.csv"
 
 
+def read_all(file):
+    with open_images(file) as images:
+        return [images.read(index).values for index in range(images.count)]
+
+
 def both_classes(folder, name, **common):
     return table(folder, [{"truth": 0}, {"truth": 1}], image=name, **common)
 
@@ -109,12 +114,12 @@ def test_a_metaimage_with_one_bad_slice_file_is_refused(tmp_path, damage):
     for k, image in enumerate(STACK):
         image.tofile(tmp_path / f"s{k}.raw")
     file = ImageFile(tmp_path / "a.mhd", "stack")
-    np.testing.assert_array_equal(list(read_images(file)), STACK)
+    np.testing.assert_array_equal(read_all(file), STACK)
     (tmp_path / "s3.raw").unlink()
     if damage == "short":
         STACK[3, :10].tofile(tmp_path / "s3.raw")
     with pytest.raises(ValueError, match="cannot be used"):
-        list(read_images(file))
+        read_all(file)
 
 
 def test_nothing_is_unpickled(tmp_path):
