@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..validation import Floats, finite_array, positive_array
 
 
