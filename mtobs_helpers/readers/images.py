@@ -8,24 +8,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..imaging.image import Image
 from . import limits
-
-
-@dataclass(frozen=True)
-class ImageFile:
-    """A file or DICOM folder, and what the table says about its axes."""
-
-    path: Path
-    #: "stack" or "volume". A 3-D file needs it.
-    layout: str = ""
-    #: The order of an array's axes, such as "zyx". A 3-D .npy or .mat file needs it.
-    axes: str = ""
+from .imagefile import ImageFile
 
 
 @dataclass(frozen=True)
@@ -53,6 +42,9 @@ def _grey(image: Any) -> Any:
 
 def _array(array: Any, axes: str) -> _Lazy:
     """Read an array whose axes have no names of their own."""
+    if len(array.shape) == len(axes) == 4:
+        volumes = np.transpose(array, [axes.index(axis) for axis in "nzyx"])
+        return _Lazy(volumes.shape, volumes.__getitem__)
     if len(array.shape) not in (2, 3):
         raise ValueError(f"it has shape {array.shape}, and needs 2 or 3 axes")
     if len(array.shape) == 2:
@@ -206,7 +198,8 @@ class OpenImages:
         with _explained(self.file):
             if len(self.shape) == 2:
                 return Image(self._planes[index])
-            return Image(np.array([self._planes[k] for k in slices or range(self.shape[0])]))
+            planes = self._planes[index] if self.file.layout == "volumes" else self._planes
+            return Image(np.array([planes[k] for k in slices or range(self.shape[0])]))
 
 
 @contextmanager
@@ -235,6 +228,8 @@ def open_images(file: ImageFile) -> Iterator[OpenImages]:
         with _explained(file):
             planes = opener(file, stack)
             _check_size(planes.shape)
+            if (len(planes.shape) == 4) != (file.layout == "volumes"):
+                raise _Ambiguous("a file with four axes, and no other, has the layout 'volumes'")
             _check_count(planes.shape[0], file.layout)
             if file.layout == "volume":
                 planes[planes.shape[0] - 1]  # a file that breaks off is not to be trusted earlier

@@ -1,0 +1,86 @@
+"""An image file, and what a table says about it that the file cannot say itself."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+LAYOUTS = ("stack", "volume", "volumes")
+_BYTE_ORDERS = ("", "little-endian", "big-endian")
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """A file or DICOM folder, and how its content is arranged.
+
+    Parameters
+    ----------
+    path : Path
+        The file, or a folder that holds one DICOM series.
+    layout : {"", "stack", "volume", "volumes"}
+        Whether the slices of a 3-D file are images of their own ("stack") or form one "volume",
+        or whether the file holds many independent "volumes". A 2-D file needs none.
+    axes : str
+        The order of an array's axes, such as "zyx": x counts columns, y rows, z slices or the
+        images of a stack, and n volumes. Formats that name their own axes ignore it.
+    array_name : str
+        Which array of an HDF5, .npz or .mat file to read, if it holds several.
+    raw_shape : str
+        The shape of a file without a header, such as "100x64x64", ordered as `axes` says. The
+        last axis changes fastest in the file.
+    raw_type : str
+        The type of its values, such as "float32", "int16 big-endian" or ">i2". They are
+        little-endian unless it says otherwise.
+    """
+
+    path: Path
+    layout: str = ""
+    axes: str = ""
+    array_name: str = ""
+    raw_shape: str = ""
+    raw_type: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path))
+        object.__setattr__(self, "layout", self.layout.lower())
+        object.__setattr__(self, "axes", self.axes.lower())
+        if self.layout not in ("", *LAYOUTS):
+            raise ValueError(f"the layout {self.layout!r} is not 'stack', 'volume' or 'volumes'")
+        if "".join(sorted(self.axes)) not in ("", "xy", "xyz", "nxyz"):
+            raise ValueError(
+                f"the axes {self.axes!r} are not an order of the letters z, y and x "
+                "(and n, for a file of many volumes)"
+            )
+        if self.raw_shape:
+            parse_shape(self.raw_shape)
+        if self.raw_type:
+            parse_type(self.raw_type)
+
+
+def parse_shape(text: str) -> tuple[int, ...]:
+    """Return the shape that a text such as "100x64x64" or "(100, 64, 64)" gives."""
+    parts = re.split(r"\s*[x×*,]\s*|\s+", text.strip("()[] ").lower())
+    if not 2 <= len(parts) <= 4 or not all(part.isdecimal() and int(part) for part in parts):
+        raise ValueError(
+            f"the raw_shape {text!r} is not two to four sizes; write it like 100x64x64"
+        )
+    return tuple(int(part) for part in parts)
+
+
+def parse_type(text: str) -> np.dtype:
+    """Return the type that a text such as "int16 big-endian" or ">i2" names.
+
+    A name must give the size: "float" has 32 bits in C and 64 in Python.
+    """
+    name, _, order = re.sub(r"[\s,]+", " ", text.strip().lower()).partition(" ")
+    order = order.replace(" ", "-")
+    name = {"single": "float32", "double": "float64"}.get(name, name)
+    if re.fullmatch(r"[<>]([iu][1248]|f[248])", name) and not order:
+        return np.dtype(name)
+    if re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)", name) and order in _BYTE_ORDERS:
+        return np.dtype(name).newbyteorder(">" if order == "big-endian" else "<")
+    raise ValueError(
+        f"the raw_type {text!r} is not known; give the kind and the bits, such as float32, uint8 "
+        "or 'int16 big-endian'"
+    )
