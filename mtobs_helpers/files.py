@@ -1,9 +1,16 @@
-"""Find the book's own files, and write files so that nobody ever sees half of one."""
+"""Find the book's own files, and write files without harming any of the user's."""
 
+import hashlib
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 from uuid import uuid4
 
 import pandas as pd
@@ -12,11 +19,26 @@ _PACKAGE = Path(__file__).parent
 #: Holds _config.yml, book/, data/ and notebooks/: inside an installed package, or a checkout.
 SOURCES = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parent
 
+#: An output folder's list of what mtobs wrote there: a name and a SHA-256 hash to a line.
+RECORD = ".mtobs-written"
+_NAMES_SHOWN = 5
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` if the block succeeds, and vanishes if not."""
-    scratch = path.with_name(f".{path.name}.{uuid4().hex}.partial")
+    """Write a file so that nobody ever sees half of it.
+
+    Parameters
+    ----------
+    path : Path
+        The file to write or replace.
+
+    Yields
+    ------
+    Path
+        A scratch file, which replaces `path` if the block succeeds and vanishes if not.
+    """
+    scratch = path.with_name(f".{uuid4().hex}.partial")
     try:
         yield scratch
         with scratch.open("r+b") as written:
@@ -26,12 +48,232 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def make_writable_folder(path: Path) -> None:
+    """Create a folder if need be, and prove that files can be written in it.
+
+    Parameters
+    ----------
+    path : Path
+        The folder.
+
+    Raises
+    ------
+    ValueError
+        If they cannot. No new folder is then left behind.
+    """
+    missing = [folder for folder in (path, *path.parents) if not os.path.lexists(folder)]
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        for folder in missing:
+            with suppress(OSError):
+                folder.rmdir()
+        raise _cannot_write(path, error) from None
+
+
+def files_in(folder: Path) -> list[str]:
+    """List the files in a folder and its subfolders, apart from hidden ones.
+
+    Parameters
+    ----------
+    folder : Path
+        It need not exist.
+
+    Returns
+    -------
+    list of str
+        Their names from `folder` on, with forward slashes.
+    """
+    files = [path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir()]
+    visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
+    return sorted(path.as_posix() for path in visible)
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe."""
+    """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe.
 
-    def as_text(value: object) -> object:
-        risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{value}" if risky else value
-
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Its index is left out.
+    path : Path
+        The file to write or replace.
+    """
     with atomic_path(path) as scratch:
-        table.map(as_text).to_csv(scratch, index=False)
+        _without_formulas(table).to_csv(scratch, index=False)
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder in which mtobs replaces only files that it wrote and that nobody has changed.
+
+    Make one with `claim`, before the work starts. A hidden file in the folder records the
+    contents of what has been written.
+
+    Attributes
+    ----------
+    path : Path
+        The folder.
+    """
+
+    path: Path
+
+    @classmethod
+    def claim(cls, path: str | Path, names: Iterable[str]) -> Self:
+        """Create a folder, and make sure that the named files can be written in it.
+
+        Parameters
+        ----------
+        path : str or Path
+            The folder.
+        names : iterable of str
+            Files within it, such as "scores.csv" or "pages/1.html". A name that ends in a slash
+            stands for a subfolder and all the files in it that are not hidden.
+
+        Returns
+        -------
+        OutputFolder
+
+        Raises
+        ------
+        ValueError
+            If the folder is not writable, or one of the names belongs to something that mtobs
+            did not write or that has changed since. Nothing is then left behind.
+        """
+        folder = cls(Path(path))
+        try:
+            files = [file for name in names for file in folder._expand(name)]
+            folder._refuse_foreign(files)
+            for parent in {(folder.path / file).parent for file in files}:
+                if parent.is_dir():
+                    make_writable_folder(parent)
+            if (folder.path / RECORD).exists():
+                (folder.path / RECORD).open("ab").close()
+        except OSError as error:
+            raise _cannot_write(folder.path, error) from None
+        make_writable_folder(folder.path)
+        return folder
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Write one file atomically, and record it.
+
+        Parameters
+        ----------
+        name : str
+            The file, within the folder.
+
+        Yields
+        ------
+        Path
+            A scratch file, which takes the name if the block succeeds and vanishes if not.
+
+        Raises
+        ------
+        ValueError
+            If somebody else has taken the name since the folder was claimed.
+        """
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(path) as scratch:
+            yield scratch
+            self._refuse_foreign([name])
+            # Recorded first and only ever appended, so that neither an interruption nor a second
+            # command in the same folder can leave a file of ours unrecorded.
+            entry = _entry(name, scratch)
+            if entry not in self._entries():
+                with (self.path / RECORD).open("ab") as record:
+                    record.write(entry + b"\n")
+
+    def write_csv(self, name: str, table: pd.DataFrame) -> None:
+        """Write a table. Text that a spreadsheet would run gets a leading apostrophe.
+
+        Parameters
+        ----------
+        name : str
+            The file, within the folder.
+        table : pandas.DataFrame
+            Its index is left out.
+        """
+        with self.writing(name) as scratch:
+            _without_formulas(table).to_csv(scratch, index=False)
+
+    def copy(self, name: str, source: Path) -> None:
+        """Copy a file into the folder.
+
+        Parameters
+        ----------
+        name : str
+            The copy, within the folder.
+        source : Path
+            The original.
+        """
+        with self.writing(name) as scratch:
+            shutil.copyfile(source, scratch)
+
+    def discard(self, name: str) -> None:
+        """Delete an outdated file, if it exists and is just as mtobs wrote it.
+
+        Parameters
+        ----------
+        name : str
+            The file, within the folder.
+        """
+        if self._is_ours(name, self._entries()):
+            (self.path / name).unlink()
+
+    def _expand(self, name: str) -> list[str]:
+        if name.endswith("/"):
+            if (self.path / name).is_file():
+                return [name.removesuffix("/")]
+            return [name + file for file in files_in(self.path / name)]
+        files_in_the_way = [
+            path for path in Path(name).parents[:-1] if (self.path / path).is_file()
+        ]
+        return [name, *(path.as_posix() for path in files_in_the_way)]
+
+    def _entries(self) -> set[bytes]:
+        record = self.path / RECORD
+        return set(record.read_bytes().splitlines()) if record.is_file() else set()
+
+    def _is_ours(self, name: str, entries: set[bytes]) -> bool:
+        path = self.path / name
+        return path.is_file() and not path.is_symlink() and _entry(name, path) in entries
+
+    def _refuse_foreign(self, names: list[str]) -> None:
+        entries = self._entries()
+        present = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
+        foreign = [name for name in present if not self._is_ours(name, entries)]
+        if (self.path / RECORD).is_symlink():
+            foreign.append(RECORD)
+        if foreign:
+            listed = ", ".join(foreign[:_NAMES_SHOWN])
+            if len(foreign) > _NAMES_SHOWN:
+                listed += f" and {len(foreign) - _NAMES_SHOWN} more"
+            raise ValueError(
+                f"{self.path} holds {listed}, which mtobs has no record of writing as it now "
+                "stands and will not replace; move what is in the way, or choose another folder"
+            )
+
+
+def _entry(name: str, contents: Path) -> bytes:
+    """The line of the record for a file of this name with these contents."""
+    with contents.open("rb") as file:
+        return json.dumps([name, hashlib.file_digest(file, "sha256").hexdigest()]).encode()
+
+
+def _cannot_write(folder: Path, error: OSError) -> ValueError:
+    reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+    return ValueError(f"cannot write in {folder} ({reason}); choose another folder")
+
+
+def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(_as_text).rename(columns=_as_text)
+
+
+def _as_text(value: object) -> object:
+    """Guard a cell that a spreadsheet would run. A negative number is harmless."""
+    if not isinstance(value, str) or re.fullmatch(r"-\d+(\.\d+)?", value):
+        return value
+    return f"'{value}" if re.match(r"[\t\r]|\s*[-=+@]", value) else value
