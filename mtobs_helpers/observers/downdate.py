@@ -5,15 +5,15 @@ in the number of images. Rows are sorted by case, and `cell` is 2 * sub-ensemble
 """
 
 import numpy as np
-from numba import njit
 
+from ..compiling import kernel
 from ..validation import Floats, Ints
 
 #: In whitened coordinates, a variance below this means that a fold has no noise along an axis.
 _EMPTY_AXIS = 1e-10
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _add_row(
     residuals: Floats, row: int, cell: int, weight: float, sums: Floats, products: Floats
 ) -> None:
@@ -26,7 +26,7 @@ def _add_row(
             k += 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _solve(matrix: Floats, vector: Floats) -> None:
     """Solve in place, by Cholesky's method on a packed lower triangle, ignoring empty axes."""
     size = len(vector)
@@ -50,7 +50,7 @@ def _solve(matrix: Floats, vector: Floats) -> None:
             vector[b] -= matrix[row + b] * vector[a]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def score_cases(
     residuals: Floats,
     gap: Floats,

@@ -6,8 +6,8 @@ gives every column the blur of its distance; the same steps in reverse are the e
 """
 
 import numpy as np
-from numba import njit
 
+from ..compiling import kernel
 from ..validation import Ints
 from .grid import Singles
 from .lanes import LANES, add, load, multiply, prefetch, scale, store
@@ -21,7 +21,7 @@ _FLOOR = np.full(LANES, 1e-12, np.float32)
 _SIDE, _MIDDLE = np.float32(BLUR_STEP / 2), np.float32(1 - BLUR_STEP)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _blur(plane: Singles, previous: Singles) -> None:
     """Blur along both axes in place. The edges reflect, so counts are kept."""
     bins, slices = plane.shape[:2]
@@ -49,7 +49,7 @@ def _blur(plane: Singles, previous: Singles) -> None:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def project(
     volume: Singles, plane: Singles, factors: Singles,
     order: Ints, slabs: Ints, bins: Ints, fractions: Singles,
@@ -72,7 +72,7 @@ def project(
                 store(plane, right + z, add(load(plane, right + z), scale(upper, value)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def backproject(
     volume: Singles, plane: Singles, factors: Singles,
     order: Ints, slabs: Ints, bins: Ints, fractions: Singles,
@@ -97,7 +97,7 @@ def backproject(
             _blur(plane, previous)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def count_ratio(plane: Singles, counts: Singles, additive: Singles) -> None:
     """Replace the projected `plane` by measured over expected counts."""
     values, measured, extra = plane.ravel(), counts.ravel(), additive.ravel()
@@ -105,7 +105,7 @@ def count_ratio(plane: Singles, counts: Singles, additive: Singles) -> None:
         values[i] = measured[i] / max(values[i] + extra[i], np.float32(1e-12))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def update(volume: Singles, correction: Singles, inverse_sensitivity: Singles) -> None:
     """Multiply `volume` by the normalised `correction`, and clear that for the next subset."""
     weights = inverse_sensitivity.ravel()

@@ -1,0 +1,34 @@
+"""The one way in which this package's inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Return a decorator that compiles a function with numba, on its first call.
+
+    The function releases Python's lock, so that threads can run it side by side. Its machine code
+    is kept in ``NUMBA_CACHE_DIR``, beside the source, or in the user's own cache folder. Where none
+    of these is writable, as in a cluster's container, each process compiles afresh. A shared
+    temporary folder is no substitute: loading a cache runs whatever was put in it.
+
+    Parameters
+    ----------
+    **options
+        Further options of `numba.njit`, such as ``inline="always"``.
+
+    Returns
+    -------
+    callable
+        The decorator.
+    """
+
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            return njit(cache=True, nogil=True, **options)(function)
+        except RuntimeError:  # numba found nowhere to write
+            return njit(nogil=True, **options)(function)
+
+    return compile_lazily

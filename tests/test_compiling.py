@@ -1,0 +1,58 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import mtobs_helpers as mt
+
+PACKAGE = Path(mt.__file__).parent
+
+
+def python(folder, *arguments):
+    """Run Python on the package in `folder`, for a user whose home cannot be written to."""
+    home = folder / "home"
+    home.write_text("a file, in which not even root can make a folder")
+    (folder / "tmp").mkdir()
+    environment = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    environment |= {"HOME": str(home), "PYTHONPATH": str(folder), "TMPDIR": str(folder / "tmp")}
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def installed(tmp_path):
+    skipped = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=skipped)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the cache folder does not follow HOME")
+def test_evaluate_works_where_nothing_is_writable(installed, tmp_path):
+    for init in installed.rglob("__init__.py"):
+        (init.parent / "__pycache__").write_text("a file where the cache would go")
+    ensemble = mt.ring_mixture([1.5]).sample(20)
+    table = pd.DataFrame(ensemble.features, columns=["ch1", "ch2"])
+    table.assign(truth=ensemble.truth, case=ensemble.case).to_csv(tmp_path / "t.csv")
+    (record,) = json.loads(python(tmp_path, "-m", "mtobs_helpers", "evaluate", "t.csv", "--json"))
+    assert record["pooled"]["value"] == pytest.approx(mt.compare_strategies(ensemble).pooled.value)
+    assert not list(tmp_path.rglob("*.nb[ic]"))
+
+
+def test_machine_code_is_kept_where_that_is_possible(installed, tmp_path):
+    source = "from .compiling import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\n"
+    (installed / "probe.py").write_text(source)
+    assert python(tmp_path, "-c", "from mtobs_helpers.probe import twice; print(twice(4))") == "8\n"
+    assert list(installed.glob("__pycache__/probe.twice*.nbi"))
+
+
+def test_no_module_asks_numba_for_a_cache_by_itself():
+    sources = {path.name: path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py")}
+    asking = [name for name, source in sources.items() if re.search(r"\bcache=True", source)]
+    assert asking == ["compiling.py"]
