@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..validation import Floats, finite_array, positive_array, whole_number
+from ..validation import Floats, finite_array, positive_array, vectors, whole_number
 
 Shape: TypeAlias = int | tuple[int, int]
 Centre: TypeAlias = tuple[float, float] | None
@@ -22,10 +22,26 @@ OCTAVE_EDGES = tuple(2.0**-k for k in range(7, 0, -1))
 
 
 def pixel_offsets(shape: Shape, centre: Centre = None) -> tuple[Floats, Floats]:
-    """Return each pixel's row and column offset from the centre."""
+    """Return each pixel's row and column offset from the centre.
+
+    Parameters
+    ----------
+    shape : int or (int, int)
+        The side of a square image, or its rows and columns.
+    centre : (float, float), optional
+        The row and column of the centre, counted from 0. By default the middle of the image.
+
+    Returns
+    -------
+    down, across : ndarray of shape (rows, columns)
+        The offsets, in pixels.
+    """
+    if np.shape(shape) not in ((), (1,), (2,)):
+        raise ValueError(f"shape must be one number, or (rows, columns), not {shape!r}")
     rows, columns = (whole_number(n, "shape") for n in np.broadcast_to(shape, 2).tolist())
-    middle = ((rows - 1) / 2, (columns - 1) / 2)
-    row, column = middle if centre is None else finite_array(centre, "centre", 1)
+    if centre is None:
+        centre = ((rows - 1) / 2, (columns - 1) / 2)
+    row, column = vectors(finite_array(centre, "centre", 1), "centre", 2)
     if not (-0.5 <= row <= rows - 0.5 and -0.5 <= column <= columns - 0.5):
         raise ValueError(f"centre ({row:g}, {column:g}) is outside the {rows} x {columns} image")
     down, across = np.indices((rows, columns))
@@ -39,18 +55,61 @@ def square_channels(
 
     They are built in space, as differences of Bessel discs, because a small image's DFT has no
     sample in the lowest band.
+
+    Parameters
+    ----------
+    shape : int or (int, int)
+        The side of a square image, or its rows and columns.
+    centre : (float, float), optional
+        The signal's row and column, counted from 0. By default the middle of the image.
+    edges : sequence of float, optional
+        Rising frequencies up to 0.5, in cycles per pixel. The default is six octaves from 1/128.
+
+    Returns
+    -------
+    ndarray of shape (len(edges) - 1, rows, columns)
+        The channels, from the lowest band to the highest.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section III.
     """
     cutoff = positive_array(edges, "edges", 1)[:, None, None]
     if len(cutoff) < 2 or (np.diff(cutoff, axis=0) <= 0).any() or cutoff.max() > 0.5:
         raise ValueError(f"edges must be two or more rising frequencies up to 0.5, not {edges}")
     radius = np.maximum(np.hypot(*pixel_offsets(shape, centre)), 1e-12)
-    return np.diff(cutoff * special.j1(2 * np.pi * cutoff * radius) / radius, axis=0)
+    low_pass = cutoff * special.j1(2 * np.pi * cutoff * radius) / radius
+    return np.diff(low_pass, axis=0)
 
 
 def laguerre_gauss_channels(
     shape: Shape, *, width: float, count: int = 6, centre: Centre = None
 ) -> Floats:
-    """Return exp(-pi r^2 / width^2) L_p(2 pi r^2 / width^2) for p = 0 .. count - 1."""
+    """Return exp(-pi r^2 / width^2) L_p(2 pi r^2 / width^2) for p = 0 .. count - 1.
+
+    Here r is the distance from the centre and L_p is the Laguerre polynomial of order p.
+
+    Parameters
+    ----------
+    shape : int or (int, int)
+        The side of a square image, or its rows and columns.
+    width : float
+        In pixels. The first channel is a Gaussian whose SD is width / sqrt(2 pi).
+    count : int, default 6
+        The number of channels.
+    centre : (float, float), optional
+        The signal's row and column, counted from 0. By default the middle of the image.
+
+    Returns
+    -------
+    ndarray of shape (count, rows, columns)
+        The channels, in order of p.
+
+    References
+    ----------
+    Gallas and Barrett (2003), Validating the use of channels to estimate the ideal linear
+    observer, J. Opt. Soc. Am. A 20, 1725-1738.
+    """
     radius = np.hypot(*pixel_offsets(shape, centre)) / positive_array(width, "width", 0)
     order = np.arange(whole_number(count, "count"))[:, None, None]
     return np.exp(-np.pi * radius**2) * special.eval_laguerre(order, 2 * np.pi * radius**2)
@@ -69,6 +128,31 @@ def difference_of_gaussians_channels(
 
     Here s = base * spacing^j for j = 1 .. count. The defaults are the dense set of Abbey and
     Barrett (2001).
+
+    Parameters
+    ----------
+    shape : int or (int, int)
+        The side of a square image, or its rows and columns.
+    count : int, default 10
+        The number of channels. The last one's bandwidth * s may not exceed 0.5.
+    base : float, default 0.005
+        The frequency from which s grows, in cycles per pixel.
+    spacing : float, default 1.4
+        The ratio of each channel's s to that of the one before.
+    bandwidth : float, default 1.67
+        The ratio of the widths of a channel's two Gaussians.
+    centre : (float, float), optional
+        The signal's row and column, counted from 0. By default the middle of the image.
+
+    Returns
+    -------
+    ndarray of shape (count, rows, columns)
+        The channels in space, in order of j.
+
+    References
+    ----------
+    Abbey and Barrett (2001), Human- and model-observer performance in ramp-spectrum noise,
+    J. Opt. Soc. Am. A 18, 473-488.
     """
     positive_array([base, spacing, bandwidth], "base, spacing and bandwidth")
     down, across = pixel_offsets(shape, centre)
@@ -79,11 +163,12 @@ def difference_of_gaussians_channels(
     # finest channels from aliasing.
     steps = 1024 + max(down.shape)
     frequency = (np.arange(steps) + 0.5) / (2 * steps)
-    waves = [np.cos(2 * np.pi * np.outer(frequency, x)) / steps for x in (down[:, 0], across[0])]
+    row_waves = np.cos(2 * np.pi * np.outer(frequency, down[:, 0])) / steps
+    column_waves = np.cos(2 * np.pi * np.outer(frequency, across[0])) / steps
 
     def gaussians(s: Floats) -> Floats:
         spectra = np.exp(-0.5 * (frequency / s[:, None]) ** 2)
-        return np.einsum("kr,kc->krc", spectra @ waves[0], spectra @ waves[1])
+        return np.einsum("kr,kc->krc", spectra @ row_waves, spectra @ column_waves)
 
     return gaussians(bandwidth * sd) - gaussians(sd)
 
@@ -98,7 +183,23 @@ def gabor_channels(
 ) -> Floats:
     """Return cosine gratings under Gaussians, each one octave wide at half maximum.
 
-    The order is frequency, orientation, phase. Add the phase pi / 2 for a lopsided signal.
+    Parameters
+    ----------
+    shape : int or (int, int)
+        The side of a square image, or its rows and columns.
+    frequencies : sequence of float, default (3/64, 3/32, 3/16)
+        The gratings' frequencies, in cycles per pixel.
+    orientations : int, default 4
+        The number of directions, evenly spread over 180 degrees. The first varies along a row.
+    phases : sequence of float, default (0,)
+        In radians. Add the phase pi / 2 for a lopsided signal.
+    centre : (float, float), optional
+        The signal's row and column, counted from 0. By default the middle of the image.
+
+    Returns
+    -------
+    ndarray of shape (channels, rows, columns)
+        A channel for each frequency, orientation and phase. The phase changes fastest.
     """
     down, across = pixel_offsets(shape, centre)
     angles = np.linspace(0, np.pi, whole_number(orientations, "orientations"), endpoint=False)
@@ -108,12 +209,40 @@ def gabor_channels(
         envelope = np.exp(-4 * np.log(2) * (down**2 + across**2) / fwhm**2)
         for angle in angles:
             wave = 2 * np.pi * frequency * (across * np.cos(angle) + down * np.sin(angle))
-            channels += [envelope * np.cos(wave + phase) for phase in phases]
+            channels += [
+                envelope * np.cos(wave + phase) for phase in finite_array(phases, "phases", 1)
+            ]
     return np.array(channels)
 
 
 def apply_channels(images: ArrayLike, channels: ArrayLike) -> Floats:
-    """Reduce images of shape (..., rows, columns) to features of shape (..., channels)."""
+    """Reduce images to features: the dot product of each image with each channel.
+
+    Parameters
+    ----------
+    images : array_like of shape (..., rows, columns)
+        One image, or any stack of them.
+    channels : array_like of shape (channels, rows, columns)
+        A channel set of the images' size.
+
+    Returns
+    -------
+    ndarray of shape (..., channels)
+        The features.
+
+    References
+    ----------
+    Barrett and Myers (2004), Foundations of Image Science, Wiley.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mtobs_helpers as mt
+    >>> images = np.random.default_rng(0).normal(size=(100, 32, 32))
+    >>> channels = mt.laguerre_gauss_channels(32, width=8, count=4)
+    >>> mt.apply_channels(images, channels).shape
+    (100, 4)
+    """
     images, channels = finite_array(images, "images"), finite_array(channels, "channels", 3)
     if images.shape[-2:] != channels.shape[1:]:
         raise ValueError(

@@ -12,15 +12,23 @@ ROUNDING = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """A linear map to uncorrelated unit-variance noise that drops redundant channels."""
+    """A linear map to uncorrelated unit-variance noise that drops redundant channels.
 
-    #: Shape (channels, rank).
+    Attributes
+    ----------
+    matrix : ndarray of shape (channels, rank)
+        Multiply features by it, on the right, to get the new coordinates.
+    means : ndarray of shape (classes, channels)
+        The class means in the original coordinates.
+    residuals : ndarray of shape (images, rank)
+        Each row minus its class mean, in the new coordinates.
+    noiseless : list of int
+        Channels, counted from 1, that differ between the classes but carry no noise.
+    """
+
     matrix: Floats
-    #: The class means in the original coordinates, shape (classes, channels).
     means: Floats
-    #: Each row minus its class mean, in the new coordinates.
     residuals: Floats
-    #: Channels, counted from 1, that differ between the classes but carry no noise.
     noiseless: list[int]
 
     @property
@@ -29,7 +37,20 @@ class Whitening:
         return self.matrix.shape[1]
 
     def require_training_rows(self, rows: int, where: str) -> None:
-        """Refuse data from which `rows` training images cannot give a template."""
+        """Refuse data from which `rows` training images cannot give a template.
+
+        Parameters
+        ----------
+        rows : int
+            The number of images left to train on.
+        where : str
+            What to call the data in the message, such as "the ensemble".
+
+        Raises
+        ------
+        ValueError
+            If the rows are too few, or a channel gives the truth away.
+        """
         classes, channels = self.means.shape
         if rows - classes < self.rank:
             raise ValueError(
@@ -44,12 +65,27 @@ class Whitening:
 
 
 def whiten(features: Floats, classes: Ints) -> Whitening:
-    """Whiten by the pooled within-class covariance. `classes` are numbered from 0."""
+    """Whiten by the pooled within-class covariance.
+
+    Parameters
+    ----------
+    features : ndarray of shape (images, channels)
+        Finite feature vectors.
+    classes : ndarray of int, shape (images,)
+        Each row's class, numbered from 0 with none left out.
+
+    Returns
+    -------
+    Whitening
+        The map, with the class means and the whitened residuals.
+    """
     scale = np.abs(features).max(axis=0)
     scale[scale == 0] = 1
     shifted = (features - features[0]) / scale
     means = np.array([shifted[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
     residuals = shifted - means[classes]
+    # The residuals' singular values are the SDs along the principal axes. Forming the covariance
+    # would square them, and lose the small ones to rounding.
     triangle = np.linalg.qr(residuals, mode="r") / np.sqrt(max(len(features) - len(means), 1))
     _, spread, axes = np.linalg.svd(triangle, full_matrices=False)
     floor = ROUNDING * np.sqrt(features.shape[1])
@@ -62,5 +98,8 @@ def whiten(features: Floats, classes: Ints) -> Whitening:
     noiseless = np.flatnonzero(unexplained > max(allowed, unexplained.max() / 100)) + 1
     matrix = axes.T / spread
     return Whitening(
-        matrix / scale[:, None], features[0] + means * scale, residuals @ matrix, noiseless.tolist()
+        matrix=matrix / scale[:, None],
+        means=features[0] + means * scale,
+        residuals=residuals @ matrix,
+        noiseless=noiseless.tolist(),
     )

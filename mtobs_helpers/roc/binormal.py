@@ -12,12 +12,22 @@ from .estimate import Estimate, auc_estimate
 
 
 class DegenerateDataError(ValueError):
-    """The scores do not determine a binormal curve."""
+    """The scores do not determine a binormal curve. It is a kind of `ValueError`."""
 
 
 @dataclass(frozen=True, repr=False)
 class BinormalFit:
-    """The curve TPF = Phi(a + b Phi^-1(FPF)) and the area under it."""
+    """The curve TPF = Phi(a + b Phi^-1(FPF)) and the area under it.
+
+    Attributes
+    ----------
+    a : float
+        The distance between the latent class means, in SDs of the present class.
+    b : float
+        The latent SD of the absent class over that of the present class.
+    auc : Estimate
+        The area, Phi(a / sqrt(1 + b^2)), with its standard error and 95% interval.
+    """
 
     a: float
     b: float
@@ -27,7 +37,18 @@ class BinormalFit:
         return f"binormal fit: a = {self.a:.3f}, b = {self.b:.3f}, AUC {self.auc}"
 
     def tpf(self, fpf: ArrayLike) -> Floats:
-        """Return the curve's true-positive fraction at each false-positive fraction."""
+        """Return the curve's true-positive fraction at each false-positive fraction.
+
+        Parameters
+        ----------
+        fpf : array_like
+            False-positive fractions from 0 to 1.
+
+        Returns
+        -------
+        ndarray
+            True-positive fractions, of the same shape.
+        """
         return special.ndtr(self.a + self.b * special.ndtri(fpf))
 
 
@@ -37,17 +58,48 @@ def fit_binormal(scores: ArrayLike, truth: ArrayLike) -> BinormalFit:
     Neighbouring scores of one class form one category (a truth-state run), which loses nothing
     about a and b. The standard error comes from the observed information, for fixed scores.
 
+    Parameters
+    ----------
+    scores : array_like of shape (images,)
+        Ratings or continuous scores. A higher score means signal present.
+    truth : array_like of shape (images,)
+        0 where the signal is absent and 1 where it is present.
+
+    Returns
+    -------
+    BinormalFit
+        The maximum-likelihood a and b, and the area under their curve.
+
     Raises
     ------
     DegenerateDataError
         When the likelihood has no single finite maximum, as with perfect separation.
+
+    References
+    ----------
+    Metz, Herman and Shen (1998), Maximum likelihood estimation of receiver operating
+    characteristic (ROC) curves from continuously-distributed data, Stat. Med. 17, 1033-1053.
+
+    Examples
+    --------
+    Five-point ratings of 50 absent and 50 present images, which mirror each other, so b is 1:
+
+    >>> import numpy as np
+    >>> import mtobs_helpers as mt
+    >>> absent = np.repeat([1, 2, 3, 4, 5], [20, 14, 9, 5, 2])
+    >>> present = np.repeat([1, 2, 3, 4, 5], [2, 5, 9, 14, 20])
+    >>> fit = mt.fit_binormal(np.append(absent, present), truth=np.repeat([0, 1], 50))
+    >>> print(f"{fit.b:.2f}")
+    1.00
     """
     scores, truth = scores_and_truth(scores, truth)
-    counts = _truth_state_runs(*class_totals(scores, truth, np.ones(len(scores)))[1:])
+    _, absent, present = class_totals(scores, truth, np.ones(len(scores)))
+    counts = _truth_state_runs(absent, present)
     _refuse_degenerate(counts)
     theta = _maximise(counts)
     a, b = theta[:2].tolist()
     _, information = _newton_step(theta, counts, observed=True)
+    # The delta method: `slope` is the derivative of the area with respect to (a, b).
     root = np.hypot(1, b)
     slope = _density(np.array(a / root)) * np.array([1 / root, -a * b / root**3])
     se = np.sqrt(slope @ np.linalg.solve(information, slope))
@@ -57,8 +109,9 @@ def fit_binormal(scores: ArrayLike, truth: ArrayLike) -> BinormalFit:
 
 def _truth_state_runs(absent: Floats, present: Floats) -> Floats:
     """Merge neighbouring categories that hold the same single class. Shape (2, runs)."""
-    state = (absent > 0) + 2 * (present > 0)
-    starts = np.flatnonzero(np.append(True, (state[1:] != state[:-1]) | (state[1:] == 3)))
+    only_absent, only_present = present == 0, absent == 0
+    continues_run = (only_absent[1:] & only_absent[:-1]) | (only_present[1:] & only_present[:-1])
+    starts = np.flatnonzero(np.append(True, ~continues_run))
     return np.add.reduceat(np.array([absent, present]), starts, axis=1)
 
 
@@ -116,15 +169,18 @@ def _newton_step(theta: Floats, counts: Floats, *, observed: bool) -> tuple[Floa
     curved[:-1] += off_1[:, None] * design[1:]
     curved[1:] += off_1[:, None] * design[:-1]
     cross = b * curved
-    cross[:, 1] -= observed * gradient_1
+    if observed:
+        cross[:, 1] -= gradient_1
     bands = [np.append(0, off_0 + b**2 * off_1), diagonal_0 + b**2 * diagonal_1]
     solved = linalg.solveh_banded(bands, np.column_stack([cross, gradient_0 + b * gradient_1]))
     information = design.T @ curved - cross.T @ solved[:, :2]
-    step = np.linalg.solve(information, design.T @ gradient_1 - cross.T @ solved[:, 2])
-    return np.append(step, solved[:, 2] - solved[:, :2] @ step), information
+    step_a_b = np.linalg.solve(information, design.T @ gradient_1 - cross.T @ solved[:, 2])
+    step_cuts = solved[:, 2] - solved[:, :2] @ step_a_b
+    return np.append(step_a_b, step_cuts), information
 
 
 def _maximise(counts: Floats) -> Floats:
+    """Climb by Newton's method from the chance line, halving any step that goes downhill."""
     both = np.cumsum(counts.sum(axis=0))
     theta = np.append([0.0, 1.0], special.ndtri(both[:-1] / both[-1]))
     for _ in range(2000):
