@@ -10,22 +10,68 @@ from .validation import Floats, Seed, whole_number
 
 
 def blob(size: int, sd: float, centre: Centre = None) -> Floats:
-    """Return a Gaussian signal of height 1."""
-    return np.exp(-(np.hypot(*pixel_offsets(size, centre)) ** 2) / (2 * sd**2))
+    """Return a Gaussian signal of height 1.
+
+    Parameters
+    ----------
+    size : int
+        The side of the image, in pixels.
+    sd : float
+        The Gaussian's SD, in pixels.
+    centre : (float, float), optional
+        Its row and column, counted from 0. By default the middle of the image.
+
+    Returns
+    -------
+    ndarray of shape (size, size)
+        The signal.
+    """
+    radius = np.hypot(*pixel_offsets(size, centre))
+    return np.exp(-(radius**2) / (2 * sd**2))
 
 
 def texture_spectrum(frequency: Floats, sd: float = 4.0) -> Floats:
-    """Return the power spectrum of white noise smoothed over `sd` pixels, at unit variance."""
+    """Return the power spectrum of white noise smoothed over `sd` pixels, at unit variance.
+
+    Parameters
+    ----------
+    frequency : ndarray
+        Radial frequencies, in cycles per pixel.
+    sd : float, default 4
+        The SD of the smoothing Gaussian, in pixels.
+
+    Returns
+    -------
+    ndarray
+        The power at each frequency, of the same shape.
+    """
     return 4 * np.pi * sd**2 * np.exp(-((2 * np.pi * sd * frequency) ** 2))
 
 
 def textured_noise(count: int, size: int, texture: float, *, rng: Seed = 0) -> Floats:
-    """Return images of unit white noise plus a smooth random background whose SD is `texture`."""
-    white, rough = np.random.default_rng(rng).standard_normal(
-        (2, whole_number(count, "count"), size, size)
-    )
+    """Return images of unit white noise plus a smooth random background.
+
+    Parameters
+    ----------
+    count : int
+        The number of images.
+    size : int
+        Their side, in pixels.
+    texture : float
+        The SD of the background, whose spectrum is `texture_spectrum`.
+    rng : int or numpy.random.Generator, default 0
+        The source of the noise.
+
+    Returns
+    -------
+    ndarray of shape (count, size, size)
+        Independent images of mean zero.
+    """
+    count, size = whole_number(count, "count"), whole_number(size, "size")
+    white, rough = np.random.default_rng(rng).standard_normal((2, count, size, size))
     frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size))
-    smooth = np.fft.irfft2(np.fft.rfft2(rough) * np.sqrt(texture_spectrum(frequency)), (size, size))
+    gain = np.sqrt(texture_spectrum(frequency))
+    smooth = np.fft.irfft2(np.fft.rfft2(rough) * gain, s=(size, size))
     return white + texture * smooth
 
 
@@ -33,8 +79,24 @@ def write_example_study(folder: str | Path, *, images: int = 60, rng: Seed = 0) 
     """Write image stacks for two conditions and two signals, and return their table.
 
     The conditions differ in their noise, and image the same backgrounds.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Where to write. It must not exist yet.
+    images : int, default 60
+        The number of 64 x 64 images in each of the six stacks.
+    rng : int or numpy.random.Generator, default 0
+        The source of the backgrounds and the noise.
+
+    Returns
+    -------
+    Path
+        The table, study.csv, which `evaluate` reads.
     """
-    folder, generator, rows = Path(folder), np.random.default_rng(rng), []
+    folder = Path(folder)
+    generator = np.random.default_rng(rng)
+    rows = []
     folder.mkdir(parents=True)
     signals = {"small": ((20.0, 20.0), 1.5, 1.6), "large": ((42.0, 40.0), 3.0, 0.9)}
     backgrounds = textured_noise(images, 64, 0.6, rng=generator) / 2
@@ -47,13 +109,17 @@ def write_example_study(folder: str | Path, *, images: int = 60, rng: Seed = 0) 
                 "subensemble": name,
                 "truth": "absent",
                 "case": "scan {n}",
+                "image": file,
+                "layout": "stack",
+                "axes": "zyx",
             }
-            row |= {"image": file, "layout": "stack", "axes": "zyx"}
             if name:
                 centre, sd, height = signals[name]
                 stack += height * blob(64, sd, centre)
-                row |= {"truth": "present", "row": f"{centre[0]:g}", "column": f"{centre[1]:g}"}
-                row |= {"size": f"{4 * sd:g}"}
+                row["truth"] = "present"
+                row["row"] = f"{centre[0]:g}"
+                row["column"] = f"{centre[1]:g}"
+                row["size"] = f"{4 * sd:g}"
             np.save(folder / file, stack.astype(np.float32))
             rows.append(row)
     pd.DataFrame(rows).to_csv(folder / "study.csv", index=False)
