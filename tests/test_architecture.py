@@ -9,8 +9,8 @@ import mtobs_helpers
 PACKAGE = Path(mtobs_helpers.__file__).parent
 LAYERS = [
     {"validation", "files", "compiling"},
-    {"ensemble", "imaging"},
-    {"scores"},
+    {"design", "imaging"},
+    {"ensemble", "scores"},
     {"roc", "readers"},
     {"observers"},
     {"inference"},

@@ -9,7 +9,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ..ensemble import CLASS_NAMES, Ensemble
+from ..design import CLASS_NAMES
+from ..ensemble import Ensemble
 from ..roc.empirical import RocCurve
 from ..roc.estimate import Estimate
 from ..validation import Floats, Ints

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..ensemble import CLASS_NAMES
+from ..design import CLASS_NAMES
 from .cells import Cells
 
 LABEL_COLUMNS = ("condition", "subensemble", "case")
