@@ -1,0 +1,88 @@
+"""What an observer is: anything with scikit-learn's `fit` and a way to score."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from ..validation import Floats, Ints, class_labels, finite_array, positive_array
+
+
+class Observer(Protocol):
+    """A classifier with `fit`, and with `decision_function` or `predict_proba`.
+
+    A higher score must mean signal present, which is class 1. If `fit` has the parameters
+    `sample_weight` or `subensemble`, it is given each training image's weight or sub-ensemble.
+    """
+
+    def fit(self, features: Floats, truth: Ints, /) -> Any:
+        """Learn from features of shape (images, channels) and their 0/1 truth."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One score for each row of an ensemble, from an observer that never saw the row's case."""
+
+    values: Floats
+    #: The SD of the internal noise in each score, or None for an observer without any.
+    noise: Floats | None = None
+
+
+class Scorer(Protocol):
+    """An observer and an ensemble, ready to be trained and scored many times."""
+
+    def score(self, copies: Floats) -> HeldOut:
+        """Hold out and score every case, when case c counts copies[c] times in the training."""
+
+
+class ModelObserver(ClassifierMixin, BaseEstimator):
+    """The base of our own observers, whose scores take no account of a class's prevalence."""
+
+    def __sklearn_clone__(self) -> Self:
+        # A plain copy of the settings, so that the folds draw from one random generator in turn.
+        return type(self)(**self.get_params())
+
+    def predict(self, features: ArrayLike) -> Ints:
+        """Call the signal present wherever the score is above zero.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The images to classify.
+
+        Returns
+        -------
+        ndarray of int, shape (images,)
+            0 for absent and 1 for present.
+        """
+        return (self.decision_function(features) > 0).astype(np.int64)
+
+    def _training_data(
+        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, Ints, Floats]:
+        """Return the arguments of `fit` as checked arrays."""
+        features = finite_array(features, "features", 2)
+        truth = class_labels(truth, "truth", len(features), (0, 1))
+        self.classes_ = np.array([0, 1])
+        if sample_weight is None:
+            return features, truth, np.ones(len(features))
+        weights = positive_array(sample_weight, "sample_weight", 1)
+        if len(weights) != len(features):
+            raise ValueError(f"sample_weight has {len(weights)} entries for {len(features)} rows")
+        return features, truth, weights
+
+
+def check_observer(observer: object) -> None:
+    """Refuse anything that cannot be trained and scored."""
+    if isinstance(observer, type):
+        raise ValueError(
+            f"observer must be an instance, such as {observer.__name__}(), not a class"
+        )
+    can_score = hasattr(observer, "decision_function") or hasattr(observer, "predict_proba")
+    if not (hasattr(observer, "fit") and can_score):
+        raise ValueError(
+            "observer must have the methods fit and decision_function (or predict_proba), as "
+            f"scikit-learn's classifiers and mt.LinearDiscriminant() do, but is {observer!r}"
+        )
