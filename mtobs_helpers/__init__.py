@@ -3,6 +3,7 @@
 The SPECT study is in `mtobs_helpers.spect`, and three classes in `mtobs_helpers.threeclass`.
 """
 
+from .design import Design
 from .ensemble import Ensemble
 from .imaging.channels import (
     apply_channels,
@@ -11,6 +12,7 @@ from .imaging.channels import (
     laguerre_gauss_channels,
     square_channels,
 )
+from .imaging.image import Image
 from .inference.diagnostics import (
     class_covariances,
     correlation_matrix_distance,
@@ -23,7 +25,6 @@ from .inference.diagnostics import (
 from .inference.nonlinear import (
     ClusteredStrategies,
     clustered_strategies,
-    fit_gaussian_mixture,
     mixture_scores,
     quadratic_scores,
     sum_of_likelihoods_scores,
@@ -38,12 +39,18 @@ from .inference.strategies import (
     strategy_aucs,
 )
 from .inference.sweep import Sweep, sweep
-from .observers.heldout import held_out_scores
+from .observers.clusters import ClusteredDiscriminant
+from .observers.heldout import held_out_scores, score_ensemble
 from .observers.human import non_prewhitening_channels, with_internal_noise
+from .observers.likelihoods import SumOfLikelihoodsObserver
+from .observers.linear import LinearDiscriminant
+from .observers.mixture import MixtureObserver, fit_gaussian_mixture
+from .observers.quadratic import QuadraticObserver
 from .observers.templates import Template, fit_template, fit_templates, known_template
 from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
 from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
 from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
+from .scores import Scores
 from .studies.evaluation import Evaluation, evaluate
 from .studies.options import ReadOptions
 from .studies.reading import Reading, read_ensemble, read_table
@@ -54,19 +61,27 @@ __all__ = [
     "SCHEMES",
     "STRATEGIES",
     "BinormalFit",
+    "ClusteredDiscriminant",
     "ClusteredStrategies",
     "DegenerateDataError",
+    "Design",
     "Difference",
     "Ensemble",
     "Estimate",
     "Evaluation",
+    "Image",
+    "LinearDiscriminant",
     "Mixture",
+    "MixtureObserver",
     "Plan",
+    "QuadraticObserver",
     "ReadOptions",
     "Reading",
     "RocCurve",
+    "Scores",
     "StrategyAucs",
     "StrategyComparison",
+    "SumOfLikelihoodsObserver",
     "Sweep",
     "Template",
     "apply_channels",
@@ -107,6 +122,7 @@ __all__ = [
     "ring_mixture",
     "roc_curve",
     "scheme_aucs",
+    "score_ensemble",
     "split_aucs",
     "square_channels",
     "strategy_aucs",

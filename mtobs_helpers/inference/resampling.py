@@ -9,6 +9,7 @@ intervals are far too wide for weak signals. Half the difference within a pair c
 that excess.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -24,21 +25,34 @@ STEP = 0.8
 FEWEST_CASES = 4
 
 
-def draw_signs(ensembles: Sequence[Ensemble], resamples: int, rng: Seed) -> list[NDArray[np.int8]]:
-    """Return, for each ensemble, a sign for each case in each pair: shape (pairs, cases).
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """The weights that an ensemble's cases get in each resample."""
 
-    A case label that occurs in several ensembles gets one sign, which pairs their results.
-    """
+    #: The cases' labels.
+    cases: np.ndarray
+    #: Whether a case goes up or down in the first resample of a pair, shape (pairs, cases).
+    signs: NDArray[np.int8]
+    #: Tells this draw from any other. Results can be paired only if they have the same.
+    identity: str
+
+    def of(self, statistic: Callable[[Floats], ArrayLike]) -> Floats:
+        """Return a statistic of the cases' weights in every resample, shape (pairs, 2, ...)."""
+        steps = (STEP, -STEP)
+        return np.array([[statistic(1 + step * row) for step in steps] for row in self.signs])
+
+
+def draw_resamples(ensembles: Sequence[Ensemble], resamples: int, rng: Seed) -> list[Resamples]:
+    """Draw once for several ensembles. A case that they share gets one weight, which pairs them."""
     pairs = whole_number(resamples, "resamples", 20) // 2
     numbers, labels = pd.factorize(np.concatenate([e.case_labels for e in ensembles]), sort=True)
     signs = 2 * np.random.default_rng(rng).integers(2, size=(pairs, len(labels)), dtype=np.int8) - 1
+    identity = hashlib.sha256(repr(labels.tolist()).encode() + signs.tobytes()).hexdigest()
     ends = np.cumsum([len(e.case_labels) for e in ensembles])
-    return [signs[:, cases] for cases in np.split(numbers, ends[:-1])]
-
-
-def resample(statistic: Callable[[Floats], ArrayLike], signs: NDArray[np.int8]) -> Floats:
-    """Return a statistic of the cases' weights in every resample, shape (pairs, 2, ...)."""
-    return np.array([[statistic(1 + step * row) for step in (STEP, -STEP)] for row in signs])
+    return [
+        Resamples(ensemble.case_labels, signs[:, cases], identity)
+        for ensemble, cases in zip(ensembles, np.split(numbers, ends[:-1]))
+    ]
 
 
 @dataclass(frozen=True, eq=False)

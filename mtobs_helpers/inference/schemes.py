@@ -6,28 +6,18 @@ from typing import Literal
 import numpy as np
 
 from ..ensemble import Ensemble
+from ..observers.folds import case_folds
 from ..observers.heldout import held_out_scores
 from ..observers.templates import fit_template, fit_templates
 from ..roc.binormal import fit_binormal
 from ..roc.empirical import weighted_auc
 from ..roc.estimate import Estimate, auc_estimate
-from ..validation import Floats, Ints, Seed, scores_and_truth, whole_number
-from .resampling import Replicates, draw_signs, resample
+from ..validation import Floats, Ints, Seed, scores_and_truth
+from .resampling import Replicates, draw_resamples
 from .strategies import StrategyAucs, strategy_aucs
 
 Scheme = Literal["resubstitution", "half and half", "one image out", "one case out"]
 SCHEMES: tuple[Scheme, ...] = ("resubstitution", "half and half", "one image out", "one case out")
-
-
-def case_folds(ensemble: Ensemble, folds: int, rng: Seed) -> Ints:
-    """Deal whole cases into `folds` groups, evenly within each cell, and return each row's."""
-    cases = len(ensemble.case_labels)
-    if whole_number(folds, "folds", 2) > cases:
-        raise ValueError(f"there are {cases} cases for {folds} folds; add cases or use fewer folds")
-    last_cell = np.zeros(cases, int)
-    np.maximum.at(last_cell, ensemble.case_index, ensemble.cell)
-    order = np.lexsort((np.random.default_rng(rng).random(cases), last_cell))
-    return (np.argsort(order) % folds)[ensemble.case_index]
 
 
 def _summarise(
@@ -91,7 +81,7 @@ def auc_by_case(
     def area(copies: Floats) -> float:
         return weighted_auc(scores, truth, ensemble.weights_for(copies))
 
-    signs = draw_signs([ensemble], resamples, rng)[0]
-    spread = Replicates(resample(area, signs))
+    (drawn,) = draw_resamples([ensemble], resamples, rng)
+    spread = Replicates(drawn.of(area))
     cases = ensemble.cases_per_class
-    return auc_estimate(area(np.ones(signs.shape[1])), spread.se, cases, sum(cases) - 2)
+    return auc_estimate(area(np.ones(len(drawn.cases))), spread.se, cases, sum(cases) - 2)

@@ -5,16 +5,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..ensemble import Ensemble
-from ..observers.heldout import cases_per_cell, require_cases, score_sets, training_sets
+from ..observers.heldout import (
+    choose_observer,
+    has_fast_path,
+    make_scorer,
+    require_cases,
+    usual_folds,
+)
+from ..observers.interface import HeldOut, Observer
 from ..roc.empirical import weighted_auc
 from ..roc.estimate import Difference, Estimate, auc_difference, auc_estimate, detectability
-from ..validation import Floats, Ints, Seed
-from .resampling import FEWEST_CASES, Replicates, draw_signs, resample
+from ..roc.noisy import noisy_auc
+from ..validation import Floats, Ints, Seed, require_type
+from .resampling import FEWEST_CASES, Replicates, Resamples, draw_resamples
 
 STRATEGIES = ("single", "averaged", "pooled")
+#: An observer that must be refitted is held out in this many folds within each resample.
+_RESAMPLED_FOLDS = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +55,8 @@ class StrategyComparison:
     replicates: dict[str, Replicates] = field(compare=False)
     #: Degrees of freedom of the intervals: the cases in each class, summed, less two.
     dof: int
+    #: The resamples behind `replicates`.
+    resamples: Resamples = field(compare=False)
 
     def __getitem__(self, strategy: str) -> Estimate:
         if strategy not in STRATEGIES:
@@ -62,10 +73,19 @@ class StrategyComparison:
     def minus(
         self, other: "StrategyComparison", strategy: str, theirs: str | None = None
     ) -> Difference:
-        """Return this AUC minus that of `other`, which was computed on the same resamples."""
+        """Return this AUC minus that of `other`, paired by case, or refuse if it cannot be."""
+        require_type(other, StrategyComparison, "other")
         theirs = theirs or strategy
         estimates = self[strategy], other[theirs]
-        se = (self.replicates[strategy] - other.replicates[theirs]).se
+        if self.resamples.identity == other.resamples.identity:
+            se = (self.replicates[strategy] - other.replicates[theirs]).se
+        elif set(self.resamples.cases).isdisjoint(other.resamples.cases):
+            se = float(np.hypot(estimates[0].se, estimates[1].se))
+        else:
+            raise ValueError(
+                "these results share cases but not resamples, so they cannot be paired; compute "
+                "both in one call of mt.sweep, or on the same cases with the same rng and resamples"
+            )
         return auc_difference(*estimates, se, min(self.dof, other.dof))
 
     def table(self) -> pd.DataFrame:
@@ -78,75 +98,90 @@ class StrategyComparison:
 class _Evaluator:
     """Retrains and scores an ensemble in which each case counts a given number of times."""
 
-    def __init__(self, ensemble: Ensemble, prewhiten: bool) -> None:
-        require_cases(ensemble, 2, "holding a case out")
+    def __init__(self, ensemble: Ensemble, observer: Observer, folds: int | None) -> None:
         self.ensemble = ensemble
-        self.multi = training_sets(ensemble, single=False, prewhiten=prewhiten)
+        # The folds belong to the estimate, which no seed should move.
+        self.multi = make_scorer(ensemble, observer, single=False, folds=folds, rng=0)
         self.single = self.multi
-        if len(self.multi) > 1:
-            self.single = training_sets(ensemble, single=True, prewhiten=prewhiten)
+        if len(ensemble.shares) > 1:
+            self.single = make_scorer(ensemble, observer, single=True, folds=folds, rng=0)
 
     def aucs(self, copies: Floats | None = None) -> list[float]:
         """Return the AUCs of the strategies, then those of the sub-ensembles."""
         if copies is None:
             copies = np.ones(len(self.ensemble.case_labels))
-        weights = self.ensemble.weights_for(copies)
+        truth, weights = self.ensemble.truth, self.ensemble.weights_for(copies)
 
-        def area(scores: Floats, rows: Ints | slice = slice(None)) -> float:
-            return weighted_auc(scores[rows], self.ensemble.truth[rows], weights[rows])
+        def area(scores: HeldOut, rows: Ints | slice = slice(None)) -> float:
+            if scores.noise is None:
+                return weighted_auc(scores.values[rows], truth[rows], weights[rows])
+            return noisy_auc(scores.values[rows], scores.noise[rows], truth[rows], weights[rows])
 
-        scores = score_sets(self.multi, copies)
-        parts = [area(scores, each.rows) for each in self.multi]
+        scores = self.multi.score(copies)
+        parts = [area(scores, rows) for rows in self.ensemble.members]
         if len(parts) == 1:
             return parts * 4
-        single = area(score_sets(self.single, copies))
-        return [
-            single,
-            float(np.average(parts, weights=self.ensemble.shares)),
-            area(scores),
-            *parts,
-        ]
+        single = area(self.single.score(copies))
+        averaged = float(np.average(parts, weights=self.ensemble.shares))
+        return [single, averaged, area(scores), *parts]
 
 
-def strategy_aucs(ensemble: Ensemble, *, prewhiten: bool = True) -> StrategyAucs:
+def strategy_aucs(
+    ensemble: Ensemble,
+    *,
+    observer: Observer | None = None,
+    folds: int | None = None,
+    prewhiten: bool = True,
+) -> StrategyAucs:
     """Return the values of `compare_strategies` without the cost of its intervals."""
-    single, averaged, pooled, *parts = _Evaluator(ensemble, prewhiten).aucs()
+    chosen = choose_observer(ensemble, observer, prewhiten)
+    single, averaged, pooled, *parts = _Evaluator(ensemble, chosen, folds).aucs()
     labels = ensemble.subensemble_labels.tolist()
     return StrategyAucs(single, averaged, pooled, dict(zip(labels, parts)))
 
 
 def compare_strategies(
-    ensemble: Ensemble, *, resamples: int = 200, prewhiten: bool = True, rng: Seed = 0
+    ensemble: Ensemble,
+    *,
+    observer: Observer | None = None,
+    folds: int | None = None,
+    resamples: int = 200,
+    prewhiten: bool = True,
+    rng: Seed = 0,
 ) -> StrategyComparison:
     """Estimate the AUC of the single-template, averaged and pooled strategies.
 
-    All scores are held-out linear-discriminant scores, and a sub-ensemble has the same weight in
-    both classes. The intervals come from resampling cases and training again; they are for the
-    mean AUC of templates trained on this many cases. With `prewhiten=False` the observer is the
-    non-prewhitening one.
+    All scores are held out, and a sub-ensemble has the same weight in both classes. The
+    intervals come from resampling cases and training again; they are for the mean AUC of
+    observers trained on this many cases.
     """
-    return compare_with_signs(ensemble, draw_signs([ensemble], resamples, rng)[0], prewhiten)
+    chosen = choose_observer(ensemble, observer, prewhiten)
+    (drawn,) = draw_resamples([ensemble], resamples, rng)
+    return compare_on_resamples(ensemble, chosen, folds, drawn)
 
 
-def compare_with_signs(
-    ensemble: Ensemble, signs: NDArray[np.int8], prewhiten: bool
+def compare_on_resamples(
+    ensemble: Ensemble, observer: Observer, folds: int | None, drawn: Resamples
 ) -> StrategyComparison:
-    """Compare the strategies on resamples from `draw_signs`."""
-    evaluator = _Evaluator(ensemble, prewhiten)
+    """Compare the strategies on resamples from `draw_resamples`."""
+    evaluator = retrainer = _Evaluator(ensemble, observer, folds)
     require_cases(ensemble, FEWEST_CASES, "an interval")
-    resampled = resample(evaluator.aucs, signs)
+    if folds is None and not has_fast_path(observer):
+        retrainer = _Evaluator(ensemble, observer, min(usual_folds(ensemble), _RESAMPLED_FOLDS))
+    resampled = drawn.of(retrainer.aucs)
     replicates = [Replicates(values) for values in np.moveaxis(resampled, -1, 0)]
     absent, present = ensemble.cases_per_class
-    cases = [(absent, present)] * 3 + cases_per_cell(ensemble).tolist()
+    cases = [(absent, present)] * 3 + ensemble.cases_per_cell.tolist()
     single, averaged, pooled, *parts = (
         auc_estimate(value, each.se, sizes, sum(sizes) - 2)
         for value, each, sizes in zip(evaluator.aucs(), replicates, cases)
     )
     return StrategyComparison(
-        single,
-        averaged,
-        pooled,
-        dict(zip(ensemble.subensemble_labels.tolist(), parts)),
-        dict(zip(STRATEGIES, replicates)),
-        absent + present - 2,
+        single=single,
+        averaged=averaged,
+        pooled=pooled,
+        subensembles=dict(zip(ensemble.subensemble_labels.tolist(), parts)),
+        replicates=dict(zip(STRATEGIES, replicates)),
+        dof=absent + present - 2,
+        resamples=drawn,
     )

@@ -10,11 +10,13 @@ import pandas as pd
 from tqdm import tqdm
 
 from ..ensemble import Ensemble
+from ..observers.heldout import choose_observer
+from ..observers.interface import Observer
 from ..roc.estimate import Difference, detectability
-from ..validation import Seed
+from ..validation import Seed, require_type
 from .diagnostics import IMPORTANT_AUC
-from .resampling import draw_signs
-from .strategies import STRATEGIES, StrategyComparison, compare_with_signs
+from .resampling import Resamples, draw_resamples
+from .strategies import STRATEGIES, StrategyComparison, compare_on_resamples
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +91,8 @@ def sweep(
     ensembles: Mapping[Any, Ensemble],
     *,
     names: Sequence[str] = ("setting",),
+    observer: Observer | None = None,
+    folds: int | None = None,
     resamples: int = 200,
     prewhiten: bool = True,
     rng: Seed = 0,
@@ -99,19 +103,23 @@ def sweep(
     The keys are the settings: single labels, or tuples with one entry for each of `names`.
     Settings are paired through the case labels that they have in common.
     """
+    require_type(ensembles, Mapping, "ensembles")
     if not ensembles:
         raise ValueError("there is no ensemble to sweep over")
-    for setting in ensembles:
+    for setting, ensemble in ensembles.items():
+        require_type(ensemble, Ensemble, f"the value at {setting!r}")
         if len(names) > 1 and not (isinstance(setting, tuple) and len(setting) == len(names)):
             raise ValueError(f"setting {setting!r} needs one value for each of {list(names)}")
 
-    def compare(setting: Hashable, signs: Any) -> StrategyComparison:
+    def compare(setting: Hashable, drawn: Resamples) -> StrategyComparison:
         try:
-            return compare_with_signs(ensembles[setting], signs, prewhiten)
+            ensemble = ensembles[setting]
+            chosen = choose_observer(ensemble, observer, prewhiten)
+            return compare_on_resamples(ensemble, chosen, folds, drawn)
         except ValueError as error:
             raise ValueError(f"{', '.join(names)} {setting!r}: {error}") from None
 
-    tasks = zip(ensembles, draw_signs(list(ensembles.values()), resamples, rng))
+    tasks = zip(ensembles, draw_resamples(list(ensembles.values()), resamples, rng))
     pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
     results = pool(joblib.delayed(compare)(*task) for task in tasks)
     shown = tqdm(results, "Resampling", len(ensembles), leave=False, disable=not progress)

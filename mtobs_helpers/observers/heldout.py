@@ -1,50 +1,27 @@
-"""Score every image with a template that never saw its case."""
+"""Score every image with an observer that never saw its case."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
-from ..ensemble import CLASS_NAMES, Ensemble
-from ..validation import Floats, Ints
-from .whitening import whiten
+from ..design import CLASS_NAMES
+from ..ensemble import Ensemble
+from ..scores import Scores
+from ..validation import Floats, Seed, require_type
+from .folds import FoldScorer, case_folds, make_splits
+from .interface import Observer, Scorer, check_observer
+from .linear import LinearDiscriminant
+from .training_sets import LinearScorer, training_sets
 
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """The rows that share one template, sorted by case and ready to be scored many times."""
-
-    rows: Ints
-    cases: Ints
-    starts: Ints
-    cell: Ints
-    shares: Floats
-    residuals: Floats
-    gap: Floats
-    origin: Floats
-    prewhiten: bool
-
-    def score(self, copies: Floats) -> Floats:
-        """Return LD and Hotelling scores, shape (2, rows), when case c counts copies[c] times."""
-        from .downdate import score_cases  # numba loads on first use
-
-        return score_cases(
-            self.residuals, self.gap, self.cell, self.starts, copies[self.cases],
-            self.shares, self.origin, self.prewhiten,
-        )  # fmt: skip
-
-
-def cases_per_cell(ensemble: Ensemble) -> Ints:
-    """Count the cases that each cell's images come from, shape (sub-ensembles, 2)."""
-    cells = 2 * len(ensemble.subensemble_labels)
-    distinct = pd.unique(ensemble.case_index * cells + ensemble.cell)
-    return np.bincount(distinct % cells).reshape(-1, 2)
+#: Up to this many cases, an observer that must be refitted has one case out at a time.
+MOST_CASES_ONE_OUT = 500
+#: Its number of folds beyond that.
+USUAL_FOLDS = 20
 
 
 def require_cases(ensemble: Ensemble, least: int, purpose: str) -> None:
     """Refuse an ensemble in which some cell draws on fewer than `least` cases."""
-    cases = cases_per_cell(ensemble).ravel()
+    cases = ensemble.cases_per_cell.ravel()
     cell = int(cases.argmin())
     if cases[cell] < least:
         raise ValueError(
@@ -55,72 +32,136 @@ def require_cases(ensemble: Ensemble, least: int, purpose: str) -> None:
         )
 
 
-def training_sets(ensemble: Ensemble, *, single: bool, prewhiten: bool) -> list[TrainingSet]:
-    """Return one training set for each sub-ensemble, or a `single` one for them all."""
-    order = np.argsort(ensemble.case_index, kind="stable")
-    if single:
-        return [_training_set(ensemble, order, "the ensemble", prewhiten)]
-    members = ensemble.subensemble_index[order]
-    return [
-        _training_set(ensemble, order[members == j], f"sub-ensemble '{label}'", prewhiten)
-        for j, label in enumerate(ensemble.subensemble_labels)
-    ]
+def choose_observer(ensemble: Ensemble, observer: Observer | None, prewhiten: bool) -> Observer:
+    """Return the given observer, or else the ensemble's own, or else the linear discriminant."""
+    require_type(ensemble, Ensemble, "ensemble")
+    if observer is None:
+        return LinearDiscriminant(prewhiten) if ensemble.observer is None else ensemble.observer
+    if not prewhiten:
+        raise ValueError("prewhiten=False chooses an observer; give that or observer=, not both")
+    check_observer(observer)
+    return observer
 
 
-def _training_set(ensemble: Ensemble, rows: Ints, name: str, prewhiten: bool) -> TrainingSet:
-    features, truth = ensemble.features[rows], ensemble.truth[rows]
-    case, member = ensemble.case_index[rows], ensemble.subensemble_index[rows]
-    starts = np.flatnonzero(np.diff(case, prepend=-1, append=-1))
-    if prewhiten:
-        white = whiten(features, truth)
-        white.require_training_rows(
-            len(rows) - np.diff(starts).max(), f"{name}, with one case held out,"
-        )
-        residuals = white.residuals
-        gap = (white.means[1] - white.means[0]) @ white.matrix
-        origin = -white.means.mean(axis=0) @ white.matrix
-    else:
-        means = np.array([features.mean(axis=0, where=truth[:, None] == t) for t in (0, 1)])
-        for t in (0, 1):
-            np.subtract(features, means[t], out=features, where=truth[:, None] == t)
-        residuals, gap, origin = features, means[1] - means[0], -means.mean(axis=0)
-    member = member - member.min()
-    shares = np.bincount(member) / len(rows)
-    return TrainingSet(
-        rows, case[starts[:-1]], starts, 2 * member + truth, shares, residuals, gap, origin,
-        prewhiten,
-    )  # fmt: skip
+def usual_folds(ensemble: Ensemble) -> int:
+    """Return the number of folds in which an observer is refitted by default."""
+    cases = len(ensemble.case_labels)
+    return cases if cases <= MOST_CASES_ONE_OUT else USUAL_FOLDS
 
 
-def score_sets(sets: list[TrainingSet], copies: Floats, statistic: int = 0) -> Floats:
-    """Return the scores of all sets in the ensemble's row order."""
-    scores = np.empty(sum(len(each.rows) for each in sets))
-    for each in sets:
-        scores[each.rows] = each.score(copies)[statistic]
-    return scores
+def has_fast_path(observer: Observer) -> bool:
+    """Say whether an observer can hold out every case without being refitted."""
+    # A subclass may train in another way, so it does not inherit the short cut.
+    return "_scorer" in vars(type(observer))
+
+
+def make_scorer(
+    ensemble: Ensemble, observer: Observer, *, single: bool, folds: int | None, rng: Seed
+) -> Scorer:
+    """Prepare to hold out and score: by the observer's own fast path, or by the fold loop."""
+    require_cases(ensemble, 2, "holding a case out")
+    if folds is None and has_fast_path(observer):
+        return observer._scorer(ensemble, single)  # type: ignore[attr-defined]
+    fold = case_folds(ensemble, usual_folds(ensemble) if folds is None else folds, rng)
+    return FoldScorer(ensemble, observer, make_splits(ensemble, observer, fold, single=single))
+
+
+def score_ensemble(
+    ensemble: Ensemble,
+    observer: Observer | None = None,
+    *,
+    single: bool = False,
+    folds: int | None = None,
+    rng: Seed = 0,
+) -> Scores:
+    """Score every image with an observer that was trained without the image's case.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images.
+    observer : classifier, optional
+        Anything with scikit-learn's `fit` and `decision_function` or `predict_proba`. It is
+        copied, never changed. By default the ensemble's own, or the linear discriminant.
+    single : bool, default False
+        Train one observer on all images instead of one on each sub-ensemble.
+    folds : int, optional
+        Hold the cases out in this many groups. By default they are held out one at a time; an
+        observer that has to be refitted gets 20 groups if there are over 500 cases.
+    rng : int or numpy.random.Generator, default 0
+        Deals the cases into groups.
+
+    Returns
+    -------
+    Scores
+        In the order of the ensemble's rows, with their labels.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> mt.score_ensemble(mt.ring_mixture().sample(20), LogisticRegression())
+    Scores(images=120, subensembles=3, cases=20)
+    """
+    observer = choose_observer(ensemble, observer, prewhiten=True)
+    scorer = make_scorer(ensemble, observer, single=single, folds=folds, rng=rng)
+    held_out = scorer.score(np.ones(len(ensemble.case_labels)))
+    return Scores.of(ensemble, held_out.values, noise=held_out.noise)
 
 
 def held_out_scores(
     ensemble: Ensemble,
     *,
+    observer: Observer | None = None,
     single: bool = False,
     statistic: Literal["ld", "hotelling"] = "ld",
     prewhiten: bool = True,
+    folds: int | None = None,
+    rng: Seed = 0,
 ) -> Floats:
-    """Return one score per row, from a template trained without that row's case.
+    """Return the values of `score_ensemble` as a plain array.
 
     Parameters
     ----------
-    single
-        Use one template for all images instead of one for each sub-ensemble.
-    statistic
-        "ld" is the linear discriminant. "hotelling" leaves out its constant; those scores depend
-        on the features' origin, and are for study only.
-    prewhiten
-        False gives the non-prewhitening observer, whose template is the difference of the means.
+    ensemble : Ensemble
+        The images.
+    observer : classifier, optional
+        As in `score_ensemble`.
+    single : bool, default False
+        Train one observer on all images instead of one on each sub-ensemble.
+    statistic : {"ld", "hotelling"}, default "ld"
+        "hotelling" leaves out the linear discriminant's constant. Those scores depend on the
+        features' origin, and are for study only.
+    prewhiten : bool, default True
+        False is short for ``observer=LinearDiscriminant(prewhiten=False)``.
+    folds : int, optional
+        As in `score_ensemble`.
+    rng : int or numpy.random.Generator, default 0
+        Deals the cases into folds.
+
+    Returns
+    -------
+    ndarray, shape (images,)
+        Each row's score, from an observer trained without that row's case.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> ensemble = mt.ring_mixture().sample(200)
+    >>> round(mt.roc_curve(mt.held_out_scores(ensemble), ensemble.truth).area, 3)
+    0.855
     """
+    chosen = choose_observer(ensemble, observer, prewhiten)
     if statistic not in ("ld", "hotelling"):
         raise ValueError(f"statistic must be 'ld' or 'hotelling', not {statistic!r}")
-    require_cases(ensemble, 2, "holding a case out")
-    sets = training_sets(ensemble, single=single, prewhiten=prewhiten)
-    return score_sets(sets, np.ones(len(ensemble.case_labels)), int(statistic == "hotelling"))
+    if statistic == "ld":
+        scorer = make_scorer(ensemble, chosen, single=single, folds=folds, rng=rng)
+    elif observer is None and folds is None:
+        require_cases(ensemble, 2, "holding a case out")
+        sets = training_sets(ensemble, single=single, prewhiten=prewhiten)
+        scorer = LinearScorer(sets, hotelling=True)
+    else:
+        raise ValueError(
+            "Hotelling scores are the default observer's; leave out observer and folds"
+        )
+    return scorer.score(np.ones(len(ensemble.case_labels))).values
