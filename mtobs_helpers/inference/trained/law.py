@@ -1,0 +1,76 @@
+"""The sampling distribution of D^2, the squared Mahalanobis distance between two sample means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...validation import Floats
+
+#: Normal deviates are computed out to here; beyond it, probabilities round to 0 or 1.
+REACH = 7.0
+#: Above this noncentrality a central F with the same two moments is as good, and much faster.
+LARGE_NONCENTRALITY = 5000.0
+
+
+class NotApplicableError(ValueError):
+    """The study has no fully trained value. The message says why, in words fit for a report."""
+
+
+@dataclass(frozen=True)
+class Law:
+    """A noncentral F distribution for D^2, as a function of the true d'^2.
+
+    D^2 is a numerator over an independent denominator. The numerator is a scaled noncentral
+    chi-square with mean d'^2 + `floor` and variance 4 d'^2 `along` + `floor_variance`. The
+    denominator is a scaled chi-square with mean `shrinkage` and `dof` degrees of freedom.
+    """
+
+    #: What the noise of the two sample means adds to d'^2.
+    floor: float
+    #: The variance of that addition.
+    floor_variance: float
+    #: The variance of the difference of the mean scores, in units of the scores' variance.
+    along: float
+    #: The share of the scores' variance that is left on the images that trained the template.
+    shrinkage: float
+    dof: float
+
+    @classmethod
+    def exact(cls, absent: float, present: float, channels: int) -> "Law":
+        """Return the law for independent normal images with one covariance."""
+        k = 1 / absent + 1 / present
+        dof = absent + present - channels - 1
+        return cls(channels * k, 2 * channels * k**2, k, dof / (absent + present - 2), dof)
+
+    def deviate(self, observed: float, squared: ArrayLike) -> Floats:
+        """Return the normal deviate of the chance that D^2 exceeds `observed`, for each d'^2.
+
+        At the true d'^2 it is standard normal, and it rises with d'^2.
+        """
+        squared = np.asarray(squared, float)
+        mean = squared + self.floor
+        variance = 4 * squared * self.along + self.floor_variance
+        scale = variance / (4 * squared + 2 * self.floor)
+        ratio, noncentrality = observed * self.shrinkage, squared / scale
+        central = special.fdtr(2 * mean**2 / variance, self.dof, ratio / mean)
+        wanted = (noncentrality < LARGE_NONCENTRALITY) & (np.abs(central - 0.5) < 0.5 - 1e-14)
+        noncentral = special.ncfdtr(
+            self.floor / scale, self.dof, np.where(wanted, noncentrality, 0), ratio / self.floor
+        )
+        below = np.where(wanted & np.isfinite(noncentral), noncentral, central)
+        return np.clip(-special.ndtri(np.clip(below, 0, 1)), -REACH, REACH)
+
+    def unbiased(self, observed: float) -> float:
+        """Return the estimate whose mean is d'^2. It can be negative."""
+        return observed * self.shrinkage * max(self.dof - 2, 0.5) / self.dof - self.floor
+
+    def variance(self, squared: float) -> float:
+        """Return the variance of `unbiased` at a true d'^2.
+
+        It is infinite at 4 degrees of freedom, so fewer than 5 count as 5.
+        """
+        dof = max(self.dof, 5)
+        numerator = 4 * squared * self.along + self.floor_variance
+        return (2 * (squared + self.floor) ** 2 + (dof - 2) * numerator) / (dof - 4)
