@@ -39,6 +39,8 @@ from .inference.strategies import (
     strategy_aucs,
 )
 from .inference.sweep import Sweep, sweep
+from .inference.trained.law import NotApplicableError
+from .inference.trained.result import FullyTrained, SquaredDPrime, TrainedEstimates, fully_trained
 from .observers.clusters import ClusteredDiscriminant
 from .observers.heldout import held_out_scores, score_ensemble
 from .observers.human import non_prewhitening_channels, with_internal_noise
@@ -69,21 +71,25 @@ __all__ = [
     "Ensemble",
     "Estimate",
     "Evaluation",
+    "FullyTrained",
     "Image",
     "LinearDiscriminant",
     "Mixture",
     "MixtureObserver",
+    "NotApplicableError",
     "Plan",
     "QuadraticObserver",
     "ReadOptions",
     "Reading",
     "RocCurve",
     "Scores",
+    "SquaredDPrime",
     "StrategyAucs",
     "StrategyComparison",
     "SumOfLikelihoodsObserver",
     "Sweep",
     "Template",
+    "TrainedEstimates",
     "apply_channels",
     "auc",
     "auc_by_case",
@@ -102,6 +108,7 @@ __all__ = [
     "fit_gaussian_mixture",
     "fit_template",
     "fit_templates",
+    "fully_trained",
     "gabor_channels",
     "held_out_scores",
     "known_template",

@@ -1,0 +1,288 @@
+"""The fully trained AUC and d' of a study, and differences between conditions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from ...ensemble import Ensemble
+from ...roc.estimate import Difference, Estimate, auc_from_detectability
+from ...validation import Floats
+from .combining import Part, combine, likely_deviates, unit
+from .curves import difference, trace
+from .separation import Separation, separation
+
+STRATEGIES = ("averaged", "pooled")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What the estimates of one ensemble are read from."""
+
+    strategies: dict[str, Part]
+    subensembles: dict[Any, Part]
+    separations: dict[Any, Separation]
+    case_labels: NDArray[Any]
+
+    def part(self, strategy: str, subensemble: Hashable | None) -> Part:
+        """Return the sub-ensemble's part if one is named, and otherwise the strategy's."""
+        if strategy not in STRATEGIES:
+            raise ValueError(
+                f"a fully trained strategy must be one of {STRATEGIES}, not {strategy!r}; for a "
+                "single template, use ensemble.with_subensembles(None)"
+            )
+        if subensemble is None:
+            return self.strategies[strategy]
+        if subensemble not in self.subensembles:
+            raise ValueError(
+                f"there is no sub-ensemble {subensemble!r}; choose from {list(self.subensembles)}"
+            )
+        return self.subensembles[subensemble]
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredDPrime:
+    """An almost unbiased estimate of d'^2, for fits over several conditions.
+
+    Attributes
+    ----------
+    value : float
+        The estimate. It can be negative, and has to be if it is to average zero without a signal.
+    influence : pandas.Series
+        Each case's influence, by case label. The squares sum to `variance`.
+    variance_at : callable
+        The variance of `value` at a given true d'^2. Weight a fit by this at the fitted values:
+        weights from `variance` favour the estimates that came out low.
+    dof : float
+        The degrees of freedom with which that variance is known; infinite for the exact law.
+    """
+
+    value: float
+    influence: pd.Series = field(repr=False)
+    variance_at: Callable[[float], float] = field(repr=False)
+    dof: float
+
+    @property
+    def variance(self) -> float:
+        """The variance if the true d'^2 is `value`, or zero if that is negative."""
+        return self.variance_at(max(self.value, 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedEstimates:
+    """Fully trained estimates of one measure: the AUC or d'.
+
+    Attributes
+    ----------
+    averaged, pooled : Estimate
+        The two strategies with a template for each sub-ensemble.
+    subensembles : dict
+        Each sub-ensemble's `Estimate`, by its label.
+    """
+
+    averaged: Estimate
+    pooled: Estimate
+    subensembles: dict[Any, Estimate]
+    _fit: Fit
+
+    _MEASURE = "d'"
+
+    @staticmethod
+    def _scale(d_prime: Floats) -> Floats:
+        return d_prime
+
+    def __getitem__(self, strategy: str) -> Estimate:
+        return _estimate(self._fit.part(strategy, None), self._scale)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{s:<9} fully trained {self._MEASURE} {self[s]}" for s in STRATEGIES)
+
+    def influence(
+        self, strategy: str = "pooled", *, subensemble: Hashable | None = None
+    ) -> pd.Series:
+        """Return each case's influence on an estimate.
+
+        Parameters
+        ----------
+        strategy : {"pooled", "averaged"}
+        subensemble : label, optional
+            Take this sub-ensemble's estimate and not the strategy's.
+
+        Returns
+        -------
+        pandas.Series
+            By case label. The squares sum to the squared standard error, and the products with
+            another estimate's influences sum to the covariance of the two.
+        """
+        part = self._fit.part(strategy, subensemble)
+        labels = pd.Index(self._fit.case_labels[part.cases], name="case")
+        return pd.Series(part.influence * _estimate(part, self._scale).se, labels, name="influence")
+
+    def minus(
+        self,
+        other: "TrainedEstimates",
+        strategy: str = "pooled",
+        *,
+        subensemble: Hashable | None = None,
+    ) -> Difference:
+        """Return this estimate minus that of another condition.
+
+        Parameters
+        ----------
+        other : same type as this
+            The two are paired through the case labels that they share: all, some or none.
+        strategy : {"pooled", "averaged"}
+        subensemble : label, optional
+            Compare this sub-ensemble and not the strategy.
+
+        Returns
+        -------
+        Difference
+            Its p-value is the same for the AUC as for d'.
+        """
+        if type(other) is not type(self):
+            raise ValueError(
+                f"a fully trained {self._MEASURE} can only be compared with another; use "
+                "a.minus(b) or a.d_prime.minus(b.d_prime) on two results of fully_trained"
+            )
+        ours, theirs = (each._fit.part(strategy, subensemble) for each in (self, other))
+        labels = pd.Index(other._fit.case_labels[theirs.cases])
+        match = labels.get_indexer(self._fit.case_labels[ours.cases])
+        shared = match >= 0
+        correlation = float(ours.influence[shared] @ theirs.influence[match[shared]])
+        overlap = shared.sum() / (len(ours.cases) * len(theirs.cases))
+        doubt = overlap * (1 + correlation) ** 2 / 2
+        dof = 1 / max(doubt, (1 / ours.curve.dof + 1 / theirs.curve.dof) / 4, 1e-12)
+        return difference(ours.curve, theirs.curve, correlation, dof, self._scale)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FullyTrained(TrainedEstimates):
+    """The AUC of linear discriminants with unlimited training. `fully_trained` returns it.
+
+    Attributes
+    ----------
+    averaged, pooled : Estimate
+        The AUC of the two strategies with a template for each sub-ensemble.
+    subensembles : dict
+        Each sub-ensemble's AUC, by its label.
+    d_prime : TrainedEstimates
+        The same three as d', which is sqrt(2) times the normal deviate of the AUC.
+    allowances : tuple of str
+        What the intervals allow for in at least one sub-ensemble: "twins", "several images in a
+        case", "unequal covariances" or "non-normal images". If there is nothing, each
+        sub-ensemble's interval is the exact one.
+    """
+
+    d_prime: TrainedEstimates
+    allowances: tuple[str, ...]
+
+    _MEASURE = "AUC"
+
+    @staticmethod
+    def _scale(d_prime: Floats) -> Floats:
+        return auc_from_detectability(d_prime)
+
+    def squared_d_prime(self, subensemble: Hashable | None = None) -> SquaredDPrime:
+        """Return an almost unbiased estimate of a sub-ensemble's d'^2.
+
+        Parameters
+        ----------
+        subensemble : label, optional
+            It may be left out if there is only one.
+
+        Returns
+        -------
+        SquaredDPrime
+        """
+        if subensemble is None:
+            if len(self.subensembles) > 1:
+                raise ValueError(f"name one of the sub-ensembles {list(self.subensembles)}")
+            (subensemble,) = self.subensembles
+        influence = self.influence(subensemble=subensemble)
+        measured = self._fit.separations[subensemble]
+        value = measured.unbiased
+        influence[:] = unit(influence.to_numpy()) * np.sqrt(measured.variance(max(value, 0)))
+        return SquaredDPrime(value, influence, measured.variance, measured.dof)
+
+
+def _estimate(part: Part, scale: Callable[[Floats], Floats]) -> Estimate:
+    low, value, high = scale(part.curve.interval()).tolist()
+    quantile = float(special.stdtrit(part.curve.dof, 0.975))
+    return Estimate(value, (high - low) / (2 * quantile), low, high)
+
+
+def _fit(ensemble: Ensemble) -> Fit:
+    labels = ensemble.subensemble_labels.tolist()
+    order = np.argsort(ensemble.subensemble_index, kind="stable")
+    separations, parts = {}, {}
+    for label, rows in zip(labels, np.split(order, np.cumsum(ensemble.counts.sum(axis=1))[:-1])):
+        cases, case = np.unique(ensemble.case_index[rows], return_inverse=True)
+        where = f"sub-ensemble '{label}'" if len(labels) > 1 else "the study"
+        measured = separation(ensemble.features[rows], ensemble.truth[rows], case, where)
+        separations[label] = measured
+        parts[label] = Part(trace(measured), cases, unit(measured.influence))
+
+    counted = [part for part, share in zip(parts.values(), ensemble.shares) if share > 0]
+    if len(counted) == 1:
+        strategies = dict.fromkeys(STRATEGIES, counted[0])
+    else:
+        shares = ensemble.shares[ensemble.shares > 0]
+        start = likely_deviates(counted, shares)
+        strategies = {name: combine(counted, shares, start, name) for name in STRATEGIES}
+    return Fit(strategies, parts, separations, ensemble.case_labels)
+
+
+def fully_trained(ensemble: Ensemble) -> FullyTrained:
+    """Estimate the AUC that the linear discriminant would reach with unlimited training.
+
+    The held-out AUC of `compare_strategies` belongs to a template trained on this many cases, and
+    rises with them. This one belongs to the imaging system and the channels, so it is the one by
+    which to rank conditions. Nothing in it is random.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        Its cases must be independent. Images within a case need not be. The sub-ensembles count
+        by `ensemble.shares`.
+
+    Returns
+    -------
+    FullyTrained
+        Median-unbiased values with 95% intervals. These are not symmetric: `se` is their width
+        over that of a symmetric interval with a standard error of one. No AUC is below 0.5.
+
+    Raises
+    ------
+    NotApplicableError
+        If a sub-ensemble has fewer than four cases in a class, or too few for its channels.
+
+    References
+    ----------
+    Wunderlich, Noo, Gallas and Heilbrun, "Exact confidence intervals for channelized Hotelling
+    observer performance in image quality studies", IEEE Trans. Med. Imaging 34:453 (2015).
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> study = mt.ring_mixture([1.5], channels=6).sample(20, rng=0)
+    >>> trained = mt.fully_trained(study)
+    >>> trained.d_prime.pooled.covers(1.5)
+    True
+    >>> trained.minus(trained).p_value
+    1.0
+    """
+    fit = _fit(ensemble)
+
+    def estimates(scale: Callable[[Floats], Floats]) -> tuple[Estimate, Estimate, dict, Fit]:
+        averaged, pooled = (_estimate(fit.strategies[name], scale) for name in STRATEGIES)
+        parts = {label: _estimate(part, scale) for label, part in fit.subensembles.items()}
+        return averaged, pooled, parts, fit
+
+    allowances = {name for each in fit.separations.values() for name in each.allowances}
+    d_prime = TrainedEstimates(*estimates(np.asarray))
+    return FullyTrained(*estimates(auc_from_detectability), d_prime, tuple(sorted(allowances)))
