@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ...ensemble import Ensemble
+from ...observers.linear import LinearDiscriminant
 from ...roc.estimate import Difference, Estimate, auc_from_detectability
-from ...validation import Floats
+from ...validation import Floats, require_type
 from .combining import Part, combine, likely_deviates, unit
 from .curves import difference, trace
+from .law import NotApplicableError
 from .separation import Separation, separation
 
 STRATEGIES = ("averaged", "pooled")
@@ -216,6 +218,17 @@ def _estimate(part: Part, scale: Callable[[Floats], Floats]) -> Estimate:
     return Estimate(value, (high - low) / (2 * quantile), low, high)
 
 
+def _require_plain_observer(ensemble: Ensemble) -> None:
+    observer, plain = ensemble.observer, LinearDiscriminant()
+    if observer is None:
+        return
+    if type(observer) is not LinearDiscriminant or observer.get_params() != plain.get_params():
+        raise NotApplicableError(
+            "a fully trained value is known only for the plain linear discriminant (the Hotelling "
+            "observer), and this study uses another observer; quote its held-out AUC"
+        )
+
+
 def _fit(ensemble: Ensemble) -> Fit:
     labels = ensemble.subensemble_labels.tolist()
     order = np.argsort(ensemble.subensemble_index, kind="stable")
@@ -276,6 +289,8 @@ def fully_trained(ensemble: Ensemble) -> FullyTrained:
     >>> trained.minus(trained).p_value
     1.0
     """
+    require_type(ensemble, Ensemble, "ensemble")
+    _require_plain_observer(ensemble)
     fit = _fit(ensemble)
 
     def estimates(scale: Callable[[Floats], Floats]) -> tuple[Estimate, Estimate, dict, Fit]:
