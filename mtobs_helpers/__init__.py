@@ -13,6 +13,7 @@ from .imaging.channels import (
     square_channels,
 )
 from .imaging.image import Image
+from .inference.comparison import STRATEGIES, StrategyComparison
 from .inference.diagnostics import (
     class_covariances,
     correlation_matrix_distance,
@@ -22,6 +23,7 @@ from .inference.diagnostics import (
     predicted_auc_loss,
     verdicts,
 )
+from .inference.fixed import compare_scores
 from .inference.nonlinear import (
     ClusteredStrategies,
     clustered_strategies,
@@ -32,9 +34,7 @@ from .inference.nonlinear import (
 from .inference.planning import Plan, plan_cases
 from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
 from .inference.strategies import (
-    STRATEGIES,
     StrategyAucs,
-    StrategyComparison,
     compare_strategies,
     strategy_aucs,
 )
@@ -97,6 +97,7 @@ __all__ = [
     "class_covariances",
     "clustered_strategies",
     "compare_aucs",
+    "compare_scores",
     "compare_strategies",
     "correlation_matrix_distance",
     "detectability",

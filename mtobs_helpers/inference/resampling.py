@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..ensemble import Ensemble
+from ..design import Design
 from ..validation import Floats, Seed, whole_number
 
 STEP = 0.8
@@ -42,7 +42,7 @@ class Resamples:
         return np.array([[statistic(1 + step * row) for step in steps] for row in self.signs])
 
 
-def draw_resamples(ensembles: Sequence[Ensemble], resamples: int, rng: Seed) -> list[Resamples]:
+def draw_resamples(ensembles: Sequence[Design], resamples: int, rng: Seed) -> list[Resamples]:
     """Draw once for several ensembles. A case that they share gets one weight, which pairs them."""
     pairs = whole_number(resamples, "resamples", 20) // 2
     numbers, labels = pd.factorize(np.concatenate([e.case_labels for e in ensembles]), sort=True)

@@ -11,9 +11,10 @@ from ..observers.heldout import held_out_scores
 from ..observers.templates import fit_template, fit_templates
 from ..roc.binormal import fit_binormal
 from ..roc.empirical import weighted_auc
-from ..roc.estimate import Estimate, auc_estimate
+from ..roc.estimate import Estimate
+from ..scores import Scores
 from ..validation import Floats, Ints, Seed, scores_and_truth
-from .resampling import Replicates, draw_resamples
+from .fixed import compare_scores
 from .strategies import StrategyAucs, strategy_aucs
 
 Scheme = Literal["resubstitution", "half and half", "one image out", "one case out"]
@@ -75,13 +76,6 @@ def paper_recipe_aucs(ensemble: Ensemble) -> StrategyAucs:
 def auc_by_case(
     scores: Floats, ensemble: Ensemble, *, resamples: int = 200, rng: Seed = 0
 ) -> Estimate:
-    """Return the pooled AUC of given scores. The interval resamples cases but does not retrain."""
-    scores, truth = scores_and_truth(scores, ensemble.truth)
-
-    def area(copies: Floats) -> float:
-        return weighted_auc(scores, truth, ensemble.weights_for(copies))
-
-    (drawn,) = draw_resamples([ensemble], resamples, rng)
-    spread = Replicates(drawn.of(area))
-    cases = ensemble.cases_per_class
-    return auc_estimate(area(np.ones(len(drawn.cases))), spread.se, cases, sum(cases) - 2)
+    """Return the pooled AUC of given scores, as `compare_scores` does."""
+    scores, _ = scores_and_truth(scores, ensemble.truth)
+    return compare_scores(Scores.of(ensemble, scores)).pooled

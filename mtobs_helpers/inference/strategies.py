@@ -1,6 +1,6 @@
 """The three strategies of Li et al. (2017), with intervals that include the training."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,15 @@ from ..observers.heldout import (
 )
 from ..observers.interface import HeldOut, Observer
 from ..roc.empirical import weighted_auc
-from ..roc.estimate import Difference, Estimate, auc_difference, auc_estimate, detectability
+from ..roc.estimate import auc_estimate
 from ..roc.noisy import noisy_auc
-from ..validation import Floats, Ints, Seed, require_type
+from ..scores import Scores
+from ..validation import Floats, Ints, Seed
+from .comparison import STRATEGIES, StrategyComparison
+from .influence import influences
 from .resampling import FEWEST_CASES, Replicates, Resamples, draw_resamples
+from .spread import Spread
 
-STRATEGIES = ("single", "averaged", "pooled")
 #: An observer that must be refitted is held out in this many folds within each resample.
 _RESAMPLED_FOLDS = 5
 
@@ -37,62 +40,6 @@ class StrategyAucs:
 
     def __repr__(self) -> str:
         return ", ".join(f"{name} {getattr(self, name):.3f}" for name in STRATEGIES)
-
-
-@dataclass(frozen=True, repr=False)
-class StrategyComparison:
-    """The AUC of each strategy and of each sub-ensemble, with the resamples behind them."""
-
-    #: One template for all images.
-    single: Estimate
-    #: A template for each sub-ensemble; their AUCs are averaged.
-    averaged: Estimate
-    #: A template for each sub-ensemble; their scores are pooled into one ROC curve.
-    pooled: Estimate
-    #: Each sub-ensemble's AUC with its own template.
-    subensembles: dict[Any, Estimate]
-    #: Each strategy's AUC in every resample.
-    replicates: dict[str, Replicates] = field(compare=False)
-    #: Degrees of freedom of the intervals: the cases in each class, summed, less two.
-    dof: int
-    #: The resamples behind `replicates`.
-    resamples: Resamples = field(compare=False)
-
-    def __getitem__(self, strategy: str) -> Estimate:
-        if strategy not in STRATEGIES:
-            raise ValueError(f"strategy must be one of {STRATEGIES}, not {strategy!r}")
-        return getattr(self, strategy)
-
-    def __repr__(self) -> str:
-        return "\n".join(f"{name:<9} AUC {self[name]}" for name in STRATEGIES)
-
-    def difference(self, a: str, b: str) -> Difference:
-        """Return strategy `a` minus strategy `b`, paired by case."""
-        return self.minus(self, a, b)
-
-    def minus(
-        self, other: "StrategyComparison", strategy: str, theirs: str | None = None
-    ) -> Difference:
-        """Return this AUC minus that of `other`, paired by case, or refuse if it cannot be."""
-        require_type(other, StrategyComparison, "other")
-        theirs = theirs or strategy
-        estimates = self[strategy], other[theirs]
-        if self.resamples.identity == other.resamples.identity:
-            se = (self.replicates[strategy] - other.replicates[theirs]).se
-        elif set(self.resamples.cases).isdisjoint(other.resamples.cases):
-            se = float(np.hypot(estimates[0].se, estimates[1].se))
-        else:
-            raise ValueError(
-                "these results share cases but not resamples, so they cannot be paired; compute "
-                "both in one call of mt.sweep, or on the same cases with the same rng and resamples"
-            )
-        return auc_difference(*estimates, se, min(self.dof, other.dof))
-
-    def table(self) -> pd.DataFrame:
-        """Return a row per strategy: auc, se, low, high and d_prime."""
-        table = pd.DataFrame([vars(self[name]) for name in STRATEGIES])
-        table = table.rename(columns={"value": "auc"}).set_axis(STRATEGIES).rename_axis("strategy")
-        return table.assign(d_prime=detectability(table["auc"]))
 
 
 class _Evaluator:
@@ -172,16 +119,18 @@ def compare_on_resamples(
     replicates = [Replicates(values) for values in np.moveaxis(resampled, -1, 0)]
     absent, present = ensemble.cases_per_class
     cases = [(absent, present)] * 3 + ensemble.cases_per_cell.tolist()
-    single, averaged, pooled, *parts = (
-        auc_estimate(value, each.se, sizes, sum(sizes) - 2)
-        for value, each, sizes in zip(evaluator.aucs(), replicates, cases)
+    held_out = evaluator.multi.score(np.ones(len(ensemble.case_labels)))
+    averaged, pooled, *parts = influences(
+        Scores.of(ensemble, held_out.values, noise=held_out.noise)
     )
-    return StrategyComparison(
-        single=single,
-        averaged=averaged,
-        pooled=pooled,
-        subensembles=dict(zip(ensemble.subensemble_labels.tolist(), parts)),
-        replicates=dict(zip(STRATEGIES, replicates)),
-        dof=absent + present - 2,
-        resamples=drawn,
-    )
+    labels = pd.Index(ensemble.case_labels)
+    spreads = [
+        Spread(labels[each.cases], each.values, each.dof, {drawn.identity: values})
+        for each, values in zip((pooled, averaged, pooled, *parts), replicates)
+    ]
+    estimates = [
+        auc_estimate(value, spread.se, sizes, spread.dof)
+        for value, spread, sizes in zip(evaluator.aucs(), spreads, cases)
+    ]
+    names = ensemble.subensemble_labels.tolist()
+    return StrategyComparison.of(names, estimates, spreads, 2 * len(drawn.signs))

@@ -13,10 +13,16 @@ from ..ensemble import Ensemble
 from ..observers.heldout import choose_observer
 from ..observers.interface import Observer
 from ..roc.estimate import Difference, detectability
-from ..validation import Seed, require_type
+from ..scores import Scores
+from ..validation import Floats, Seed, require_type
+from .comparison import STRATEGIES, StrategyComparison, covariance
 from .diagnostics import IMPORTANT_AUC
+from .fixed import compare_scores
 from .resampling import Resamples, draw_resamples
-from .strategies import STRATEGIES, StrategyComparison, compare_on_resamples
+from .strategies import compare_on_resamples
+
+#: The simulated repeats of a study from which `optimism` and `wins` are counted.
+_DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,13 +44,35 @@ class Sweep:
         """Return the setting with the highest AUC."""
         return max(self.results, key=lambda setting: self.results[setting][strategy].value)
 
-    def difference(self, strategy: str, a: Any, b: Any) -> Difference:
-        """Return the AUC at setting `a` minus that at `b`, paired wherever they share cases."""
-        return self.results[a].minus(self.results[b], strategy)
+    @property
+    def resamples(self) -> int:
+        """The most resamples behind any setting's intervals. Fixed scores need none."""
+        return max(result.resamples for result in self.results.values())
 
-    def _resampled(self, strategy: str) -> tuple[Any, Any]:
-        values = np.array([r[strategy].value for r in self.results.values()])
-        return values, np.array([r.replicates[strategy].errors for r in self.results.values()])
+    def difference(
+        self, strategy: str, a: Any, b: Any, *, subensemble: Hashable = None
+    ) -> Difference:
+        """Return the AUC at setting `a` minus that at `b`, paired wherever they share cases."""
+        return self.results[a].minus(self.results[b], strategy, subensemble=subensemble)
+
+    def covariance(self, strategy: str, subensemble: Hashable = None) -> pd.DataFrame:
+        """Return the sampling covariance of an AUC across the settings."""
+        matrix, _ = covariance(list(self.results.values()), strategy, subensemble)
+        settings = pd.Index(list(self.results))
+        return pd.DataFrame(matrix, settings, settings)
+
+    def degrees_of_freedom(self, strategy: str, subensemble: Hashable = None) -> pd.Series:
+        """Return the degrees of freedom of an AUC's variance at each setting."""
+        dofs = [result.measure(strategy, subensemble)[1].dof for result in self.results.values()]
+        return pd.Series(dofs, pd.Index(list(self.results)), name="dof")
+
+    def _resampled(self, strategy: str) -> tuple[Floats, Floats]:
+        """Each setting's AUC, and normal errors with their covariance, shape (settings, draws)."""
+        values = np.array([result[strategy].value for result in self.results.values()])
+        variances, axes = np.linalg.eigh(self.covariance(strategy))
+        root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+        errors = root @ np.random.default_rng(0).standard_normal((len(values), _DRAWS // 2))
+        return values, np.hstack([errors, -errors])
 
     def optimism(self, strategy: str) -> float:
         """Estimate by how much the highest AUC is too high for having been picked as highest."""
@@ -71,7 +99,7 @@ class Sweep:
         for strategy in STRATEGIES:
             best, (values, errors) = self.optimum(strategy), self._resampled(strategy)
             resampled = values[:, None] + errors
-            top = resampled == resampled.max(axis=0)
+            top = resampled >= resampled.max(axis=0) - 1e-7
             wins = (top / top.sum(axis=0)).mean(axis=1)
             for (setting, result), share in zip(self.results.items(), wins):
                 estimate, gap = result[strategy], self.difference(strategy, best, setting)
@@ -88,7 +116,7 @@ class Sweep:
 
 
 def sweep(
-    ensembles: Mapping[Any, Ensemble],
+    ensembles: Mapping[Any, Ensemble] | Mapping[Any, Scores],
     *,
     names: Sequence[str] = ("setting",),
     observer: Observer | None = None,
@@ -106,14 +134,19 @@ def sweep(
     require_type(ensembles, Mapping, "ensembles")
     if not ensembles:
         raise ValueError("there is no ensemble to sweep over")
+    fixed = isinstance(next(iter(ensembles.values())), Scores)
+    if fixed and (observer is not None or folds is not None or not prewhiten):
+        raise ValueError("scores are never trained on; leave out observer, folds and prewhiten")
     for setting, ensemble in ensembles.items():
-        require_type(ensemble, Ensemble, f"the value at {setting!r}")
+        require_type(ensemble, Scores if fixed else Ensemble, f"the value at {setting!r}")
         if len(names) > 1 and not (isinstance(setting, tuple) and len(setting) == len(names)):
             raise ValueError(f"setting {setting!r} needs one value for each of {list(names)}")
 
     def compare(setting: Hashable, drawn: Resamples) -> StrategyComparison:
         try:
             ensemble = ensembles[setting]
+            if isinstance(ensemble, Scores):
+                return compare_scores(ensemble)
             chosen = choose_observer(ensemble, observer, prewhiten)
             return compare_on_resamples(ensemble, chosen, folds, drawn)
         except ValueError as error:
