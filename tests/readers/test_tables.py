@@ -11,7 +11,7 @@ from mtobs_helpers.readers import limits
 SOURCE = mt.ring_mixture([1, 2]).sample(12)
 TABLE = pd.DataFrame(SOURCE.features.round(4), columns=["ch1", "ch2"]).assign(
     truth=SOURCE.truth,
-    subensemble=np.array(["NA", "côté"])[SOURCE.subensemble - 1],
+    subensemble=np.array(["apex", "côté"])[SOURCE.subensemble - 1],
     case=SOURCE.case,
 )
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
@@ -40,6 +40,7 @@ def with_cell(column, value, row=3):
 
 SAVED = {
     "clean": CLEAN,
+    "Windows-1252": CLEAN.encode("cp1252"),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
@@ -87,10 +88,10 @@ REFUSED = {
         "subensemble", "typo"
     ),
     "row 2, column 'ch1': '1.234' could be in thousands": "truth;ch1\n0;1.234\n1;999\n",
-    "row 50 has 6 cells": CLEAN + "1,2,0,NA,1,extra\n",
-    "row 50 has 4 cells": CLEAN + "1,2,0,NA",
+    "row 50 has 6 cells": CLEAN + "1,2,0,apex,1,extra\n",
+    "row 50 has 4 cells": CLEAN + "1,2,0,apex",
     "row 3, column 'ch1': '1.034' could be in thousands": "truth\tch1\n0\t987\n1\t1.034\n",
-    "row 5, column 'subensemble': 'NA' has absent rows of its own": with_cell(
+    "row 5, column 'subensemble': 'apex' has absent rows of its own": with_cell(
         "subensemble", ""
     ).replace(",case", ",id"),
     "row 3: a quote is never closed": 'truth,ch1,note\n0,1,\n1,2,"open\n0,3,\n1,4,\n',
@@ -99,7 +100,6 @@ REFUSED = {
     "no header with a column 'truth'": CLEAN.replace("truth", "label"),
     "neither a column 'image'": CLEAN.replace("ch", "x"),
     "0 rows of data": "truth,ch1\n",
-    "not UTF-8": CLEAN.encode("cp1252"),
     "choose one with condition=": TABLE.assign(condition=TABLE["case"] % 2).to_csv(),
     "257 features; the limit is 256": "truth,"
     + ",".join(f"ch{k}" for k in range(257))
@@ -134,7 +134,7 @@ def test_shared_absent_rows_serve_every_subensemble_and_are_held_out_together(tm
     assert e.counts.tolist() == [[12, 12], [12, 12]]
     for row in range(24, 36):
         copies = e.features[:, 0] == table.loc[row, "ch1"]
-        assert sorted(e.subensemble[copies]) == ["NA", "côté"]
+        assert sorted(e.subensemble[copies]) == ["apex", "côté"]
         assert len(set(e.case[copies])) == 1
 
 

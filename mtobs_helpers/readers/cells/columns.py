@@ -1,0 +1,200 @@
+"""A table's columns as text, labels, truths or numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...validation import Floats
+from . import spellings
+from .header import column_key
+
+_NOT_IN_NUMBERS = re.compile(r"[^0-9eE.,+-]")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The rows below a table's header."""
+
+    #: What messages call the table.
+    name: str
+    #: Where the files that the table names are looked for.
+    folder: Path
+    #: The header as written.
+    header: list[str]
+    #: Each row's number in the file, as a spreadsheet shows it, or its position in a DataFrame.
+    numbers: list[int]
+    #: A file's cells as text, or a DataFrame's as they came.
+    frame: pd.DataFrame
+    #: Rows with text above the header.
+    titles: int = 0
+    #: Empty for a workbook or a DataFrame.
+    delimiter: str = ""
+    #: For each column that has one, the first row with a formula that was never calculated.
+    formulas: dict[int, int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def rows(self) -> NDArray[Any]:
+        """The cells, of shape (rows, columns)."""
+        return self.frame.to_numpy()
+
+    @property
+    def path(self) -> Path:
+        """The table's file."""
+        return Path(self.name)
+
+    def error(self, row: int, column: str, problem: str) -> ValueError:
+        """Return an error that says where a cell is."""
+        return ValueError(f"{self.name}, row {self.numbers[row]}, column '{column}': {problem}")
+
+    def has(self, name: str) -> bool:
+        """Say whether there is such a column."""
+        return column_key(name) in self._keys
+
+    def text(self, name: str) -> list[str]:
+        """Return a column's cells, empty where a value is missing or there is no such column."""
+        return ["" if cell in spellings.MISSING else cell for cell in self._written(name)]
+
+    def labels(self, name: str) -> NDArray[Any]:
+        """Return a column of labels as text, empty where one is missing.
+
+        Letter case is ignored, and a number is written in one way: 1, 01, 1.0 and 1e0 are "1".
+        """
+        cells = self.text(name)
+        if column_key(name) == "case":
+            cells = ["" if cell.casefold() in spellings.NO_CASE else cell for cell in cells]
+        marks = "." if self.delimiter == ";" else ","
+        try:
+            label_of = spellings.canonical_labels(Counter(cells), marks)
+        except spellings.SpellingError as error:
+            row = cells.index(error.written) if error.written in cells else 0
+            raise self.error(row, name, str(error)) from None
+        return np.array([label_of[cell] for cell in cells], dtype=object)
+
+    def truths(self, present: str = "", *, column: str = "truth") -> NDArray[np.int64]:
+        """Return a column of yes or no as 1 or 0.
+
+        `present` is the label that means 1, for a coding that does not speak for itself.
+        """
+        if not self.has(column):
+            raise ValueError(f"{self.name} has no column '{column}'; add one")
+        codes, found = pd.factorize(self.labels(column))
+        labels = list(found)
+
+        def error(label: str, problem: str) -> ValueError:
+            return self.error(int(np.argmax(codes == labels.index(label))), column, problem)
+
+        if "" in labels:
+            raise error("", "the cell is empty; fill it in, or delete the whole case")
+        if present != "":
+            chosen = [spellings.label_key(k) == spellings.label_key(present) for k in labels]
+            if not any(chosen):
+                raise error(labels[0], f"no row is {present!r}; give --present one of its values")
+            if len(labels) > 2:
+                rarest = labels[np.bincount(codes).argmin()]
+                raise error(rarest, f"{rarest!r} is one of {len(labels)} values; use only two")
+            return np.array(chosen, dtype=np.int64)[codes]
+        if set(labels) == {"-1", "1"}:
+            return self.truths("1", column=column)
+        truths = [spellings.truth_of(label) for label in labels]
+        if None in truths:
+            unknown = labels[truths.index(None)]
+            if len(labels) == 2 and column == "truth":
+                first, second = sorted(labels)
+                problem = f"either {first!r} or {second!r} could mean that the signal is present"
+                raise error(unknown, f"{problem}; say which with --present")
+            raise error(unknown, f"{unknown!r} is not a truth; use 0/1, no/yes or absent/present")
+        return np.array(truths, dtype=np.int64)[codes]
+
+    def floats(self, names: Sequence[str], *, optional: bool = False) -> Floats:
+        """Return columns of numbers with one decimal mark. Missing `optional` cells are NaN."""
+        values = np.empty((len(self), len(names)))
+        typed = {}
+        for k, name in enumerate(names):
+            column = self._column(name)
+            if column.dtype.kind in "biuf":
+                values[:, k] = column.to_numpy(dtype=float, na_value=np.nan)
+                bad = np.isinf(values[:, k]) if optional else ~np.isfinite(values[:, k])
+            else:
+                typed[name] = self.text(name)
+                values[:, k] = _parse(typed[name])
+                bad = ~np.isfinite(values[:, k])
+                if optional:
+                    bad &= np.array(typed[name], dtype=object) != ""
+            if bad.any():
+                row = int(bad.argmax())
+                cell = self._written(name)[row]
+                problem = f"{cell!r} is not a plain number" if cell else "the cell is empty"
+                raise self.error(row, name, f"{problem}; type the number, or delete the whole case")
+        self._check_marks(typed)
+        return values
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [column_key(name) for name in self.header]
+
+    def _column(self, name: str) -> pd.Series:
+        key = column_key(name)
+        if key not in self._keys:
+            return pd.Series(np.full(len(self), np.nan))
+        if (count := self._keys.count(key)) > 1:
+            raise ValueError(f"{self.name} has {count} columns '{name}'; keep one")
+        position = self._keys.index(key)
+        if position in self.formulas:
+            problem = (
+                "the formula has no stored value; open the workbook in a spreadsheet program, "
+                "recalculate and save it, or write values instead"
+            )
+            raise self.error(self.formulas[position], name, problem)
+        return self.frame.iloc[:, position]
+
+    def _written(self, name: str) -> list[str]:
+        column = self._column(name)
+        values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
+        missing = column.isna().tolist()
+        return ["" if gap else str(value).strip() for value, gap in zip(values, missing)]
+
+    def _check_marks(self, typed: dict[str, list[str]]) -> None:
+        """Refuse numbers in which a point or a comma might stand between thousands."""
+
+        def first(pattern: str) -> tuple[int, str, str] | None:
+            for name, cells in typed.items():
+                text = "\n".join(cells)
+                if match := re.search(pattern, text, re.MULTILINE):
+                    row = text.count("\n", 0, match.start())
+                    return row, name, cells[row]
+            return None
+
+        remedy = "save the numbers with one decimal mark and no thousands separator"
+        marked = {",": first(","), ".": first(r"\.")}
+        if marked[","] and marked["."]:
+            row, name, cell = marked[","]
+            problem = f"{cell!r} has a comma but {marked['.'][2]!r} a point"
+            raise self.error(row, name, f"{problem}; {remedy}")
+        for mark in {";": ".", "\t": ".,"}.get(self.delimiter, ","):
+            if place := marked[mark]:
+                decimal = first(rf"^(?!\N{{MINUS SIGN}}?{spellings.THOUSANDS.pattern}$).*[.,]")
+                if not decimal and first(r"^[^.,\n]+$"):
+                    row, name, cell = place
+                    raise self.error(row, name, f"{cell!r} could be in thousands; {remedy}")
+
+
+def _parse(cells: list[str]) -> Floats:
+    """Return the number in each cell, or NaN."""
+    plain = [cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in cells]
+    if not _NOT_IN_NUMBERS.search("".join(plain)):
+        try:
+            return np.array(plain, dtype=float)
+        except ValueError:
+            pass  # the slower way finds the cell
+    return np.array([float(cell) if spellings.NUMBER.fullmatch(cell) else np.nan for cell in plain])

@@ -1,0 +1,116 @@
+"""The rows of a text table, as spreadsheets, NumPy, R and MATLAB write it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from .. import limits
+from .header import TITLE_ROWS, header_position
+
+_DELIMITERS = ",;\t|"
+#: NumPy writes "# " before a header or a footer, and MATLAB's users "% ".
+_COMMENT = re.compile(r"^[#%]+ *(?=[^#%,;\t|])")
+
+
+def _decode(path: Path, encoding: str) -> str:
+    from bs4 import UnicodeDammit  # slow to import
+
+    data = path.read_bytes()
+    try:
+        if encoding:
+            return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
+        return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not an encoding; use one such as cp1250") from None
+    except UnicodeError:
+        raise ValueError(f"{path} is not {encoding} text; give another --encoding") from None
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    return next(_split([_COMMENT.sub("", line)], delimiter), [])
+
+
+def _find_header(top: list[str]) -> tuple[int, str] | None:
+    """Return the header's line and what separates its names. Spaces come last: prose has them."""
+    candidates = []
+    for position, line in enumerate(top):
+        following = next((later for later in top[position + 1 :] if later.strip()), "")
+        for delimiter in _DELIMITERS + " ":
+            names = _fields(line, delimiter)
+            if header_position([names]) is not None:
+                misfit = len(_fields(following, delimiter)) - len(names) not in (0, 1)
+                remark = following.startswith(("# ", "% "))
+                weak = delimiter == " " or len(names) == 1
+                candidates.append((weak, misfit or remark, position, delimiter))
+    return min(candidates)[2:] if candidates else None
+
+
+def _data_delimiter(line: str, width: int, usual: str) -> str:
+    """Return the delimiter below a comment: savetxt does not apply its own to the header."""
+    fitting = (each for each in usual + " \t;," if len(_fields(line, each)) == width)
+    return next(fitting, usual)
+
+
+def _has_row_names(header: list[str], data: list[list[str]]) -> bool:
+    """Say whether rows start with a name that has no heading, as R's write.table makes them."""
+    if not data or any(len(row) != len(header) + 1 or not row[-1] for row in data):
+        return False
+    names = {row[0] for row in data}
+    return len(names) == len(data) and not any(re.match(r"-?\d*[.,]\d", name) for name in names)
+
+
+def _check_quotes(path: Path, rows: list[list[str]], position: int, delimiter: str) -> None:
+    width = len(rows[position])
+    for number, row in enumerate(rows[position:], position + 1):
+        if any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in row):
+            raise ValueError(
+                f"{path}, row {number}: a quote is never closed, and hides the rows after it; "
+                "close or remove it"
+            )
+
+
+def _rows(path: Path, text: str) -> tuple[list[list[str]], int | None, str]:
+    lines = io.StringIO(text, newline=None).readlines()
+    if len(lines) > limits.ROWS + TITLE_ROWS:
+        raise ValueError(f"{path} has more than {limits.ROWS:,} rows, the limit; split it")
+    found = _find_header(lines[: TITLE_ROWS + 1])
+    if found is None:
+        return [], None, ""
+    position, delimiter = found
+    heading, below = lines[position], lines[position + 1 :]
+    header = _fields(heading, delimiter)
+    if heading.startswith(("# ", "% ")):
+        below = ["" if line.startswith(heading[:2]) else line for line in below]
+        first = next(filter(str.strip, below), "")
+        delimiter = _data_delimiter(first, len(header), delimiter)
+    elif heading.count('"') % 2:  # a name with a line break in it
+        header, *_ = islice(_split(lines[position:], delimiter), 1)
+        below = lines[position + 1 + "".join(header).count("\n") :]
+    data = list(_split(below, delimiter))
+    # Between commas, one cell too many is more often a decimal comma, unless R's quotes are there.
+    if (delimiter != "," or heading[0] == '"') and _has_row_names(header, [*filter(any, data)]):
+        header = ["", *header]
+    titles = [[line.strip(_DELIMITERS + " \n")] for line in lines[:position]]
+    rows = [*titles, header, *data]
+    _check_quotes(path, rows, position, delimiter)
+    return rows, position, delimiter
+
+
+def text_rows(path: Path, encoding: str) -> tuple[list[list[str]], int | None, str]:
+    """Return a text table's rows, the position of its header if it has one, and its delimiter."""
+    text = _decode(path, encoding)
+    if "\0" in text:
+        raise ValueError(f"{path} is not a text table; save it as CSV or .xlsx, or give --encoding")
+    try:
+        return _rows(path, re.sub(r'\A"?sep=."?\r?\n', "", text))  # Excel shows no row for this
+    except csv.Error as error:
+        raise ValueError(f"{path} is not a readable table ({error}); check its quotes") from None

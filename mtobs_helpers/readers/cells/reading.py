@@ -1,0 +1,94 @@
+"""From a file or a DataFrame to its cells."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from .. import limits
+from .columns import Cells
+from .delimited import text_rows
+from .header import column_key, header_position
+from .workbook import Formula, sheet_rows
+
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".rds", ".rdata", ".mat", ".npy")
+
+
+def _check_length(name: str, count: int) -> None:
+    if not 0 < count <= limits.ROWS:
+        raise ValueError(f"{name} has {count:,} rows of data; it needs 1 to {limits.ROWS:,}")
+
+
+def _frame_cells(frame: pd.DataFrame) -> Cells:
+    _check_length("the table", len(frame))
+    if frame.columns.nlevels > 1:
+        raise ValueError("the table has several levels of column names; give each column one name")
+    keys = {column_key(str(name)) for name in frame.columns}
+    named = [n for n in frame.index.names if n is not None and column_key(str(n)) not in keys]
+    rows = frame.reset_index(named) if named else frame
+    header = [str(name).strip() for name in rows.columns]
+    return Cells("the table", Path.cwd(), header, list(range(len(rows))), rows)
+
+
+def _file_cells(path: Path, raw: list[list[str]], position: int, delimiter: str) -> Cells:
+    header = [cell.strip() for cell in raw[position]]
+    numbers: list[int] = []
+    rows: list[list[str]] = []
+    formulas: dict[int, int] = {}
+    for number, written in enumerate(raw[position + 1 :], position + 2):
+        row = [cell.strip() for cell in written]
+        if not any(row) or row == header:  # tables joined end to end repeat their header
+            continue
+        if any(row[len(header) :]) or (delimiter and any(header[len(row) :])):
+            raise ValueError(
+                f"{path}, row {number} has {len(row)} cells but the header has {len(header)}; "
+                "give it one for each column, with quotes around any that holds the separator"
+            )
+        if not delimiter:
+            for column, cell in enumerate(written):
+                if isinstance(cell, Formula):
+                    formulas.setdefault(column, len(rows))
+        numbers.append(number)
+        rows.append(row[: len(header)] + [""] * (len(header) - len(row)))
+    _check_length(str(path), len(rows))
+    titles = sum(any(map(str.strip, row)) for row in raw[:position])
+    frame = pd.DataFrame(rows, dtype=object)
+    return Cells(str(path), path.parent, header, numbers, frame, titles, delimiter, formulas)
+
+
+def read_cells(table: str | Path | pd.DataFrame, *, encoding: str = "") -> Cells:
+    """Read a table, passing over titles above its header and empty rows.
+
+    Parameters
+    ----------
+    table : str, Path or DataFrame
+        A text table, an xlsx workbook, or a DataFrame, whose named index counts as a column.
+    encoding : str, optional
+        Of a text table that is neither Unicode nor Windows-1252.
+
+    Returns
+    -------
+    Cells
+    """
+    if isinstance(table, pd.DataFrame):
+        return _frame_cells(table)
+    if not isinstance(table, str | os.PathLike):
+        raise TypeError(f"the table must be a path or a DataFrame, not {type(table).__name__}")
+    path = Path(table)
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file; check the path")
+    if path.stat().st_size > limits.TABLE_BYTES:
+        raise ValueError(f"{path} is larger than {limits.TABLE_BYTES:,} bytes, the limit")
+    if path.suffix.lower() in _UNREAD:
+        raise ValueError(f"{path} is in a format that is not read; save it as .xlsx or CSV")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        raw = sheet_rows(path)
+        position, delimiter = header_position(raw), ""
+    else:
+        raw, position, delimiter = text_rows(path, encoding)
+    if position is None:
+        raise ValueError(
+            f"{path} has no header with a column 'truth' and others beside it; add one, "
+            "separated by commas, semicolons, tabs or spaces"
+        )
+    return _file_cells(path, raw, position, delimiter)
