@@ -15,8 +15,23 @@ from .montecarlo import (
 from .volume import vus
 
 __all__ = [
-    "COORDINATES", "INTERVALS", "Bivariate", "Criteria", "Multivariate", "OperatingPoint",
-    "Univariate", "binomial_interval", "count_operating_point", "decision_regions",
-    "estimate_operating_point", "exact_operating_point", "expected_utility", "fit_normal_model",
-    "held_out_log_ratios", "log_likelihood_ratios", "random_conditions", "validate", "vus",
-]  # fmt: skip
+    "COORDINATES",
+    "INTERVALS",
+    "Bivariate",
+    "Criteria",
+    "Multivariate",
+    "OperatingPoint",
+    "Univariate",
+    "binomial_interval",
+    "count_operating_point",
+    "decision_regions",
+    "estimate_operating_point",
+    "exact_operating_point",
+    "expected_utility",
+    "fit_normal_model",
+    "held_out_log_ratios",
+    "log_likelihood_ratios",
+    "random_conditions",
+    "validate",
+    "vus",
+]

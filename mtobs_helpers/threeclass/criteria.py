@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..validation import Floats, Ints, finite_array, vectors
+from ..validation import Floats, Ints, Mask, finite_array, vectors
 
 #: The pairs of classes that have a boundary between them, counted from 0.
 PAIRS = tuple(combinations(range(3), 2))
@@ -18,7 +18,28 @@ PAIRS = tuple(combinations(range(3), 2))
 
 @dataclass(frozen=True)
 class Criteria:
-    """g_iji is the cost of deciding j when i is true, times the prior of i. Only ratios matter."""
+    """The ideal observer's six decision criteria. Only their ratios matter.
+
+    Parameters
+    ----------
+    g121, g131, g212, g232, g313, g323 : float
+        g_iji is the cost of deciding j when i is true, times the prior of i. None may be negative,
+        and at least one must be positive.
+
+    References
+    ----------
+    Edwards (2013), Validation of Monte Carlo estimates of three-class ideal observer operating
+    points for normal data, Acad. Radiol. 20.
+
+    Examples
+    --------
+    When all errors cost the same, the most likely class wins.
+
+    >>> from mtobs_helpers import threeclass
+    >>> criteria = threeclass.Criteria(1, 1, 1, 1, 1, 1)
+    >>> criteria.decide([[2, 1], [1, 2], [-1, -1]])
+    array([1, 2, 3])
+    """
 
     g121: float
     g131: float
@@ -38,16 +59,44 @@ class Criteria:
 
     @classmethod
     def from_costs(cls, costs: ArrayLike) -> "Criteria":
-        """Read the criteria from a [decided, true] array; its diagonal is not used."""
+        """Read the criteria from an array.
+
+        Parameters
+        ----------
+        costs : array_like of shape (3, 3)
+            The criteria, indexed [decided, true]. The diagonal is not used.
+
+        Returns
+        -------
+        Criteria
+            The criteria whose `costs` these are.
+        """
         c = _square(costs, "costs")
-        return cls(c[1, 0], c[2, 0], c[0, 1], c[2, 1], c[0, 2], c[1, 2])
+        return cls(
+            g121=c[1, 0], g131=c[2, 0], g212=c[0, 1], g232=c[2, 1], g313=c[0, 2], g323=c[1, 2]
+        )
 
     @classmethod
     def from_utilities(cls, utilities: ArrayLike, priors: ArrayLike) -> "Criteria":
-        """Return the criteria that maximise expected utility."""
+        """Return the criteria that maximise expected utility.
+
+        Parameters
+        ----------
+        utilities : array_like of shape (3, 3)
+            What each outcome is worth, indexed [decided, true]. No error may be worth more than
+            being right.
+        priors : array_like of shape (3,)
+            The classes' probabilities, which sum to 1.
+
+        Returns
+        -------
+        Criteria
+            The utility that each error loses, times the true class's prior.
+        """
         utilities = _square(utilities, "utilities")
         losses = np.diag(utilities) - utilities
-        for decided, true in np.argwhere(losses < 0):
+        if (losses < 0).any():
+            decided, true = np.argwhere(losses < 0)[0]
             raise ValueError(
                 f"utilities[{decided}, {true}] is {utilities[decided, true]:g}: deciding "
                 f"{decided + 1} when {true + 1} is true cannot be worth more than being right"
@@ -62,7 +111,14 @@ class Criteria:
         )
 
     def boundaries(self) -> dict[str, tuple[float, float, float]]:
-        """Return (a, b, c) of each line a LR1 + b LR2 = c. The first class wins where > holds."""
+        """Return the three decision boundaries in the plane of the likelihood ratios.
+
+        Returns
+        -------
+        dict
+            Under "1 vs 2", "1 vs 3" and "2 vs 3", the (a, b, c) of the line a LR1 + b LR2 = c.
+            The first class wins where the left side is the greater.
+        """
         lines = {}
         for first, second in PAIRS:
             a, b, c = (self.costs[second] - self.costs[first]).tolist()
@@ -70,37 +126,80 @@ class Criteria:
         return lines
 
     def decide(self, log_ratios: ArrayLike) -> Ints:
-        """Return the class of least risk for (log LR1, log LR2), given along the last axis.
+        """Return the class of least risk. A tie goes to the lowest-numbered class.
 
-        A tie goes to the lowest-numbered class.
+        Parameters
+        ----------
+        log_ratios : array_like of shape (..., 2)
+            (log LR1, log LR2) along the last axis.
+
+        Returns
+        -------
+        ndarray of int, shape (...)
+            The decisions: 1, 2 or 3.
         """
         logs = vectors(log_ratios, "log_ratios", 2)
-        return least_risk(self, (logs[..., 0], logs[..., 1], np.zeros(logs.shape[:-1]))) + 1
+        reference = np.zeros(logs.shape[:-1])  # class 3's density over itself is 1
+        return least_risk(self, (logs[..., 0], logs[..., 1], reference)) + 1
 
 
 def least_risk(criteria: Criteria, log_densities: tuple[Floats, ...]) -> Ints:
-    """Return the decision, counted from 0, for the log density of each class.
+    """Return the ideal observer's decisions, given the log density of each class.
 
-    Two risks are compared through their difference, scaled by its own largest term. A term that
-    the two share cancels first, so it cannot swamp the smaller ones that decide.
+    Parameters
+    ----------
+    criteria : Criteria
+        The decision criteria.
+    log_densities : tuple of three ndarrays
+        Each class's log density at the data. All have one shape.
+
+    Returns
+    -------
+    ndarray of int
+        The decisions, counted from 0, in that shape.
     """
     wins = {}
     for first, second in PAIRS:
         excess = criteria.costs[second] - criteria.costs[first]
-        terms = [(c, log) for c, log in zip(excess, log_densities) if c != 0]
-        top = np.max([log for _, log in terms] or [log_densities[0]], axis=0)
-        top = np.where(np.isfinite(top), top, 0)
-        parts = [c * np.exp(log - top) for c, log in terms]
-        # Rounding must not break an exact tie, as between identical classes.
-        wins[first, second] = sum(parts, 0 * top) >= -1e-13 * sum(map(np.abs, parts))
+        wins[first, second] = _is_not_negative(excess, log_densities)
     return np.where(wins[0, 1] & wins[0, 2], 0, np.where(wins[1, 2], 1, 2))
 
 
+def _is_not_negative(weights: Floats, log_densities: tuple[Floats, ...]) -> Mask:
+    """Say where a weighted sum of the densities, the difference of two risks, is at least zero.
+
+    The sum is scaled by its own largest density. A term that the two risks share has cancelled
+    already, so it cannot swamp the smaller ones that decide.
+    """
+    used = np.flatnonzero(weights)
+    if len(used) == 0:
+        return np.ones(np.shape(log_densities[0]), bool)
+    top = np.max([log_densities[i] for i in used], axis=0)
+    top = np.where(np.isfinite(top), top, 0)
+    terms = [weights[i] * np.exp(log_densities[i] - top) for i in used]
+    # Rounding must not break an exact tie, as between identical classes.
+    return np.sum(terms, axis=0) >= -1e-13 * np.abs(terms).sum(axis=0)
+
+
 def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) -> float:
-    """Return the mean utility of an operating point."""
-    return float(
-        (_square(point, "point") * _square(utilities, "utilities") * _priors(priors)).sum()
-    )
+    """Return the mean utility of an operating point.
+
+    Parameters
+    ----------
+    point : array_like of shape (3, 3)
+        The probability of each decision in each class, indexed [decided, true].
+    utilities : array_like of shape (3, 3)
+        What each outcome is worth, indexed likewise.
+    priors : array_like of shape (3,)
+        The classes' probabilities, which sum to 1.
+
+    Returns
+    -------
+    float
+        The sum of probability times utility times prior over the nine outcomes.
+    """
+    terms = _square(point, "point") * _square(utilities, "utilities") * _priors(priors)
+    return float(terms.sum())
 
 
 def _square(values: ArrayLike, name: str) -> Floats:

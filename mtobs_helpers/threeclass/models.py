@@ -1,23 +1,48 @@
 """Three classes of data. A model only says what its three distributions are."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol, get_args, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..validation import Floats, finite_array, positive_array, vectors
+from ..validation import Floats, finite_array, positive_array, require_type, vectors
 
 
+@runtime_checkable
 class Distribution(Protocol):
     """What a Monte Carlo estimate needs of a class. SciPy's frozen distributions have it."""
 
-    def rvs(self, size: int, random_state: np.random.Generator) -> Any:
-        """Draw `size` samples."""
+    def rvs(self, size: int, random_state: np.random.Generator) -> np.ndarray:
+        """Draw samples.
 
-    def logpdf(self, x: Any) -> Floats:
-        """Return the log density at each sample."""
+        Parameters
+        ----------
+        size : int
+            How many.
+        random_state : numpy.random.Generator
+            Their source.
+
+        Returns
+        -------
+        ndarray of shape (size, ...)
+            The samples.
+        """
+
+    def logpdf(self, x: np.ndarray) -> Floats:
+        """Evaluate the log density.
+
+        Parameters
+        ----------
+        x : ndarray of shape (size, ...)
+            Samples of any of the three classes.
+
+        Returns
+        -------
+        ndarray of shape (size,)
+            The log density at each.
+        """
 
 
 def _pair(values: Floats, name: str) -> tuple[float, float]:
@@ -28,25 +53,41 @@ def _pair(values: Floats, name: str) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Univariate:
-    """Classes 1 and 2 are normal with these means and variances, and class 3 is N(0, 1)."""
+    """Three normal classes on a line. Class 3 is N(0, 1).
+
+    Parameters
+    ----------
+    means : (float, float)
+        The means of classes 1 and 2.
+    variances : (float, float)
+        Their variances, both positive.
+    """
 
     means: tuple[float, float]
     variances: tuple[float, float]
 
     def __post_init__(self) -> None:
-        for name, check in (("means", finite_array), ("variances", positive_array)):
-            object.__setattr__(self, name, _pair(check(getattr(self, name), name, 1), name))
+        means = _pair(finite_array(self.means, "means", 1), "means")
+        variances = _pair(positive_array(self.variances, "variances", 1), "variances")
+        object.__setattr__(self, "means", means)
+        object.__setattr__(self, "variances", variances)
 
     @property
     def distributions(self) -> list[Distribution]:
-        """The three classes."""
+        """The three classes, as a list of SciPy distributions."""
         sds = np.sqrt([*self.variances, 1])
         return [stats.norm(mean, sd) for mean, sd in zip((*self.means, 0), sds)]
 
 
 @dataclass(frozen=True)
 class Bivariate:
-    """Classes 1, 2 and 3 are N(mean_1, I), N(mean_2, I) and N(0, I) in the plane."""
+    """Classes 1, 2 and 3 are N(mean_1, I), N(mean_2, I) and N(0, I) in the plane.
+
+    Parameters
+    ----------
+    mean_1, mean_2 : (float, float)
+        The means of classes 1 and 2.
+    """
 
     mean_1: tuple[float, float]
     mean_2: tuple[float, float]
@@ -62,22 +103,28 @@ class Bivariate:
 
     @property
     def distributions(self) -> list[Distribution]:
-        """The three classes."""
+        """The three classes, as a list of SciPy distributions."""
         return [stats.multivariate_normal(mean) for mean in self.means]
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Multivariate:
-    """Three normal classes in any dimension: `means` of shape (3, d) and one `covariance`."""
+    """Three normal classes with one covariance, in any dimension.
+
+    Parameters
+    ----------
+    means : array_like of shape (3, channels)
+        The means of classes 1, 2 and 3.
+    covariance : array_like of shape (channels, channels)
+        Symmetric and positive definite.
+    """
 
     means: Floats
     covariance: Floats
 
     def __init__(self, means: ArrayLike, covariance: ArrayLike) -> None:
-        means, covariance = (
-            finite_array(means, "means", 2),
-            finite_array(covariance, "covariance", 2),
-        )
+        means = finite_array(means, "means", 2)
+        covariance = finite_array(covariance, "covariance", 2)
         if len(means) != 3 or covariance.shape != (means.shape[1],) * 2:
             raise ValueError(
                 f"means must be (3, d) and covariance (d, d), not {means.shape} and "
@@ -85,25 +132,28 @@ class Multivariate:
             )
         sds = np.sqrt(positive_array(np.diag(covariance), "the variances in covariance"))
         correlation = covariance / np.outer(sds, sds)
-        if (
-            not np.allclose(correlation, correlation.T)
-            or np.linalg.eigvalsh(correlation)[0] < 1e-13
-        ):
+        symmetric = np.allclose(correlation, correlation.T)
+        if not symmetric or np.linalg.eigvalsh(correlation)[0] < 1e-13:
             raise ValueError("covariance must be symmetric and positive definite")
         object.__setattr__(self, "means", means)
         object.__setattr__(self, "covariance", covariance)
 
     @property
     def distributions(self) -> list[Distribution]:
-        """The three classes."""
+        """The three classes, as a list of SciPy distributions."""
         covariance = stats.Covariance.from_cholesky(np.linalg.cholesky(self.covariance))
         return [stats.multivariate_normal(mean, covariance) for mean in self.means]
 
     def reduced(self) -> Bivariate:
-        """Return the bivariate model whose likelihood ratios have the same distributions."""
-        white = np.linalg.solve(
-            np.linalg.cholesky(self.covariance), (self.means[:2] - self.means[2]).T
-        )
+        """Whiten the data, and keep only the plane through the three means.
+
+        Returns
+        -------
+        Bivariate
+            The model whose likelihood ratios have the same distributions as this one's.
+        """
+        gaps = self.means[:2] - self.means[2]
+        white = np.linalg.solve(np.linalg.cholesky(self.covariance), gaps.T)
         plane = np.linalg.qr(np.vstack([white, [0, 0]])).R
         if (white[:, 0] == white[:, 1]).all():
             plane[:, 1] = plane[:, 0]  # identical classes stay identical, for the rule on ties
@@ -114,7 +164,21 @@ Model = Univariate | Bivariate | Multivariate
 
 
 def log_likelihood_ratios(model: Model, data: ArrayLike) -> Floats:
-    """Return (log LR1, log LR2) along a new last axis."""
+    """Return the logs of the likelihood ratios of classes 1 and 2 to class 3.
+
+    Parameters
+    ----------
+    model : Univariate, Bivariate or Multivariate
+        The three classes.
+    data : array_like of shape (...) or (..., channels)
+        Numbers for a univariate model, and vectors along the last axis for the others.
+
+    Returns
+    -------
+    ndarray of shape (..., 2)
+        (log LR1, log LR2). For a model of vectors, SciPy drops any axis of length one.
+    """
+    require_type(model, get_args(Model), "model")
     if isinstance(model, Univariate):
         data = finite_array(data, "data")
     else:
