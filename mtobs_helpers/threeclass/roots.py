@@ -16,7 +16,17 @@ from scipy import optimize
 
 @dataclass(frozen=True)
 class Term:
-    """sign * exp(log_height - (x - mean)^2 / (2 sd^2))"""
+    """The function sign * exp(log_height - (x - mean)^2 / (2 sd^2)).
+
+    Parameters
+    ----------
+    sign : float
+        1 or -1.
+    log_height : float
+        The log of its size at the mean.
+    mean, sd : float
+        Its centre and width.
+    """
 
     sign: float
     log_height: float
@@ -24,18 +34,57 @@ class Term:
     sd: float
 
     def log(self, x: float) -> float:
-        """Return the log of the term's size."""
+        """Return the log of the term's size.
+
+        Parameters
+        ----------
+        x : float
+            A point on the line.
+
+        Returns
+        -------
+        float
+            The log there.
+        """
         return self.log_height - ((x - self.mean) / self.sd) ** 2 / 2
 
     def slope(self, x: float) -> float:
-        """Return the derivative of `log`."""
+        """Return the derivative of `log`.
+
+        Parameters
+        ----------
+        x : float
+            A point on the line.
+
+        Returns
+        -------
+        float
+            The derivative there.
+        """
         return (self.mean - x) / self.sd**2
 
 
 def scaled_sum(terms: list[Term], x: float, factors: Iterable[float] = (1, 1, 1)) -> float:
-    """Return the sum divided by its largest term, which keeps its sign and cannot underflow."""
+    """Return the sum divided by its largest term, which keeps its sign and cannot underflow.
+
+    Parameters
+    ----------
+    terms : list of Term
+        Up to three.
+    x : float
+        A point on the line.
+    factors : iterable of float, optional
+        What to multiply each term by, after that division.
+
+    Returns
+    -------
+    float
+        The scaled sum, or 0 if there are no terms.
+    """
     logs = [term.log(x) for term in terms]
-    return sum(f * t.sign * math.exp(log - max(logs)) for f, t, log in zip(factors, terms, logs))
+    largest = max(logs, default=0)
+    sizes = [math.exp(log - largest) for log in logs]
+    return sum(factor * term.sign * size for factor, term, size in zip(factors, terms, sizes))
 
 
 def _roots(
@@ -43,29 +92,46 @@ def _roots(
 ) -> list[float]:
     """Return the roots of a function that has at most one between neighbouring points."""
     values = [(x, function(x)) for x in sorted(points)]
-    return [x for x, value in values if value == 0] + [
-        optimize.brentq(function, a, b, xtol=tolerance, maxiter=500)
-        for (a, at_a), (b, at_b) in pairwise(values)
-        if min(at_a, at_b) < 0 < max(at_a, at_b)
-    ]
+    roots = [x for x, value in values if value == 0]
+    for (a, at_a), (b, at_b) in pairwise(values):
+        if min(at_a, at_b) < 0 < max(at_a, at_b):
+            roots.append(optimize.brentq(function, a, b, xtol=tolerance, maxiter=500))
+    return roots
 
 
 def turning_points(terms: list[Term], low: float, high: float) -> list[float]:
-    """Return points from `low` to `high` between which the sum changes sign at most once."""
+    """Return points from `low` to `high` between which the sum changes sign at most once.
+
+    Parameters
+    ----------
+    terms : list of Term
+        Up to three.
+    low, high : float
+        The ends of the stretch to search.
+
+    Returns
+    -------
+    list of float
+        The points, unsorted, with both ends among them.
+    """
     if len(terms) < 2:
         return [low, high]
     reference, *others = terms
     narrow = min(terms, key=lambda term: term.sd)  # its units keep the polynomials well scaled
-    slopes = [
-        Polynomial([narrow.sd * (t.slope(narrow.mean) - reference.slope(narrow.mean)),
-                    (narrow.sd / reference.sd) ** 2 - (narrow.sd / t.sd) ** 2])
-        for t in others
-    ]  # fmt: skip
+    polynomials = []  # a' and b', and then the cubic
+    for term in others:
+        constant = narrow.sd * (term.slope(narrow.mean) - reference.slope(narrow.mean))
+        linear = (narrow.sd / reference.sd) ** 2 - (narrow.sd / term.sd) ** 2
+        polynomials.append(Polynomial([constant, linear]))
     if len(others) == 2 and len({term.sd for term in terms}) > 1:
-        a, b = slopes
-        slopes.append((a - b) * a * b + a.deriv() * b - b.deriv() * a)
-    roots = [narrow.mean + narrow.sd * z.real for p in slopes for z in p.trim().roots().tolist()]
-    points = [low, high, *(x for x in roots if low < x < high)]
+        a, b = polynomials
+        polynomials.append((a - b) * a * b + a.deriv() * b - b.deriv() * a)
+    points = [low, high]
+    for polynomial in polynomials:
+        for root in polynomial.trim().roots().tolist():
+            x = narrow.mean + narrow.sd * root.real
+            if low < x < high:
+                points.append(x)
 
     def slope(x: float) -> float:
         return scaled_sum(others, x, [term.slope(x) - reference.slope(x) for term in others])
@@ -74,7 +140,21 @@ def turning_points(terms: list[Term], low: float, high: float) -> list[float]:
 
 
 def sign_changes(terms: list[Term], separators: list[float]) -> list[float]:
-    """Return the roots of the sum, given its `turning_points`."""
+    """Find the roots of the sum.
+
+    Parameters
+    ----------
+    terms : list of Term
+        Up to three.
+    separators : list of float
+        The sum's `turning_points`.
+
+    Returns
+    -------
+    list of float
+        The roots, unsorted.
+    """
     if len(terms) < 2:
         return []
-    return _roots(lambda x: scaled_sum(terms, x), separators, 1e-13 * min(t.sd for t in terms))
+    tolerance = 1e-13 * min(term.sd for term in terms)
+    return _roots(lambda x: scaled_sum(terms, x), separators, tolerance)
