@@ -21,6 +21,31 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
 
     Guessing gives 1/6. Ties are broken at random: a triple with one tie counts 1/2, and one with
     three equal scores 1/6. The standard error is the jackknife's, within each class.
+
+    Parameters
+    ----------
+    scores : array_like of shape (images,)
+        One fixed score for each independent image.
+    classes : array_like of shape (images,)
+        Each image's true class: 1, 2 or 3. Each class needs two images.
+
+    Returns
+    -------
+    Estimate
+        The volume under the ROC surface, with a 95% interval that stays between 0 and 1.
+
+    References
+    ----------
+    Nakas and Yiannoutsos (2004), Ordered multiple-class ROC analysis with continuous
+    measurements, Stat. Med. 23, 3437-3449.
+
+    Examples
+    --------
+    Six of these eight triples are in the right order.
+
+    >>> from mtobs_helpers import threeclass
+    >>> threeclass.vus([1, 3, 2, 4, 5, 6], classes=[1, 1, 2, 2, 3, 3]).value
+    0.75
     """
     scores = finite_array(scores, "scores", 1)
     classes = class_labels(classes, "classes", len(scores), (1, 2, 3))
@@ -28,9 +53,10 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
     if sizes.min() < 2:
         raise ValueError(f"each class needs two scores, but they have {sizes.tolist()}")
     levels, level = np.unique(scores, return_inverse=True)
-    p1, p2, p3 = shares = [
+    shares = [
         np.bincount(level[classes == c], minlength=len(levels)) / sizes[c - 1] for c in (1, 2, 3)
     ]
+    p1, p2, p3 = shares
     # The share of right triples for a score of each class at each level.
     under, over = _below(p1), _above(p3)
     placements = (
@@ -39,10 +65,10 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
         _below(p2 * (under + p1 / 2)) + p2 * (under / 2 + p1 / 6),
     )
     value = float(np.clip((p2 * placements[1]).sum(), 0, 1))
-    variance = sum(
-        (p * (v - value) ** 2).sum() / (n - 1) for p, v, n in zip(shares, placements, sizes)
-    )
+    variance = 0.0
+    for share, placement, size in zip(shares, placements, sizes):
+        variance += (share * (placement - value) ** 2).sum() / (size - 1)
     # Wilson's interval for the sample size that has this variance; it keeps a width at 0 and 1.
     n = max(value * (1 - value) / variance, 1) if variance > 1e-20 else sizes.min()
     low, high = binomial_interval(value * n, n, "wilson")
-    return Estimate(value, float(np.sqrt(variance)), float(low), float(high))
+    return Estimate(value, se=float(np.sqrt(variance)), low=float(low), high=float(high))
