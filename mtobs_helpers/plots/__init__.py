@@ -1,11 +1,25 @@
 """Drawing. Each function takes a result and an Axes, and computes no statistics."""
 
 from .diagrams import strategy_diagram
-from .marks import auc_map, class_histograms, intervals, picture, roc, scatter_classes
+from .maps import auc_map, setting_map
+from .marks import class_histograms, intervals, picture, roc, scatter_classes
 from .slider import slider
 from .style import CLASS_COLOURS, COLOURS, GREY, PALETTE, literal, panels
 
 __all__ = [
-    "CLASS_COLOURS", "COLOURS", "GREY", "PALETTE", "auc_map", "class_histograms", "intervals",
-    "literal", "panels", "picture", "roc", "scatter_classes", "slider", "strategy_diagram",
-]  # fmt: skip
+    "CLASS_COLOURS",
+    "COLOURS",
+    "GREY",
+    "PALETTE",
+    "auc_map",
+    "class_histograms",
+    "intervals",
+    "literal",
+    "panels",
+    "picture",
+    "roc",
+    "scatter_classes",
+    "setting_map",
+    "slider",
+    "strategy_diagram",
+]
