@@ -22,7 +22,15 @@ _ON_INPUT = (
 
 @dataclass(frozen=True, repr=False)
 class Slider:
-    """Shows as sliders on a web page or in a notebook, and as its first frame in print."""
+    """Shows as sliders on a web page or in a notebook, and as its first frame in print.
+
+    Attributes
+    ----------
+    markup : str
+        The HTML of the sliders and all the frames.
+    still : bytes
+        The first frame, as a PNG file.
+    """
 
     markup: str
     still: bytes
@@ -48,9 +56,23 @@ def slider(
     alt: str,
     start: Sequence[int] = (),
 ) -> Slider:
-    """Call `draw` for every combination of the controls' values.
+    """Draw a frame for every combination of the controls' values, and add sliders to choose one.
 
-    The sliders begin at the positions `start`, or else in the middle.
+    Parameters
+    ----------
+    draw : callable
+        Takes one value of each control, in their order, and returns a Matplotlib figure.
+    controls : mapping of str to sequence of float
+        Each slider's label and values.
+    alt : str
+        What the frames show, for a reader who cannot see them.
+    start : sequence of int, optional
+        The position at which each slider begins. By default, the middle.
+
+    Returns
+    -------
+    Slider
+        An object that a notebook shows when it is a cell's last value.
     """
     sizes = [len(values) for values in controls.values()]
     start = start or [size // 2 for size in sizes]
@@ -65,7 +87,7 @@ def slider(
             f'autocomplete="off"> <output>{texts[position]}</output></label>'
         )
     for k, frame in enumerate(frames):
-        style = "max-width:100%" + ";display:none" * (k != first)
+        style = "max-width:100%" if k == first else "max-width:100%;display:none"
         source = f"data:image/png;base64,{base64.b64encode(frame).decode()}"
         parts.append(f'<img alt="{html.escape(alt)}" style="{style}" src="{source}">')
     return Slider("\n".join([*parts, "</div>"]), frames[first])

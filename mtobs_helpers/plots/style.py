@@ -3,6 +3,7 @@
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
 
 #: A class or a strategy keeps its colour through the book.
 COLOURS = {
@@ -39,11 +40,42 @@ def use_style() -> None:
     )
 
 
-def panels(rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any) -> tuple[Any, Any]:
-    """Return a figure as wide as the page, and its Axes."""
-    return plt.subplots(rows, columns, figsize=(7.5 if columns > 1 else 6, height), **options)
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any
+) -> tuple[Figure, Any]:
+    """Return a figure as wide as the page, and its Axes.
+
+    Parameters
+    ----------
+    rows, columns : int, default 1
+        The number of panels down and across.
+    height : float, default 3.2
+        The figure's height, in inches.
+    **options
+        Passed to Matplotlib's `subplots`, such as `sharex`.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The new figure.
+    axes : matplotlib.axes.Axes or ndarray of them
+        Its panel, or an array of its panels.
+    """
+    width = 7.5 if columns > 1 else 6
+    return plt.subplots(rows, columns, figsize=(width, height), **options)
 
 
-def literal(label: Any) -> str:
-    """Return a user's label in a form that matplotlib does not read as mathematics."""
+def literal(label: object) -> str:
+    """Return a user's label in a form that matplotlib does not read as mathematics.
+
+    Parameters
+    ----------
+    label : object
+        Anything that can be printed.
+
+    Returns
+    -------
+    str
+        Its text, with each dollar sign escaped.
+    """
     return str(label).replace("$", r"\$")
