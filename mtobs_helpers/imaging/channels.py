@@ -10,15 +10,18 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ..validation import Floats, finite_array, positive_array, vectors, whole_number
+from . import profiles
 
 Shape: TypeAlias = int | tuple[int, int]
 Centre: TypeAlias = tuple[float, float] | None
 
 #: Band edges of the six channels of Li et al. (2017).
 OCTAVE_EDGES = tuple(2.0**-k for k in range(7, 0, -1))
+#: The dense difference-of-Gaussians set of Abbey and Barrett (2001).
+DOG_BASE, DOG_SPACING, DOG_BANDWIDTH = 0.005, 1.4, 1.67
+GABOR_FREQUENCIES = (3 / 64, 3 / 32, 3 / 16)
 
 
 def pixel_offsets(shape: Shape, centre: Centre = None) -> tuple[Floats, Floats]:
@@ -74,12 +77,10 @@ def square_channels(
     ----------
     Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section III.
     """
-    cutoff = positive_array(edges, "edges", 1)[:, None, None]
-    if len(cutoff) < 2 or (np.diff(cutoff, axis=0) <= 0).any() or cutoff.max() > 0.5:
+    cutoffs = positive_array(edges, "edges", 1)
+    if len(cutoffs) < 2 or (np.diff(cutoffs) <= 0).any() or cutoffs.max() > 0.5:
         raise ValueError(f"edges must be two or more rising frequencies up to 0.5, not {edges}")
-    radius = np.maximum(np.hypot(*pixel_offsets(shape, centre)), 1e-12)
-    low_pass = cutoff * special.j1(2 * np.pi * cutoff * radius) / radius
-    return np.diff(low_pass, axis=0)
+    return profiles.round_bands(np.hypot(*pixel_offsets(shape, centre)), cutoffs)
 
 
 def laguerre_gauss_channels(
@@ -110,18 +111,18 @@ def laguerre_gauss_channels(
     Gallas and Barrett (2003), Validating the use of channels to estimate the ideal linear
     observer, J. Opt. Soc. Am. A 20, 1725-1738.
     """
-    radius = np.hypot(*pixel_offsets(shape, centre)) / positive_array(width, "width", 0)
-    order = np.arange(whole_number(count, "count"))[:, None, None]
-    return np.exp(-np.pi * radius**2) * special.eval_laguerre(order, 2 * np.pi * radius**2)
+    radius = np.hypot(*pixel_offsets(shape, centre))
+    width = float(positive_array(width, "width", 0))
+    return profiles.laguerre_gauss(radius, width, whole_number(count, "count"))
 
 
 def difference_of_gaussians_channels(
     shape: Shape,
     *,
     count: int = 10,
-    base: float = 0.005,
-    spacing: float = 1.4,
-    bandwidth: float = 1.67,
+    base: float = DOG_BASE,
+    spacing: float = DOG_SPACING,
+    bandwidth: float = DOG_BANDWIDTH,
     centre: Centre = None,
 ) -> Floats:
     """Return channels with spectra exp(-f^2 / 2 (bandwidth s)^2) - exp(-f^2 / 2 s^2).
@@ -159,24 +160,16 @@ def difference_of_gaussians_channels(
     sd = base * spacing ** np.arange(1, whole_number(count, "count") + 1)
     if bandwidth * sd.max() > 0.5:
         raise ValueError(f"channel {count} is too fine for the pixels; ask for fewer channels")
-    # A Gaussian spectrum is separable. Integrating it only up to the Nyquist frequency keeps the
-    # finest channels from aliasing.
-    steps = 1024 + max(down.shape)
-    frequency = (np.arange(steps) + 0.5) / (2 * steps)
-    row_waves = np.cos(2 * np.pi * np.outer(frequency, down[:, 0])) / steps
-    column_waves = np.cos(2 * np.pi * np.outer(frequency, across[0])) / steps
-
-    def gaussians(s: Floats) -> Floats:
-        spectra = np.exp(-0.5 * (frequency / s[:, None]) ** 2)
-        return np.einsum("kr,kc->krc", spectra @ row_waves, spectra @ column_waves)
-
-    return gaussians(bandwidth * sd) - gaussians(sd)
+    offsets, side = (down[:, :1], across[:1]), max(down.shape)
+    wide = profiles.gaussian_spectra(offsets, (1, 1), bandwidth * sd, side)
+    narrow = profiles.gaussian_spectra(offsets, (1, 1), sd, side)
+    return wide - narrow
 
 
 def gabor_channels(
     shape: Shape,
     *,
-    frequencies: Sequence[float] = (3 / 64, 3 / 32, 3 / 16),
+    frequencies: Sequence[float] = GABOR_FREQUENCIES,
     orientations: int = 4,
     phases: Sequence[float] = (0.0,),
     centre: Centre = None,
@@ -202,17 +195,13 @@ def gabor_channels(
         A channel for each frequency, orientation and phase. The phase changes fastest.
     """
     down, across = pixel_offsets(shape, centre)
-    angles = np.linspace(0, np.pi, whole_number(orientations, "orientations"), endpoint=False)
-    channels = []
-    for frequency in positive_array(frequencies, "frequencies", 1):
-        fwhm = 6 * np.log(2) / (np.pi * frequency)
-        envelope = np.exp(-4 * np.log(2) * (down**2 + across**2) / fwhm**2)
-        for angle in angles:
-            wave = 2 * np.pi * frequency * (across * np.cos(angle) + down * np.sin(angle))
-            channels += [
-                envelope * np.cos(wave + phase) for phase in finite_array(phases, "phases", 1)
-            ]
-    return np.array(channels)
+    return profiles.gabor(
+        down,
+        across,
+        positive_array(frequencies, "frequencies", 1),
+        whole_number(orientations, "orientations"),
+        finite_array(phases, "phases", 1),
+    )
 
 
 def apply_channels(images: ArrayLike, channels: ArrayLike) -> Floats:
