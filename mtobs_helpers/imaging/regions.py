@@ -1,0 +1,80 @@
+"""The part of an image that an observer looks at."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from ..validation import Floats, Mask
+
+Triple: TypeAlias = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where the pixels of a patch lie, seen from the signal's centre. It holds no pixel values.
+
+    Every triple is ordered (slices, rows, columns). A 2-D patch has one slice. Lengths are in the
+    study's unit, which is the pixel or the millimetre.
+
+    Attributes
+    ----------
+    shape : (int, int, int)
+        The numbers of pixels.
+    centre : (float, float, float)
+        The signal's centre, in pixels from the patch's first.
+    step : (float, float, float)
+        The length of a pixel.
+    size : float or None
+        The signal's diameter, if it is known.
+    hidden : tuple of (float, float, float)
+        Discs that the observer may not see, because other lesions lie there: each one's distance
+        down and across from the centre, and its radius.
+    """
+
+    shape: tuple[int, int, int]
+    centre: Triple
+    step: Triple = (1.0, 1.0, 1.0)
+    size: float | None = None
+    hidden: tuple[Triple, ...] = ()
+
+    def offsets(self, rows: range) -> tuple[Floats, Floats, Floats]:
+        """Return the offsets in depth, down and across for some rows, shaped to broadcast."""
+        indices = np.ix_(range(self.shape[0]), rows, range(self.shape[2]))
+        deep, down, across = (
+            (index - centre) * step for index, centre, step in zip(indices, self.centre, self.step)
+        )
+        return deep, down, across
+
+    def visible(self, rows: range) -> Mask:
+        """Return which pixels of some rows are outside the hidden discs, shape (rows, columns)."""
+        _, down, across = self.offsets(rows)
+        visible = np.ones((len(rows), self.shape[2]), dtype=bool)
+        for y, x, radius in self.hidden:
+            visible &= np.hypot(down[0] - y, across[0] - x) > radius
+        return visible
+
+    def centred(self) -> Self:
+        """Return the same region with the signal on its middle pixel, and nothing hidden."""
+        slices, rows, columns = self.shape
+        return replace(self, centre=(slices // 2, rows // 2, columns // 2), hidden=())
+
+
+def span(centre: float, length: int) -> range:
+    """Return the `length` indices nearest to `centre`. A whole centre is number length // 2."""
+    first = ceil(centre - length / 2)
+    return range(first, first + length)
+
+
+def cut(values: Floats, y: float, x: float, window: tuple[int, int]) -> tuple[Floats, float, float]:
+    """Copy a window out of slices of shape (slices, rows, columns), and find (y, x) within it."""
+    rows, columns = span(y, window[0]), span(x, window[1])
+    _, height, width = values.shape
+    if rows.start < 0 or columns.start < 0 or rows.stop > height or columns.stop > width:
+        raise ValueError(
+            f"a crop of {window[0]} x {window[1]} pixels at ({y:g}, {x:g}) goes past the edge of "
+            f"its {height} x {width} image; check the centre or crop less"
+        )
+    patch = values[:, rows.start : rows.stop, columns.start : columns.stop].copy()
+    return patch, y - rows.start, x - columns.start
