@@ -5,13 +5,8 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from ..ensemble import Ensemble
-from ..validation import Floats, Seed, finite_array, positive_array
-
-
-def eye_response(frequency: ArrayLike, peak: float) -> Floats:
-    """Return the contrast sensitivity f^1.3 exp(-c f^2), which is 1 at its `peak`."""
-    relative = np.asarray(frequency) / positive_array(peak, "the eye filter's peak", 0)
-    return relative**1.3 * np.exp(0.65 * (1 - relative**2))
+from ..imaging.signals import eye_response
+from ..validation import Floats, Seed, finite_array
 
 
 def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = None) -> Floats:
