@@ -13,6 +13,7 @@ from .imaging.channels import (
     square_channels,
 )
 from .imaging.image import Image
+from .imaging.sites import Site, find_sites
 from .inference.comparison import STRATEGIES, StrategyComparison
 from .inference.diagnostics import (
     class_covariances,
@@ -83,6 +84,7 @@ __all__ = [
     "Reading",
     "RocCurve",
     "Scores",
+    "Site",
     "SquaredDPrime",
     "StrategyAucs",
     "StrategyComparison",
@@ -105,6 +107,7 @@ __all__ = [
     "diagnose",
     "difference_of_gaussians_channels",
     "evaluate",
+    "find_sites",
     "fit_binormal",
     "fit_gaussian_mixture",
     "fit_template",
