@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,26 +37,64 @@ def start() -> None:
 
 
 def say(text: str) -> None:
-    """Show Markdown prose. Pass any text of the user's through `plain` first."""
+    """Show prose.
+
+    Parameters
+    ----------
+    text : str
+        Markdown. Pass any text of the user's through `plain` first.
+    """
     display(Markdown(text))
 
 
-def plain(value: Any) -> str:
-    """Return Markdown that shows a value literally, whatever characters it holds."""
+def plain(value: object) -> str:
+    """Keep a value from being read as markup.
+
+    Parameters
+    ----------
+    value : object
+        Anything, with any characters.
+
+    Returns
+    -------
+    str
+        Markdown that shows it literally.
+    """
     return re.sub(r"[\\`*_{}\[\]<>#|$&~:@!\n]|^[-+=]", lambda m: f"&#{ord(m[0])};", str(value))
 
 
 def table(frame: pd.DataFrame, digits: int = 3) -> None:
-    """Show a table."""
+    """Show a table.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        Its index is shown if it has a name.
+    digits : int
+        Decimal places.
+    """
     say(markdown_table(frame, digits))
 
 
 def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
-    """Return a table as Markdown, with any index that has a name."""
+    """Write a table as Markdown.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        Its index is included if it has a name.
+    digits : int
+        Decimal places.
+
+    Returns
+    -------
+    str
+        A long table comes in several parts.
+    """
     frame = frame.reset_index() if any(frame.index.names) else frame
 
-    def cell(value: Any) -> str:
-        return f"{value:.{digits}f}" if isinstance(value, float) else plain(value)
+    def cell(value: object) -> str:
+        return f"{value:z.{digits}f}" if isinstance(value, float) else plain(value)
 
     def lines(*rows: Iterable[str]) -> list[str]:
         return [f"| {' | '.join(row)} |" for row in rows]
@@ -69,7 +106,13 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
 
 
 def headlines(**numbers: float) -> None:
-    """Record the chapter's main results, which `mtobs run` gathers in a CSV file."""
+    """Record the chapter's main results, which `mtobs run` gathers in a CSV file.
+
+    Parameters
+    ----------
+    **numbers : float
+        Each becomes a column.
+    """
     values = {name: float(value) for name, value in numbers.items()}
     text = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
     display({"text/plain": text}, metadata={HEADLINES: values}, raw=True)
