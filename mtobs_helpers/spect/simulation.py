@@ -12,7 +12,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ..files import atomic_path
+from ..files import atomic_path, make_writable_folder
 from ..imaging.channels import apply_channels, square_channels
 from ..validation import whole_number
 from .chain import ImagingChain
@@ -91,6 +91,16 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _recorded_run(record: Path) -> dict[str, Any]:
+    try:
+        recorded = json.loads(record.read_text(encoding="utf-8"))
+    except ValueError:
+        recorded = None
+    if not isinstance(recorded, dict) or "format_version" not in recorded:
+        raise ValueError(f"{record} was not written by mtobs simulate; choose another folder")
+    return _flattened(recorded)
+
+
 def _claim(folder: Path, run: Run) -> None:
     """Record the run in a new folder, or check that a used one holds the same run."""
     record = folder / "run.json"
@@ -99,15 +109,32 @@ def _claim(folder: Path, run: Run) -> None:
     if not record.exists():
         if (folder / STUDY_FILE).exists() or any(folder.glob("anatomy-*.nc")):
             raise ValueError(f"{folder} holds a study but no run.json; choose another folder")
-        folder.mkdir(parents=True, exist_ok=True)
+        make_writable_folder(folder)
         with atomic_path(record) as scratch:
             scratch.write_text(json.dumps(wanted, indent=1), encoding="utf-8")
-    found = _flattened(json.loads(record.read_text(encoding="utf-8")))
+    found = _recorded_run(record)
     for name, value in _flattened(wanted).items():
         if found.get(name) != value:
             raise ValueError(
                 f"{folder} holds a run with {name} = {found.get(name)}, not {value}; "
                 "resume it with the same parameters or choose another folder"
+            )
+    make_writable_folder(folder)
+
+
+def _check_replaceable(path: Path, run: Run, numbers: set[int]) -> None:
+    """Refuse to replace a study that holds anything which its successor will not."""
+    if not path.exists():
+        return
+    with open_dataset(path) as dataset:
+        study = Study(dataset)
+        found = (study.seed, study.parameters, dataset.sizes["uptake"])
+        if found != (run.seed, run.parameters, run.uptakes):
+            raise ValueError(f"{path} is from another run; move it elsewhere")
+        if lost := set(dataset["anatomy"].values.tolist()) - numbers:
+            raise ValueError(
+                f"{path} holds {len(lost)} anatomies whose own files are gone; "
+                f"ask for {max(lost) + 1} anatomies, or move it elsewhere"
             )
 
 
@@ -170,6 +197,8 @@ def simulate(
 
     parts = [folder / f"anatomy-{anatomy.number:02}.nc" for anatomy in population]
     todo = [anatomy for anatomy in population[:wanted] if not parts[anatomy.number].exists()]
+    stored = {number for number, part in enumerate(parts) if part.exists()}
+    _check_replaceable(folder / STUDY_FILE, run, stored | set(range(wanted)))
     results = _on_dask(todo, run, scheduler) if scheduler else _on_this_machine(todo, run, workers)
     done = wanted - len(todo)
     for dataset in tqdm(
