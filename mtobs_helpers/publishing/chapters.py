@@ -4,21 +4,29 @@ import ast
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import nbformat
 import yaml
+from nbformat import NotebookNode
 from pydantic import ConfigDict, TypeAdapter
 
 from ..files import SOURCES
 
-_TYPES: dict[str, Any] = {
-    "int": int, "float": float, "bool": bool, "str": str,
-    "list[int]": list[int], "list[float]": list[float], "list[str]": list[str],
-}  # fmt: skip
+#: What a parameter can hold.
+Value: TypeAlias = int | float | bool | str | list[int] | list[float] | list[str]
+_TYPES: dict[str, type] = {
+    "int": int,
+    "float": float,
+    "bool": bool,
+    "str": str,
+    "list[int]": list[int],
+    "list[float]": list[float],
+    "list[str]": list[str],
+}
 
 
-def parse_list(value: Any) -> Any:
+def _parse_list(value: object) -> object:
     """Turn text such as "[1, 2]" into a list of texts, and leave anything else as it is."""
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         try:
@@ -30,11 +38,19 @@ def parse_list(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Parameter:
-    """One line of a parameters cell: ``name: type = default  # meaning``."""
+    """One line of a parameters cell: ``name: type = default  # meaning``.
+
+    Attributes
+    ----------
+    name, type, meaning : str
+        As written in the cell.
+    default : int, float, bool, str or list
+        The value that the book uses.
+    """
 
     name: str
     type: str
-    default: Any
+    default: Value
     meaning: str
 
     @property
@@ -42,32 +58,75 @@ class Parameter:
         """Whether one value of this parameter is itself a list."""
         return self.type.startswith("list")
 
-    def convert(self, value: Any) -> Any:
-        """Return `value`, which may be text from a command line, as the declared type."""
+    def alternatives(self, text: str) -> list[Value]:
+        """Read one value, or a list of values to be run in turn.
+
+        Parameters
+        ----------
+        text : str
+            From a command line. For a list parameter, several values are a list of lists.
+
+        Returns
+        -------
+        list
+            The values, as the declared type.
+        """
+        values = _parse_list(text)
+        if not isinstance(values, list) or not values:
+            return [self.convert(text)]
+        if self.is_list and not all(isinstance(each, list) for each in values):
+            return [self.convert(text)]
+        return [self.convert(each) for each in values]
+
+    def convert(self, value: object) -> Value:
+        """Check a value, and give it the declared type.
+
+        Parameters
+        ----------
+        value : object
+            It may be text from a command line.
+
+        Returns
+        -------
+        int, float, bool, str or list
+        """
         if self.type == "str" and not isinstance(value, list | dict):
             return str(value)
-        adapter = TypeAdapter(_TYPES[self.type], config=ConfigDict(allow_inf_nan=False))
+        finite = ConfigDict(allow_inf_nan=False)
+        adapter: TypeAdapter[Value] = TypeAdapter(_TYPES[self.type], config=finite)
         try:
             if isinstance(value, bool) and self.type != "bool":
                 raise ValueError
-            converted = adapter.validate_python(parse_list(value))
+            converted = adapter.validate_python(_parse_list(value))
         except ValueError:
             raise ValueError(
                 f"parameter {self.name} must be of type {self.type}, such as {self.default!r}, "
                 f"not {value!r}"
             ) from None
-        if converted == [] or (self.type == "int" and converted < 0):
+        if converted == [] or (isinstance(converted, int) and converted < 0):
             raise ValueError(f"parameter {self.name} cannot be {converted}")
         return converted
 
 
 def declared_parameters(source: str) -> dict[str, Parameter]:
-    """Return the parameters in a cell's source, or none if it is not a parameters cell."""
+    """Read the parameters that a cell declares.
+
+    Parameters
+    ----------
+    source : str
+        The cell's code.
+
+    Returns
+    -------
+    dict
+        The parameters by name, or none if this is not a parameters cell.
+    """
     try:
         statements = ast.parse(source).body
     except SyntaxError:
         return {}
-    lines, parameters = source.splitlines(), {}
+    lines = source.splitlines()
+    parameters = {}
     for node in statements:
         if not (isinstance(node, ast.AnnAssign) and node.value):
             return {}
@@ -80,21 +139,52 @@ def declared_parameters(source: str) -> dict[str, Parameter]:
 
 
 def find_parameter(parameters: dict[str, Parameter], name: str) -> Parameter:
-    """Return a parameter by name, or say what was probably meant."""
+    """Look a parameter up, or say what was probably meant.
+
+    Parameters
+    ----------
+    parameters : dict
+        A chapter's parameters, by name.
+    name : str
+        The one that is wanted.
+
+    Returns
+    -------
+    Parameter
+    """
     if name not in parameters:
-        hint = "".join(f" (did you mean {m}?)" for m in get_close_matches(name, parameters, 1))
+        close = get_close_matches(name, parameters, n=1)
+        hint = f" (did you mean {close[0]}?)" if close else ""
         raise ValueError(f"there is no parameter {name}{hint}; there are {', '.join(parameters)}")
     return parameters[name]
 
 
-def tagged(cell: Any, *tags: str) -> bool:
-    """Say whether a cell has any of the tags."""
+def tagged(cell: NotebookNode, *tags: str) -> bool:
+    """Say whether a cell has any of the tags.
+
+    Parameters
+    ----------
+    cell : NotebookNode
+        A notebook's cell.
+    *tags : str
+        Such as "solution".
+
+    Returns
+    -------
+    bool
+    """
     return bool(set(tags) & set(cell.metadata.get("tags", ())))
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """One notebook."""
+    """One notebook.
+
+    Attributes
+    ----------
+    path : Path
+        Its file.
+    """
 
     path: Path
 
@@ -103,8 +193,14 @@ class Chapter:
         """The file's name without its ending."""
         return self.path.stem
 
-    def read(self) -> Any:
-        """Return a fresh copy of the notebook."""
+    def read(self) -> NotebookNode:
+        """Read the notebook.
+
+        Returns
+        -------
+        NotebookNode
+            A fresh copy.
+        """
         return nbformat.read(self.path, as_version=4)
 
     @property
@@ -120,22 +216,34 @@ class Chapter:
 
 
 def all_chapters() -> list[Chapter]:
-    """Return the book's notebooks in order."""
+    """List the book's notebooks.
+
+    Returns
+    -------
+    list of Chapter
+        In the book's order.
+    """
     return [Chapter(path) for path in sorted((SOURCES / "notebooks").glob("*.ipynb"))]
 
 
 def find_chapter(name: str) -> Chapter:
-    """Return a chapter by its number, its name, or the path of a notebook."""
+    """Find the chapter that a user means.
+
+    Parameters
+    ----------
+    name : str
+        Its number or name, such as "1", "roc" or "01-roc", or the path of a notebook.
+
+    Returns
+    -------
+    Chapter
+    """
     if name.endswith(".ipynb") and Path(name).is_file():
         return Chapter(Path(name).resolve())
     for chapter in all_chapters():
         number, _, words = chapter.name.partition("-")
-        if name.removesuffix(".ipynb") in (
-            chapter.name,
-            number,
-            number.lstrip("0"),
-            words or number,
-        ):
+        spellings = {chapter.name, number, number.lstrip("0"), words or number}
+        if name.removesuffix(".ipynb") in spellings:
             return chapter
     names = ", ".join(chapter.name for chapter in all_chapters())
     raise ValueError(f"there is no chapter {name!r}; give the number or name of one of {names}")

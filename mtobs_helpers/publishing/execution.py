@@ -1,19 +1,25 @@
 """Run notebooks through papermill."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import joblib
 import papermill
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
-from .chapters import Chapter, tagged
+from .chapters import Chapter, Value, tagged
 from .lesson import HEADLINES
+
+#: A chapter, and the values that replace its defaults.
+Run: TypeAlias = tuple[Chapter, dict[str, Value]]
+_Outcome = TypeVar("_Outcome")
+_MOST_KERNELS = 4
 
 
 class ChapterError(ValueError):
@@ -28,18 +34,45 @@ class _ThisPython(AsyncKernelManager):
         super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
 
 
-def execute(chapter: Chapter, values: dict[str, Any], *, progress: bool = False) -> Any:
-    """Return the executed notebook. It runs in the current folder, where relative paths start."""
+def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = False) -> NotebookNode:
+    """Run a notebook in the current folder, where relative paths start.
+
+    Parameters
+    ----------
+    chapter : Chapter
+        The notebook.
+    values : dict
+        Values for some of its parameters.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    NotebookNode
+        The notebook with its outputs.
+
+    Raises
+    ------
+    ChapterError
+        If a cell fails. The message names the cell and the cause.
+    """
     try:
         notebook = papermill.execute_notebook(
-            chapter.read(), None, values, kernel_name="python3", kernel_manager_class=_ThisPython,
+            chapter.read(),
+            output_path=None,
+            parameters=values,
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
             progress_bar={"desc": chapter.name, "leave": False} if progress else False,
-            request_save_on_cell_execute=False, start_timeout=300,
+            request_save_on_cell_execute=False,
+            start_timeout=300,
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-        )  # fmt: skip
+        )
     except PapermillExecutionError as error:
+        added_cells = 1 if values else 0  # papermill puts the values in a cell of their own
+        number = error.cell_index + 1 - added_cells
+        first_line = error.source.partition("\n")[0]
         cause = "\n".join(f"{error.ename}: {error.evalue}".strip().splitlines()[:4])
-        number, first_line = error.cell_index + 1 - bool(values), error.source.partition("\n")[0]
         raise ChapterError(
             f"chapter {chapter.name} failed in cell {number}:\n    {first_line} ...\n{cause}"
         ) from None
@@ -54,23 +87,77 @@ def execute(chapter: Chapter, values: dict[str, Any], *, progress: bool = False)
     return notebook
 
 
-def execute_all(runs: Sequence[tuple[Chapter, dict[str, Any]]]) -> list[Any]:
-    """Run several notebooks side by side, and stop at the first failure."""
-    if len(runs) == 1:
-        return [execute(*runs[0], progress=True)]
-    pool = ThreadPoolExecutor(min(joblib.cpu_count(), 4))
-    futures = {pool.submit(execute, *run): run[0] for run in runs}
+def execute_all(runs: Sequence[Run]) -> list[NotebookNode]:
+    """Run several notebooks side by side, and stop at the first failure.
+
+    Parameters
+    ----------
+    runs : sequence of (Chapter, dict)
+        Each notebook, with values for its parameters.
+
+    Returns
+    -------
+    list of NotebookNode
+        The executed notebooks, in the same order.
+    """
+    return _side_by_side(execute, runs)
+
+
+def execute_each(runs: Sequence[Run]) -> list[NotebookNode | ChapterError]:
+    """Run several notebooks side by side, and carry on past failures.
+
+    Parameters
+    ----------
+    runs : sequence of (Chapter, dict)
+        Each notebook, with values for its parameters.
+
+    Returns
+    -------
+    list of NotebookNode or ChapterError
+        For each run in order, the executed notebook or the reason why there is none.
+    """
+    return _side_by_side(_attempt, runs)
+
+
+def headline_numbers(notebook: NotebookNode) -> dict[str, float]:
+    """Collect what a notebook passed to `lesson.headlines`.
+
+    Parameters
+    ----------
+    notebook : NotebookNode
+        An executed notebook.
+
+    Returns
+    -------
+    dict
+        The numbers, by name.
+    """
+    numbers: dict[str, float] = {}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            numbers |= output.get("metadata", {}).get(HEADLINES, {})
+    return numbers
+
+
+def _attempt(
+    chapter: Chapter, values: dict[str, Value], *, progress: bool = False
+) -> NotebookNode | ChapterError:
     try:
-        with tqdm(as_completed(futures), "Running", len(runs), unit="notebook") as bar:
+        return execute(chapter, values, progress=progress)
+    except ChapterError as error:
+        return error
+
+
+def _side_by_side(work: Callable[..., _Outcome], runs: Sequence[Run]) -> list[_Outcome]:
+    if len(runs) == 1:
+        return [work(*runs[0], progress=True)]
+    pool = ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_KERNELS))
+    chapter_of = {pool.submit(work, chapter, values): chapter for chapter, values in runs}
+    try:
+        with tqdm(as_completed(chapter_of), "Running", len(runs), unit="notebook") as bar:
             for future in bar:
                 future.result()
-                bar.set_postfix_str(futures[future].name)
+                bar.set_postfix_str(chapter_of[future].name)
     finally:
         pool.shutdown(cancel_futures=True)
-    return [future.result() for future in futures]
-
-
-def headline_numbers(notebook: Any) -> dict[str, float]:
-    """Return what an executed notebook passed to `lesson.headlines`."""
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    return {k: v for o in outputs for k, v in o.get("metadata", {}).get(HEADLINES, {}).items()}
+    return [future.result() for future in chapter_of]

@@ -4,21 +4,32 @@ import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import nbformat
 import pandas as pd
+from nbformat import NotebookNode
 
-from ..files import write_csv
+from ..files import OutputFolder
 from .chapters import Chapter, tagged
 
 
 def student_seed(student: str, course: str) -> int:
-    """Return a seed that depends only on the student's name and the course."""
+    """Give a student a seed.
+
+    Parameters
+    ----------
+    student, course : str
+        The seed depends on these alone.
+
+    Returns
+    -------
+    int
+        A number below 2**31.
+    """
     return int.from_bytes(hashlib.sha256(f"{course}\n{student}".encode()).digest()[:4]) // 2
 
 
-def _handout(chapter: Chapter, seed: int) -> Any:
+def _handout(chapter: Chapter, seed: int) -> NotebookNode:
     notebook = chapter.read()
     for cell in notebook.cells:
         if tagged(cell, "solution"):
@@ -31,8 +42,20 @@ def _handout(chapter: Chapter, seed: int) -> Any:
 def write_handouts(
     students: Sequence[str], chapters: Sequence[Chapter], out: Path, course: str = ""
 ) -> None:
-    """Write a folder of notebooks for each student, and seeds.csv, into the new folder `out`."""
-    if out.exists() and any(out.iterdir()):
+    """Write a folder of notebooks for each student, and a list of their seeds in seeds.csv.
+
+    Parameters
+    ----------
+    students : sequence of str
+        Names or identifiers.
+    chapters : sequence of Chapter
+        The notebooks to hand out.
+    out : Path
+        A new or empty folder.
+    course : str
+        Any text. Another course gets other seeds.
+    """
+    if out.is_dir() and any(out.iterdir()):
         raise ValueError(f"{out} is not empty, and may hold students' work; choose another --out")
     folders: dict[str, str] = {}
     for student in students:
@@ -41,9 +64,9 @@ def write_handouts(
             raise ValueError(f"the name {student!r} is empty or too like another; make it distinct")
         folders[folder] = student
     rows = [(student, folder, student_seed(student, course)) for folder, student in folders.items()]
-    out.mkdir(parents=True, exist_ok=True)
+    output = OutputFolder.claim(out, ["seeds.csv"])
     for _, folder, seed in rows:
-        (out / folder).mkdir()
         for chapter in chapters:
-            nbformat.write(_handout(chapter, seed), out / folder / chapter.path.name)
-    write_csv(pd.DataFrame(rows, columns=["student", "folder", "seed"]), out / "seeds.csv")
+            with output.writing(f"{folder}/{chapter.path.name}") as scratch:
+                nbformat.write(_handout(chapter, seed), scratch)
+    output.write_csv("seeds.csv", pd.DataFrame(rows, columns=["student", "folder", "seed"]))

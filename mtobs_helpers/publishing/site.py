@@ -1,161 +1,166 @@
-"""Render executed notebooks with Jupyter Book: the whole book, or single chapters."""
+"""The commands that publish notebooks: the whole book, or runs of one chapter."""
 
 import json
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import nbformat
 import pandas as pd
-import yaml
+from nbformat import NotebookNode
 
-from ..files import SOURCES, atomic_path, write_csv
-from .chapters import Chapter, Parameter, all_chapters, find_parameter, parse_list, tagged
-from .execution import execute_all, headline_numbers
-from .generated import parameter_reference, write_front_figure
+from ..files import OutputFolder, files_in
+from .chapters import Chapter, Value, all_chapters, find_parameter
+from .execution import ChapterError, execute_all, execute_each, headline_numbers
+from .rendering import render_alone, render_pdf, render_site
+from .unrecorded import shelve_book, shelve_runs
 
-#: Marks the notebooks that a later run may replace.
-_RUN_MARK = "mtobs_run"
-
-
-def _render(stage: Path, builder: str = "html") -> Path:
-    """Build a staged book, in which any warning is a failure, and return the output's folder."""
-    print(f"Rendering {builder}", file=sys.stderr)
-    program = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    options = [
-        "--toc",
-        str(stage / "book" / "_toc.yml"),
-        "--builder",
-        builder,
-        "-W",
-        "--keep-going",
-    ]
-    _check([*program, str(stage), *options, "-q"], stage, r"WARNING|ERROR|Error")
-    return stage / "_build" / builder
-
-
-def _check(command: list[str], folder: Path, trouble: str) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        output = re.sub(r"\x1b\[[0-9;]*m", "", done.stdout + done.stderr)
-        lines = output.replace(str(folder), "").splitlines()
-        problems = [line for line in lines if re.search(trouble, line)] or lines[-10:]
-        raise ValueError("\n".join(["rendering failed:", *problems[:20]]))
+_PDF = "mtobs.pdf"
+#: The folders that a chapter's page needs beside it.
+_ASSETS = ("_static/", "_images/")
+#: What the book needs for itself in html/. Anything else there, such as a CNAME file, is left.
+_SITE = """
+    index.html search.html searchindex.js objects.inv headlines.json
+    book/ notebooks/ _images/ _sources/ _static/ _sphinx_design_static/
+"""
 
 
 def build_book(out: Path, *, pdf: bool = False) -> Path:
-    """Run every notebook, render out/html (and out/mtobs.pdf), and return the front page."""
-    site = out / "html"
-    if site.exists() and any(site.iterdir()) and not (site / "headlines.json").exists():
-        raise ValueError(f"{site} holds something other than this book; choose another --out")
+    """Run every notebook, and render the book.
+
+    Parameters
+    ----------
+    out : Path
+        The pages go to out/html, and replace an earlier build there.
+    pdf : bool
+        Whether to write out/mtobs.pdf too.
+
+    Returns
+    -------
+    Path
+        The front page.
+    """
     if pdf and not (shutil.which("xelatex") and shutil.which("latexmk")):
         raise ValueError("a PDF needs xelatex and latexmk; see 'Re-running the book' in the manual")
-    out.mkdir(parents=True, exist_ok=True)
+    names = [f"html/{name}" for name in _SITE.split()]
+    shelve_book(out, [*names, _PDF])
+    folder = OutputFolder.claim(out, [*names, _PDF] if pdf else names)
     chapters = all_chapters()
-    executed = dict(zip(chapters, execute_all([(chapter, {}) for chapter in chapters])))
-    with tempfile.TemporaryDirectory(dir=out, prefix=".staging-") as folder:
-        stage = Path(folder).resolve()
-        stage_book(stage, executed)
-        rendered = _render(stage)
-        for chapter in chapters:  # the download button is to serve the clean notebook
-            shutil.copyfile(chapter.path, rendered / "_sources" / "notebooks" / chapter.path.name)
-        numbers = {c.name: headline_numbers(notebook) for c, notebook in executed.items()}
+    notebooks = dict(zip(chapters, execute_all([(chapter, {}) for chapter in chapters])))
+    numbers = {chapter.name: headline_numbers(notebooks[chapter]) for chapter in chapters}
+
+    with _scratch_folder() as stage:
+        rendered = render_site(stage, notebooks)
         (rendered / "headlines.json").write_text(json.dumps(numbers, indent=1), encoding="utf-8")
-        if site.exists():
-            site.rename(stage / "previous")
-        rendered.rename(site)
-        if pdf:
-            typeset(stage / "print", executed).replace(out / "mtobs.pdf")
-    return site / "index.html"
-
-
-def stage_book(stage: Path, notebooks: dict[Chapter, Any]) -> None:
-    """Lay the prose pages and the executed notebooks out as Jupyter Book wants them."""
-    shutil.copytree(SOURCES / "book", stage / "book", copy_function=shutil.copyfile)
-    shutil.copyfile(SOURCES / "_config.yml", stage / "_config.yml")
-    (stage / "book/manual/parameters.md").write_text(parameter_reference(), encoding="utf-8")
-    write_front_figure(stage / "book/front.png")
-    (stage / "notebooks").mkdir()
-    for chapter, notebook in notebooks.items():
-        nbformat.write(notebook, stage / "notebooks" / chapter.path.name)
-
-
-def typeset(stage: Path, notebooks: dict[Chapter, Any]) -> Path:
-    """Make the PDF. Code that the web pages fold away is left out."""
-    for cell in (cell for notebook in notebooks.values() for cell in notebook.cells):
-        if tagged(cell, "hide-input"):
-            cell.metadata.tags = ["remove-input"]
-    stage_book(stage, notebooks)
-    latex = _render(stage, "latex")
-    _check(["latexmk", "-xelatex", "-interaction=nonstopmode", "mtobs.tex"], latex, "^!")
-    return latex / "mtobs.pdf"
-
-
-def _alternatives(parameter: Parameter, text: str) -> list[Any]:
-    """A list for a plain parameter, or a list of lists for a list parameter, is several runs."""
-    value = parse_list(text)
-    several = isinstance(value, list) and bool(value)
-    if several and parameter.is_list:
-        several = all(isinstance(each, list) for each in value)
-    return [parameter.convert(each) for each in (value if several else [text])]
+        pages = files_in(rendered)
+        for page in pages:
+            folder.copy(f"html/{page}", rendered / page)
+    for outdated in set(files_in(out / "html")) - set(pages):
+        folder.discard(f"html/{outdated}")
+    if pdf:
+        with _scratch_folder() as stage:
+            folder.copy(_PDF, render_pdf(stage, notebooks))
+    return out / "html" / "index.html"
 
 
 def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) -> list[Path]:
-    """Run a chapter for every combination of the given values, and return the files written."""
-    parameters, choices = chapter.parameters, {}
+    """Run a chapter for every combination of the given values.
+
+    Parameters
+    ----------
+    chapter : Chapter
+        The notebook to run.
+    settings : sequence of (str, str)
+        Parameters' names, each with a value or a list of values as typed on a command line.
+    out : Path
+        The folder for the results.
+
+    Returns
+    -------
+    list of Path
+        Each run's notebook and page, and a CSV file of all their headline numbers.
+
+    Raises
+    ------
+    ChapterError
+        If any run fails. The others have then been written.
+    """
+    runs = _plan_runs(chapter, settings)
+    table_name = f"{chapter.name}.csv"
+    names = [*(file for run in runs for file in _files_of(run)), table_name]
+    if any((out / name).resolve() == chapter.path.resolve() for name in names):
+        raise ValueError(f"the run would replace {chapter.path} itself; choose another --out")
+    if chapter.path.resolve().parent != out.resolve():
+        shelve_runs(out, _ASSETS)
+    folder = OutputFolder.claim(out, [*names, *_ASSETS])
+
+    outcomes = dict(zip(runs, execute_each([(chapter, values) for values in runs.values()])))
+    failures = {run: str(each) for run, each in outcomes.items() if isinstance(each, ChapterError)}
+    notebooks = {run: each for run, each in outcomes.items() if isinstance(each, NotebookNode)}
+    if notebooks:
+        # What an earlier command left under these names does not belong with the new table.
+        for name in names:
+            folder.discard(name)
+        rows = [{"run": run, **runs[run], **headline_numbers(notebooks[run])} for run in notebooks]
+        folder.write_csv(table_name, pd.DataFrame(rows))
+    for run, notebook in notebooks.items():
+        try:
+            _publish_run(folder, run, notebook)
+        except ValueError as error:
+            failures[run] = str(error)
+    if failures:
+        raise ChapterError(_describe_failures(runs, failures, out / table_name))
+    return [out / name for name in names]
+
+
+def _plan_runs(chapter: Chapter, settings: Sequence[Sequence[str]]) -> dict[str, dict[str, Value]]:
+    """The values of each run, by the name that its files get."""
+    parameters = chapter.parameters
+    choices: dict[str, list[Value]] = {}
     for name, text in settings:
         if name in choices:
             raise ValueError(f"parameter {name} is given twice; for several runs write [a,b]")
-        choices[name] = _alternatives(find_parameter(parameters, name), text)
+        choices[name] = find_parameter(parameters, name).alternatives(text)
     runs = [dict(zip(choices, values)) for values in product(*choices.values())]
-    names = [chapter.name + f"-{k + 1}" * (len(runs) > 1) for k in range(len(runs))]
-    for path in (out / f"{name}.ipynb" for name in names):
-        if path.exists() and (
-            path.samefile(chapter.path) or _RUN_MARK not in Chapter(path).read().metadata
-        ):
-            raise ValueError(
-                f"{path} is not from an earlier run, and is kept; choose another --out"
-            )
-    out.mkdir(parents=True, exist_ok=True)
-    notebooks = execute_all([(chapter, values) for values in runs])
-    rows = [{"run": n, **v, **headline_numbers(nb)} for n, v, nb in zip(names, runs, notebooks)]
-    write_csv(pd.DataFrame(rows), out / f"{chapter.name}.csv")
-    for name, notebook in zip(names, notebooks):
-        notebook.metadata[_RUN_MARK] = True
-        with atomic_path(out / f"{name}.ipynb") as scratch:
-            nbformat.write(notebook, scratch)
-    _render_alone(dict(zip(names, notebooks)), out)
-    pages = [out / f"{name}.{ending}" for name in names for ending in ("ipynb", "html")]
-    return [*pages, out / f"{chapter.name}.csv"]
+    if len(runs) == 1:
+        return {chapter.name: runs[0]}
+    return {f"{chapter.name}-{number}": values for number, values in enumerate(runs, start=1)}
 
 
-def _render_alone(notebooks: dict[str, Any], out: Path) -> None:
-    """Render pages without the rest of the book, so their links into it become plain text."""
-    config = yaml.safe_load((SOURCES / "_config.yml").read_text(encoding="utf-8"))
-    sphinx = config["sphinx"]["config"]
-    sphinx["html_theme_options"] |= {"use_download_button": False, "primary_sidebar_end": []}
-    sphinx |= {"html_sidebars": {"**": []}, "html_copy_source": False, "nb_output_stderr": "show"}
-    sphinx["html_css_files"].append("alone.css")
-    sphinx["suppress_warnings"] = ["ref.eq"]
-    for name, notebook in notebooks.items():
-        with tempfile.TemporaryDirectory() as folder:
-            stage = Path(folder)
-            shutil.copytree(SOURCES / "book", stage / "book", copy_function=shutil.copyfile)
-            (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
-            (stage / "book/_toc.yml").write_text(yaml.safe_dump({"root": name}), encoding="utf-8")
-            for cell in notebook.cells:
-                if cell.cell_type == "markdown":
-                    cell.source = re.sub(r"\[([^][]*)\]\([^()]*\.(ipynb|md)\)", r"\1", cell.source)
-            nbformat.write(notebook, stage / f"{name}.ipynb")
-            rendered = _render(stage)
-            for assets in ("_static", "_images"):
-                if (rendered / assets).exists():
-                    shutil.copytree(rendered / assets, out / assets, dirs_exist_ok=True)
-            with atomic_path(out / f"{name}.html") as scratch:
-                shutil.copyfile(rendered / f"{name}.html", scratch)
+def _files_of(run: str) -> tuple[str, str]:
+    return f"{run}.ipynb", f"{run}.html"
+
+
+def _publish_run(folder: OutputFolder, run: str, notebook: NotebookNode) -> None:
+    notebook_name, page_name = _files_of(run)
+    with folder.writing(notebook_name) as scratch:
+        nbformat.write(notebook, scratch)
+    with _scratch_folder() as stage:
+        rendered = render_alone(stage, run, notebook)
+        assets = [name for name in files_in(rendered) if name.startswith(_ASSETS)]
+        for name in [*assets, page_name]:
+            folder.copy(name, rendered / name)
+
+
+def _describe_failures(
+    runs: dict[str, dict[str, Value]], failures: dict[str, str], table: Path
+) -> str:
+    if len(runs) == 1:
+        return next(iter(failures.values()))
+    summary = f"{len(failures)} of {len(runs)} runs failed"
+    if len(failures) < len(runs):
+        summary += f"; the others are kept, and listed in {table}"
+    lines = [summary]
+    for run, cause in failures.items():
+        values = ", ".join(f"{name} = {value!r}" for name, value in runs[run].items())
+        lines.append(f"{run}, with {values}: {cause}")
+    return "\n".join(lines)
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="mtobs-") as folder:
+        yield Path(folder).resolve()

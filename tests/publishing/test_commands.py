@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import nbformat
 import pandas as pd
@@ -7,10 +8,12 @@ import pytest
 
 from mtobs_helpers import spect
 from mtobs_helpers.cli import main
+from mtobs_helpers.files import SOURCES, OutputFolder, files_in
+from mtobs_helpers.publishing import site
 from mtobs_helpers.publishing.chapters import all_chapters, find_chapter, tagged
 from mtobs_helpers.publishing.execution import execute, headline_numbers
 from mtobs_helpers.publishing.generated import physics_file
-from mtobs_helpers.publishing.site import _render
+from mtobs_helpers.publishing.rendering import render
 
 PARAMETERS = """\
 seed: int = 0  # a seed
@@ -35,20 +38,8 @@ def tiny(tmp_path):
 
 
 def test_a_list_of_values_runs_each_and_gathers_the_headlines(tiny, tmp_path):
-    settings = [
-        "-p",
-        "seed",
-        "[1,2]",
-        "-p",
-        "sizes",
-        "[2, 3]",
-        "-p",
-        "rate",
-        "1e-1",
-        "-p",
-        "quick",
-        "false",
-    ]
+    settings = ["-p", "seed", "[1,2]", "-p", "sizes", "[2, 3]"]
+    settings += ["-p", "rate", "1e-1", "-p", "quick", "false"]
     assert main(["run", tiny, *settings, "--out", str(tmp_path / "out")]) == 0
     table = pd.read_csv(tmp_path / "out" / "tiny.csv")
     assert table[["seed", "total"]].values.tolist() == [[1, 51], [2, 52]]
@@ -92,14 +83,151 @@ def test_a_warning_fails_the_build(tmp_path):
     (tmp_path / "book" / "_toc.yml").write_text("root: page")
     (tmp_path / "page.md").write_text("# Page\n\n[nothing](missing.md)")
     with pytest.raises(ValueError, match="missing"):
-        _render(tmp_path)
+        render(tmp_path)
 
 
-def test_the_book_does_not_replace_somebody_elses_folder(tmp_path, capsys):
-    (tmp_path / "html").mkdir()
-    (tmp_path / "html" / "thesis.html").write_text("mine")
-    assert main(["book", "--out", str(tmp_path)]) == 1
-    assert "something other than this book" in capsys.readouterr().err
+@pytest.fixture
+def no_work(monkeypatch):
+    """Fail the test if a command gets as far as running a notebook or a simulation."""
+
+    def work(*_):
+        pytest.fail("the work started")
+
+    monkeypatch.setattr(site, "execute_all", work)
+    monkeypatch.setattr(site, "execute_each", work)
+    monkeypatch.setattr("mtobs_helpers.spect.simulation._on_this_machine", work)
+    monkeypatch.setattr(site.shutil, "which", lambda program: program)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("run 1", "01-roc.csv"),
+        ("run 1", "01-roc.html"),
+        ("run 1", "01-roc.ipynb"),
+        ("run 1", "_static/mtobs.css"),
+        ("run 1", "_images"),
+        ("run 1 -p seed [1,2]", "01-roc-2.html"),
+        ("book", "html/headlines.json"),
+        ("book", "html/notebooks/thesis.html"),
+        ("book --pdf", "mtobs.pdf"),
+        ("simulate", "run.json"),
+        ("simulate", "study.nc"),
+        ("handouts a", "seeds.csv"),
+    ],
+)
+def test_no_command_replaces_a_file_of_the_users(tmp_path, capsys, no_work, command, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = set(tmp_path.rglob("*"))
+    assert main([*command.split(), "--out", str(tmp_path)]) == 1
+    assert "choose another" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "mine"
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_resumed_simulation_keeps_a_study_from_elsewhere(tmp_path, capsys, no_work):
+    command = ["simulate", "--seed", "5", "--out", str(tmp_path)]
+    with pytest.raises(pytest.fail.Exception, match="the work started"):
+        main(command)
+    shutil.copyfile(SOURCES / "data" / "study.nc", tmp_path / "study.nc")
+    assert main(command) == 1
+    assert "study.nc is from another run" in capsys.readouterr().err
+
+
+def test_a_study_is_not_replaced_by_a_smaller_one(tmp_path, capsys, no_work):
+    command = ["simulate", "--anatomies", "2", "--out", str(tmp_path)]
+    with pytest.raises(pytest.fail.Exception, match="the work started"):
+        main(command)
+    shutil.copyfile(SOURCES / "data" / "study.nc", tmp_path / "study.nc")
+    assert main(command) == 1
+    assert "holds 52 anatomies whose own files are gone" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["run 1", "book", "simulate", "handouts a"])
+def test_an_unwritable_folder_is_found_before_the_work(tmp_path, capsys, no_work, command):
+    (tmp_path / "file").touch()
+    assert main([*command.split(), "--out", str(tmp_path / "file" / "out")]) == 1
+    assert "cannot write in" in capsys.readouterr().err
+
+
+@pytest.fixture
+def build(tmp_path, monkeypatch):
+    """Run the command for a book of the given pages, without Sphinx."""
+
+    def build(*pages):
+        def render_site(stage, _):
+            for page in pages:
+                (stage / page).write_text(f"one of {len(pages)}")
+            return stage
+
+        monkeypatch.setattr(site, "render_site", render_site)
+        return main(["book", "--out", str(tmp_path)])
+
+    monkeypatch.setattr(site, "all_chapters", list)
+    return build
+
+
+@pytest.fixture
+def quick_pages(monkeypatch):
+    def render_alone(stage, name, _):
+        (stage / f"{name}.html").write_text("a page")
+        return stage
+
+    monkeypatch.setattr(site, "render_alone", render_alone)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_an_unrecorded_book_is_moved_aside_whole(tmp_path, build):
+    old = {"html/.buildinfo": "", "html/headlines.json": '{"01-roc": {}}', "mtobs.pdf": "pages"}
+    old |= {"html/index.html": "edited", "html/notebooks/01-roc.html": "a chapter"}
+    write_files(tmp_path, old | {"html/CNAME": "mine"})
+    assert build("index.html") == build("index.html") == 0
+    assert files_in(tmp_path / "html") == ["CNAME", "headlines.json", "index.html"]
+    assert {name: (tmp_path / "from-0.1.0" / name).read_text() for name in old} == old
+
+
+def test_unrecorded_runs_are_moved_aside_whole(tiny, tmp_path, quick_pages, monkeypatch):
+    monkeypatch.setattr(site, "execute_each", lambda runs: [nbformat.v4.new_notebook()])
+    notebook = nbformat.writes(nbformat.v4.new_notebook(metadata={"mtobs_run": True}))
+    old = {"tiny-1.ipynb": notebook, "tiny-1.html": "", "tiny.csv": "edited", "_static/a.css": ""}
+    out = tmp_path / "out"
+    write_files(out, old | {"notes.csv": "mine"})
+    assert main(["run", tiny, "--out", str(out)]) == 0
+    assert {name: (out / "from-0.1.0" / name).read_text() for name in old} == old
+    assert (out / "notes.csv").read_text() == "mine"
+    assert pd.read_csv(out / "tiny.csv")["run"].tolist() == ["tiny"]
+
+
+def test_a_rebuilt_book_drops_its_old_pages_and_keeps_the_users_files(tmp_path, build):
+    assert build("index.html", "old.html") == 0
+    (tmp_path / "html" / "CNAME").write_text("mine")
+    assert build("index.html") == 0
+    assert files_in(tmp_path / "html") == ["CNAME", "headlines.json", "index.html"]
+    assert (tmp_path / "html" / "index.html").read_text() == "one of 1"
+    assert (tmp_path / "html" / "CNAME").read_text() == "mine"
+    (tmp_path / "html" / "index.html").write_text("edited")
+    assert build("index.html") == 1
+    assert (tmp_path / "html" / "index.html").read_text() == "edited"
+
+
+def test_a_failing_value_is_named_and_the_other_runs_are_kept(tiny, tmp_path, capsys, quick_pages):
+    out = tmp_path / "out"
+    with OutputFolder.claim(out, ["tiny-1.html"]).writing("tiny-1.html") as scratch:
+        scratch.write_text("the page of an earlier run")
+    assert main(["run", tiny, "-p", "rate", "[0, 0.5]", "--out", str(out)]) == 1
+    message = capsys.readouterr().err
+    assert "1 of 2 runs failed" in message
+    assert "tiny-1, with rate = 0.0: chapter tiny failed in cell 4" in message
+    assert files_in(out) == ["tiny-2.html", "tiny-2.ipynb", "tiny.csv"]
+    assert pd.read_csv(out / "tiny.csv").values.tolist() == [["tiny-2", 0.5, 102]]
+    assert main(["run", str(out / "tiny-2.ipynb"), "--out", str(out)]) == 1
+    assert "itself" in capsys.readouterr().err
 
 
 def test_handouts_have_no_solutions_and_their_own_seeds(tmp_path):
@@ -126,12 +254,6 @@ def test_every_notebook_is_clean_and_complete(chapter):
         assert 2 <= sum(tagged(cell, "solution") for cell in cells) <= 4
         for part in ("**You will learn**", "**Time:**", "## What to remember", "## Run it again"):
             assert part in json.dumps(cells)
-
-
-def test_a_run_does_not_replace_a_users_notebook(tiny, tmp_path, capsys):
-    (tmp_path / "01-roc.ipynb").write_bytes((tmp_path / "tiny.ipynb").read_bytes())
-    assert main(["run", "1", "--out", str(tmp_path)]) == 1
-    assert "is not from an earlier run" in capsys.readouterr().err
 
 
 def test_the_manuals_physics_listing_reads_back_as_the_same_parameters(tmp_path):

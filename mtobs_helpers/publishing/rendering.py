@@ -1,0 +1,154 @@
+"""Turn executed notebooks into pages with Jupyter Book, in a scratch folder."""
+
+import copy
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import yaml
+from nbformat import NotebookNode
+
+from ..files import SOURCES
+from .chapters import Chapter, tagged
+from .generated import parameter_reference, write_front_figure
+
+_LINK_INTO_THE_BOOK = re.compile(r"\[([^][]*)\]\([^()]*\.(ipynb|md)\)")
+
+
+def render(stage: Path, builder: str = "html") -> Path:
+    """Build a book that has been laid out. Any warning is a failure.
+
+    Parameters
+    ----------
+    stage : Path
+        A folder with the pages and book/_toc.yml.
+    builder : {"html", "latex"}
+        The kind of output.
+
+    Returns
+    -------
+    Path
+        The folder of the output, within `stage`.
+    """
+    print(f"Rendering {builder}", file=sys.stderr)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    command += ["build", str(stage), "--toc", str(stage / "book" / "_toc.yml")]
+    command += ["--builder", builder, "-W", "--keep-going", "-q"]
+    _run(command, stage, trouble=r"WARNING|ERROR|Error")
+    return stage / "_build" / builder
+
+
+def render_site(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
+    """Render the whole book as web pages.
+
+    Parameters
+    ----------
+    stage : Path
+        An empty folder to work in.
+    notebooks : dict
+        Each chapter's executed notebook.
+
+    Returns
+    -------
+    Path
+        The folder of pages, within `stage`.
+    """
+    _lay_out(stage, notebooks)
+    rendered = render(stage)
+    for chapter in notebooks:  # the download button is to serve the clean notebook
+        shutil.copyfile(chapter.path, rendered / "_sources" / "notebooks" / chapter.path.name)
+    return rendered
+
+
+def render_pdf(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
+    """Typeset the whole book. Code that the web pages fold away is left out.
+
+    Parameters
+    ----------
+    stage : Path
+        An empty folder to work in.
+    notebooks : dict
+        Each chapter's executed notebook.
+
+    Returns
+    -------
+    Path
+        The PDF, within `stage`.
+    """
+    notebooks = copy.deepcopy(notebooks)
+    for notebook in notebooks.values():
+        for cell in notebook.cells:
+            if tagged(cell, "hide-input"):
+                cell.metadata.tags = ["remove-input"]
+    _lay_out(stage, notebooks)
+    latex = render(stage, "latex")
+    _run(["latexmk", "-xelatex", "-interaction=nonstopmode", "mtobs.tex"], latex, trouble="^!")
+    return latex / "mtobs.pdf"
+
+
+def render_alone(stage: Path, name: str, notebook: NotebookNode) -> Path:
+    """Render one page without the rest of the book, so its links into it become plain text.
+
+    Parameters
+    ----------
+    stage : Path
+        An empty folder to work in.
+    name : str
+        The page's name, without an ending.
+    notebook : NotebookNode
+        The executed notebook.
+
+    Returns
+    -------
+    Path
+        The folder, within `stage`, that holds the page and its _static and _images.
+    """
+    config = yaml.safe_load((SOURCES / "_config.yml").read_text(encoding="utf-8"))
+    sphinx = config["sphinx"]["config"]
+    sphinx["html_theme_options"] |= {"use_download_button": False, "primary_sidebar_end": []}
+    sphinx |= {"html_sidebars": {"**": []}, "html_copy_source": False, "nb_output_stderr": "show"}
+    sphinx["html_css_files"].append("alone.css")
+    sphinx["suppress_warnings"] = ["ref.eq"]
+    _copy_prose(stage)
+    (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    (stage / "book/_toc.yml").write_text(yaml.safe_dump({"root": name}), encoding="utf-8")
+
+    notebook = copy.deepcopy(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = _LINK_INTO_THE_BOOK.sub(r"\1", cell.source)
+    nbformat.write(notebook, stage / f"{name}.ipynb")
+    return render(stage)
+
+
+def _lay_out(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> None:
+    """Put the prose pages and the executed notebooks where Jupyter Book wants them."""
+    _copy_prose(stage)
+    shutil.copyfile(SOURCES / "_config.yml", stage / "_config.yml")
+    (stage / "book/manual/parameters.md").write_text(parameter_reference(), encoding="utf-8")
+    write_front_figure(stage / "book/front.png")
+    (stage / "notebooks").mkdir()
+    for chapter, notebook in notebooks.items():
+        nbformat.write(notebook, stage / "notebooks" / chapter.path.name)
+
+
+def _copy_prose(stage: Path) -> None:
+    """Copy contents only: the permissions of an installed package may forbid writing."""
+    for source in (SOURCES / "book").rglob("*"):
+        if source.is_file():
+            target = stage / source.relative_to(SOURCES)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+
+
+def _run(command: list[str], folder: Path, trouble: str) -> None:
+    """Run a program. If it fails, report the lines of its output that match `trouble`."""
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        without_colours = re.sub(r"\x1b\[[0-9;]*m", "", done.stdout + done.stderr)
+        lines = without_colours.replace(str(folder), "").splitlines()
+        problems = [line for line in lines if re.search(trouble, line)] or lines[-10:]
+        raise ValueError("\n".join(["rendering failed:", *problems[:20]]))
