@@ -7,25 +7,68 @@ from ..validation import Floats, Ints
 from .empirical import weighted_auc
 
 #: Up to this many (absent, present) pairs are summed one by one.
-_MOST_PAIRS = 100_000
-#: Beyond that, each score stands at these evenly spaced quantiles of its noise, in SDs.
-_QUANTILES = special.ndtri((np.arange(16) + 0.5) / 16)
-_QUANTILES /= _QUANTILES.std()
+_MOST_PAIRS = 20_000
+#: Beyond that, scores are merged between these quantiles of each class, which crowd in the tails.
+_QUANTILES = special.ndtr(np.linspace(-4, 4, 41))
+#: And only if their SDs lie in the same band. There are this many bands to a factor of two.
+_BANDS_PER_OCTAVE = 8
+#: SDs below this share of the largest all lie in one band.
+_LEAST_SD = 2.0**-12
+#: The noise blurs scores that are within this many SDs, so no quantile need part them.
+_BLURRED = 0.4
 
 
 def noisy_auc(scores: Floats, noise: Floats, truth: Ints, weights: Floats) -> float:
     """Return the weighted chance that a pair is in the right order, once noise is added.
 
     A pair with the scores a and p, and the noise SDs s and t, is right with the probability
-    Phi((p - a) / sqrt(s^2 + t^2)). The arguments are not checked.
+    Phi((p - a) / sqrt(s^2 + t^2)). In a large sample, images with nearly the same score and SD
+    are first merged, which keeps the cost linear and moves the AUC by a small part of its
+    standard error. The arguments are not checked.
+
+    Parameters
+    ----------
+    scores, noise, truth, weights : ndarray of shape (images,)
+        Each image's score, the SD of its noise, its class (0 or 1) and its weight.
+
+    Returns
+    -------
+    float
+        The AUC, averaged over the noise. Without noise a tie counts one half.
     """
+    if not noise.any():
+        return weighted_auc(scores, truth, weights)
+    if np.bincount(truth).prod() > _MOST_PAIRS:
+        scores, noise, truth, weights = _merged(scores, noise, truth, weights)
     absent, present = truth == 0, truth == 1
-    if absent.sum() * present.sum() > _MOST_PAIRS:
-        spread_out = scores[:, None] + noise[:, None] * _QUANTILES
-        repeats = len(_QUANTILES)
-        return weighted_auc(spread_out.ravel(), truth.repeat(repeats), weights.repeat(repeats))
-    gaps = np.subtract.outer(scores[present], scores[absent])
-    sds = np.hypot.outer(noise[present], noise[absent])
-    right = special.ndtr(gaps / np.maximum(sds, 1e-100))
+    gaps = np.subtract.outer(scores[present], scores[absent]) / noise.max()
+    variances = (noise / noise.max()) ** 2 + 1e-200  # a tie without noise is not 0 / 0
+    right = special.ndtr(gaps / np.sqrt(np.add.outer(variances[present], variances[absent])))
     total = weights[present].sum() * weights[absent].sum()
-    return float(weights[present] @ right @ weights[absent] / total)
+    return min(float(weights[present] @ right @ weights[absent] / total), 1.0)
+
+
+def _merged(
+    scores: Floats, noise: Floats, truth: Ints, weights: Floats
+) -> tuple[Floats, Floats, Ints, Floats]:
+    """Replace each group of like images by one with their total weight, mean and variance."""
+    key = 2 * _likeness(scores, noise, truth) + truth
+    used = np.bincount(key) > 0
+    group = (np.cumsum(used) - 1)[key]
+    totals = np.bincount(group, weights)
+    means = np.bincount(group, weights * scores) / totals
+    variances = np.bincount(group, weights * (noise**2 + (scores - means[group]) ** 2)) / totals
+    return means, np.sqrt(variances), np.flatnonzero(used) % 2, totals
+
+
+def _likeness(scores: Floats, noise: Floats, truth: Ints) -> Ints:
+    """Number the images, so that those with nearly the same score and SD share a number."""
+    ranked = [np.sort(scores[truth == t]) for t in (0, 1)]
+    quantiles = [each[(_QUANTILES * len(each)).astype(int)] for each in ranked]
+    edges = np.unique(np.append(quantiles, scores.min()))
+    octaves = -np.log2(np.maximum(noise / noise.max(), _LEAST_SD))
+    band = (octaves * _BANDS_PER_OCTAVE).astype(int)
+    sds = noise.max() * 2 ** (-np.arange(band.max() + 1) / _BANDS_PER_OCTAVE)
+    steps = np.floor(edges / (_BLURRED * sds[:, None]))
+    numbers = np.cumsum(np.diff(steps, prepend=-np.inf) > 0).reshape(steps.shape)
+    return numbers[band, np.searchsorted(edges, scores, "right") - 1]
