@@ -1,7 +1,16 @@
 """Compiled loops that score each case with the template trained on all the others.
 
-Sums over all rows are formed once. A fold subtracts its own case from them, so the cost is linear
-in the number of images. Rows are sorted by case, and `cell` is 2 * sub-ensemble + truth.
+Averages over all rows are formed once. If a cell of total weight n has the average A of some
+quantity a, then without k rows that each weigh c the average is
+
+    A + c / (n - k c) * (the sum of A - a over those rows).
+
+With a = x this gives a fold's means, and with a = x x' its covariance. A fold reads only its own
+rows, so the cost is linear in the number of images, however many sub-ensembles there are.
+
+`cell` is 2 * sub-ensemble + truth. Fold f holds out the rows starts[f]:starts[f + 1], which count
+copies[f] times. `peers` is each row's k: the rows of its case in its cell. A symmetric matrix is
+kept as its lower triangle, row after row.
 """
 
 import numpy as np
@@ -14,21 +23,26 @@ _EMPTY_AXIS = 1e-10
 
 
 @kernel(inline="always")
-def _add_row(
-    residuals: Floats, row: int, cell: int, weight: float, sums: Floats, products: Floats
-) -> None:
-    for a in range(residuals.shape[1]):
-        sums[cell, a] += weight * residuals[row, a]
+def _add_outer(matrices: Floats, i: int, weight: float, vectors: Floats, j: int) -> None:
+    """Add weight * v v' to matrices[i], where v is vectors[j]."""
     k = 0
-    for a in range(residuals.shape[1] if products.shape[1] else 0):
+    for a in range(vectors.shape[1] if matrices.shape[1] else 0):
+        scaled = weight * vectors[j, a]
         for b in range(a + 1):
-            products[cell, k] += weight * residuals[row, a] * residuals[row, b]
+            matrices[i, k] += scaled * vectors[j, b]
             k += 1
 
 
 @kernel(inline="always")
+def _add(targets: Floats, i: int, weight: float, sources: Floats, j: int) -> None:
+    """Add weight * sources[j] to targets[i]."""
+    for k in range(targets.shape[1]):
+        targets[i, k] += weight * sources[j, k]
+
+
+@kernel(inline="always")
 def _solve(matrix: Floats, vector: Floats) -> None:
-    """Solve in place, by Cholesky's method on a packed lower triangle, ignoring empty axes."""
+    """Solve in place, by Cholesky's method, ignoring empty axes."""
     size = len(vector)
     for a in range(size):
         row = a * (a + 1) // 2
@@ -51,70 +65,161 @@ def _solve(matrix: Floats, vector: Floats) -> None:
 
 
 @kernel(error_model="numpy")
+def _cell_averages(
+    residuals: Floats, cell: Ints, starts: Ints, copies: Floats, cells: int, packed: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return each cell's total weight, its average of x and its average of x x'."""
+    counts = np.zeros(cells)
+    means, products = np.zeros((cells, residuals.shape[1])), np.zeros((cells, packed))
+    for fold in range(len(copies)):
+        for row in range(starts[fold], starts[fold + 1]):
+            counts[cell[row]] += copies[fold]
+    for fold in range(len(copies)):
+        for row in range(starts[fold], starts[fold + 1]):
+            weight = copies[fold] / counts[cell[row]]
+            _add(means, cell[row], weight, residuals, row)
+            _add_outer(products, cell[row], weight, residuals, row)
+    return counts, means, products
+
+
+@kernel(error_model="numpy")
 def score_cases(
     residuals: Floats,
     gap: Floats,
     cell: Ints,
+    peers: Ints,
     starts: Ints,
     copies: Floats,
     shares: Floats,
-    origin: Floats,
+    noise: Floats,
     prewhiten: bool,
-) -> Floats:
-    """Return each row's held-out LD score and, second, its held-out Hotelling score.
+) -> tuple[Floats, Floats]:
+    """Return each row's held-out LD score and each fold's template, for one template.
 
-    `residuals` are rows minus their class mean, `gap` is the difference of those means and
-    `origin` is the features' zero, seen from their midpoint. Case c has the rows
-    starts[c]:starts[c + 1] and counts copies[c] times. Without `prewhiten` the covariance is
-    taken to be the identity.
+    `residuals` are rows minus their class mean, and `gap` is the difference of those means. In
+    class t, with the total weight n_t, the cells' averages are mixed by their `shares` into m_t
+    and M_t. The covariance is the sum of n_t (M_t - m_t m_t') / (n_0 + n_1 - 2), plus noise[fold]
+    on the diagonal. Without `prewhiten` it is the identity.
     """
     size, cells = residuals.shape[1], 2 * len(shares)
     packed = size * (size + 1) // 2 if prewhiten else 0
-    counts, sums, products = np.zeros(cells), np.zeros((cells, size)), np.zeros((cells, packed))
-    for case in range(len(copies)):
-        for row in range(starts[case], starts[case + 1]):
-            counts[cell[row]] += copies[case]
-            _add_row(residuals, row, cell[row], copies[case], sums, products)
+    counts, cell_means, products = _cell_averages(residuals, cell, starts, copies, cells, packed)
+    all_sizes, all_means, all_products = np.zeros(2), np.zeros((2, size)), np.zeros((2, packed))
+    for c in range(cells):
+        all_sizes[c % 2] += counts[c]
+        _add(all_means, c % 2, shares[c // 2], cell_means, c)
+        _add(all_products, c % 2, shares[c // 2], products, c)
 
-    scores = np.zeros((2, len(residuals)))
-    fold_counts, fold_sums, fold_products = counts.copy(), sums.copy(), products.copy()
-    sizes, means = np.zeros(2), np.zeros((2, size))
-    covariance, template = np.zeros(packed), np.zeros(size)
-    for case in range(len(copies)):
-        for row in range(starts[case], starts[case + 1]):
-            fold_counts[cell[row]] -= copies[case]
-            _add_row(residuals, row, cell[row], -copies[case], fold_sums, fold_products)
+    scores, templates = np.zeros(len(residuals)), np.zeros((len(copies), size))
+    sizes, means, covariance = np.zeros(2), np.zeros((2, size)), np.zeros((1, packed))
+    for fold in range(len(copies)):
+        sizes[0], sizes[1] = all_sizes[0], all_sizes[1]
+        for row in range(starts[fold], starts[fold + 1]):
+            sizes[cell[row] % 2] -= copies[fold]
+        divisor = max(sizes[0] + sizes[1] - 2, 1.0)  # a small resample may weigh less than 2
 
-        sizes[:], means[:], covariance[:] = 0.0, 0.0, 0.0
-        for c in range(cells):
-            sizes[c % 2] += fold_counts[c]
-        divisor = sizes[0] + sizes[1] - 2
-        for c in range(cells):
-            weight = shares[c // 2] / fold_counts[c]
-            for a in range(size):
-                means[c % 2, a] += weight * fold_sums[c, a]
-            weight *= sizes[c % 2] / divisor
-            for k in range(packed):
-                covariance[k] += weight * fold_products[c, k]
+        means[:], covariance[:] = 0.0, 0.0
+        for row in range(starts[fold], starts[fold + 1]):
+            c, t = cell[row], cell[row] % 2
+            step = shares[c // 2] * copies[fold] / (counts[c] - peers[row] * copies[fold])
+            _add(means, t, step, cell_means, c)
+            _add(means, t, -step, residuals, row)
+            _add(covariance, 0, step * sizes[t] / divisor, products, c)
+            _add_outer(covariance, 0, -step * sizes[t] / divisor, residuals, row)
+        for t in range(2):
+            _add(means, t, 1.0, all_means, t)
+            _add(covariance, 0, sizes[t] / divisor, all_products, t)
+            _add_outer(covariance, 0, -sizes[t] / divisor, means, t)
+
         for a in range(size):
-            template[a] = gap[a] + means[1, a] - means[0, a]
+            templates[fold, a] = gap[a] + means[1, a] - means[0, a]
         if prewhiten:
-            for t in range(2):
-                k, weight = 0, sizes[t] / divisor
-                for a in range(size):
-                    for b in range(a + 1):
-                        covariance[k] -= weight * means[t, a] * means[t, b]
-                        k += 1
-            _solve(covariance, template)
-
-        for row in range(starts[case], starts[case + 1]):
-            c = cell[row]
+            for a in range(noise.shape[1]):
+                covariance[0, a * (a + 3) // 2] += noise[fold, a]
+            _solve(covariance[0], templates[fold])
+        for row in range(starts[fold], starts[fold + 1]):
             for a in range(size):
-                position = residuals[row, a] + (c % 2 - 0.5) * gap[a]
-                scores[0, row] += template[a] * (position - (means[0, a] + means[1, a]) / 2)
-                scores[1, row] += template[a] * (position - origin[a])
-                fold_sums[c, a] = sums[c, a]
-            fold_counts[c] = counts[c]
+                position = residuals[row, a] + (cell[row] % 2 - 0.5) * gap[a]
+                scores[row] += templates[fold, a] * (position - (means[0, a] + means[1, a]) / 2)
+    return scores, templates
+
+
+@kernel(error_model="numpy")
+def score_cases_sharing(
+    residuals: Floats,
+    gaps: Floats,
+    cell: Ints,
+    peers: Ints,
+    starts: Ints,
+    case_starts: Ints,
+    copies: Floats,
+    noise: Floats,
+    sharing: float,
+) -> tuple[Floats, Floats]:
+    """Return each row's held-out LD score and each fold's template, with a shared covariance.
+
+    A fold is one case in one sub-ensemble, and case i has the folds case_starts[i] and on.
+    `residuals` are rows minus their cell's mean, and gaps[j] is the difference of sub-ensemble
+    j's means. Its scatter S_j is the sum of n (M - m m') over its two cells. The covariance is
+    (1 - sharing) S_j / (n_j - 2) + sharing S / dof, where S sums all scatters without the case.
+    """
+    parts, size = gaps.shape
+    packed = size * (size + 1) // 2
+    counts, means, products = _cell_averages(residuals, cell, starts, copies, 2 * parts, packed)
+    scatters, all_scatter = np.zeros((parts, packed)), np.zeros((1, packed))
+    for c in range(2 * parts):
+        _add(scatters, c // 2, counts[c], products, c)
+        _add_outer(scatters, c // 2, -counts[c], means, c)
+    for j in range(parts):
+        _add(all_scatter, 0, 1.0, scatters, j)
+    all_weight = counts.sum()
+
+    scores, templates = np.zeros(len(residuals)), np.zeros((len(copies), size))
+    losses, shifts = np.zeros((parts, packed)), np.zeros((2 * parts, size))
+    pooled, covariance = np.zeros((1, packed)), np.zeros((1, packed))
+    deviation, left = np.zeros((1, size)), np.zeros(2)
+    for case in range(len(case_starts) - 1):
+        first, last = case_starts[case], case_starts[case + 1]
+        pooled[:] = 0.0
+        _add(pooled, 0, 1.0, all_scatter, 0)
+        for fold in range(first, last):
+            # A scatter loses its rows' deviations, and the shift of the means that they leave.
+            j = cell[starts[fold]] // 2
+            losses[j], shifts[2 * j], shifts[2 * j + 1], left[:] = 0.0, 0.0, 0.0, 0.0
+            for row in range(starts[fold], starts[fold + 1]):
+                c = cell[row]
+                left[c % 2] = counts[c] - peers[row] * copies[fold]
+                for a in range(size):
+                    deviation[0, a] = residuals[row, a] - means[c, a]
+                _add(shifts, c, -copies[fold] / left[c % 2], deviation, 0)
+                _add_outer(losses, j, copies[fold], deviation, 0)
+            for t in range(2):
+                _add_outer(losses, j, left[t], shifts, 2 * j + t)
+            _add(pooled, 0, -1.0, losses, j)
+
+        # Each cell's mean uses up one image, of the average weight.
+        held_out = starts[last] - starts[first]
+        dof = (all_weight - held_out * copies[first]) * (
+            1 - 2 * parts / (len(residuals) - held_out)
+        )
+        for fold in range(first, last):
+            j = cell[starts[fold]] // 2
+            weight = (starts[fold + 1] - starts[fold]) * copies[fold]
+            own = (1 - sharing) / max(counts[2 * j] + counts[2 * j + 1] - weight - 2, 1.0)
             for k in range(packed):
-                fold_products[c, k] = products[c, k]
-    return scores
+                covariance[0, k] = own * (scatters[j, k] - losses[j, k])
+            _add(covariance, 0, sharing / dof, pooled, 0)
+            for a in range(noise.shape[1]):
+                covariance[0, a * (a + 3) // 2] += noise[fold, a]
+
+            for c in range(2 * j, 2 * j + 2):
+                _add(shifts, c, 1.0, means, c)  # now the fold's means
+            for a in range(size):
+                templates[fold, a] = gaps[j, a] + shifts[2 * j + 1, a] - shifts[2 * j, a]
+            _solve(covariance[0], templates[fold])
+            for row in range(starts[fold], starts[fold + 1]):
+                for a in range(size):
+                    position = residuals[row, a] + (cell[row] % 2 - 0.5) * gaps[j, a]
+                    midpoint = (shifts[2 * j, a] + shifts[2 * j + 1, a]) / 2
+                    scores[row] += templates[fold, a] * (position - midpoint)
+    return scores, templates

@@ -14,6 +14,7 @@ from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
 from ..validation import Floats, Ints, Seed, finite_array, whole_number
 from .interface import HeldOut, ModelObserver, Observer
+from .linear import LinearDiscriminant
 
 #: Probabilities of 0 and 1 are moved in by this much, to give finite log odds.
 _LEAST_PROBABILITY = 1e-15
@@ -36,6 +37,8 @@ class Split:
 
     training: Ints
     test: Ints
+    #: Whether it has a template for each sub-ensemble, and is told those of the test images.
+    separate: bool = False
 
 
 def make_splits(ensemble: Ensemble, observer: Observer, fold: Ints, *, single: bool) -> list[Split]:
@@ -57,15 +60,17 @@ def make_splits(ensemble: Ensemble, observer: Observer, fold: Ints, *, single: b
             f"one fold holds every signal-{CLASS_NAMES[truth]} image of sub-ensemble "
             f"'{ensemble.subensemble_labels[j]}'; use more folds, or merge it with another"
         )
+    # An observer that shares covariances needs every sub-ensemble to train the template of one.
+    separate = not single and isinstance(observer, LinearDiscriminant) and observer.sharing > 0
     splits = []
-    for rows in [np.arange(len(ensemble))] if single else ensemble.members:
+    for rows in [np.arange(len(ensemble))] if single or separate else ensemble.members:
         for k in np.unique(fold[rows]):
             training, test = rows[fold[rows] != k], rows[fold[rows] == k]
             if not isinstance(observer, ModelObserver):
                 # Those of the next folds are kept first, so that all take turns to be set aside.
                 turn = (fold[training] - k) % (fold.max() + 1)
                 training = _first_of_each_cell(ensemble, training[np.argsort(turn)], always_left)
-            splits.append(Split(training, test))
+            splits.append(Split(training, test, separate))
     return splits
 
 
@@ -93,11 +98,18 @@ class FoldScorer:
 
     def score(self, copies: Floats) -> HeldOut:
         """Hold out and score every case, when case c counts copies[c] times in the training."""
-        values = np.empty(len(self.ensemble))
+        values, noise = np.empty(len(self.ensemble)), np.zeros(len(self.ensemble))
         for model, split in self.trained(copies):
-            scores = _scores(model, self.ensemble.features[split.test])
-            values[split.test] = scores - self._prior_log_odds(model, split.training)
-        return HeldOut(values)
+            features = self.ensemble.features[split.test]
+            parts = self.ensemble.subensemble_index[split.test]
+            if split.separate:
+                values[split.test] = model.decision_function(features, parts)
+            else:
+                prior = self._prior_log_odds(model, split.training)
+                values[split.test] = _scores(model, features) - prior
+            if isinstance(model, LinearDiscriminant) and model.internal_noise:
+                noise[split.test] = model.score_noise(parts, single=not split.separate)
+        return HeldOut(values, noise if noise.any() else None)
 
     def _train(self, rows: Ints, copies: Floats) -> Any:
         model = clone(self.observer, safe=False)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from sklearn.base import clone
 
 from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
@@ -11,7 +12,8 @@ from ..validation import Floats, Seed, require_type
 from .folds import FoldScorer, case_folds, make_splits
 from .interface import Observer, Scorer, check_observer
 from .linear import LinearDiscriminant
-from .training_sets import LinearScorer, training_sets
+from .linear_scorers import hotelling_scores
+from .templates import check_sharing
 
 #: Up to this many cases, an observer that must be refitted has one case out at a time.
 MOST_CASES_ONE_OUT = 500
@@ -32,14 +34,32 @@ def require_cases(ensemble: Ensemble, least: int, purpose: str) -> None:
         )
 
 
-def choose_observer(ensemble: Ensemble, observer: Observer | None, prewhiten: bool) -> Observer:
-    """Return the given observer, or else the ensemble's own, or else the linear discriminant."""
+def choose_observer(
+    ensemble: Ensemble, observer: Observer | None, prewhiten: bool = True, sharing: float = 0.0
+) -> Observer:
+    """Return the given observer, or else the ensemble's own, or else the linear discriminant.
+
+    `prewhiten` and `sharing` are settings of the linear discriminant. If that is the ensemble's
+    own observer, it keeps its other settings, such as its internal noise.
+    """
     require_type(ensemble, Ensemble, "ensemble")
+    check_sharing(sharing)
+    settings: dict[str, float] = {} if prewhiten else {"prewhiten": False}
+    if sharing:
+        settings["sharing"] = sharing
+    asked = ", ".join(f"{name}={value}" for name, value in settings.items())
+    if observer is not None and settings:
+        raise ValueError(f"{asked} chooses an observer; give that or observer=, not both")
     if observer is None:
-        return LinearDiscriminant(prewhiten) if ensemble.observer is None else ensemble.observer
-    if not prewhiten:
-        raise ValueError("prewhiten=False chooses an observer; give that or observer=, not both")
+        observer = LinearDiscriminant() if ensemble.observer is None else ensemble.observer
     check_observer(observer)
+    if isinstance(observer, LinearDiscriminant):
+        return clone(observer).set_params(**settings) if settings else observer
+    if sharing:
+        raise ValueError(
+            f"these features were made for {type(observer).__name__}, which has no covariance to "
+            f"share; leave sharing out, or give observer=mt.LinearDiscriminant({asked})"
+        )
     return observer
 
 
@@ -94,7 +114,7 @@ def score_ensemble(
     Returns
     -------
     Scores
-        In the order of the ensemble's rows, with their labels.
+        In the order of the ensemble's rows, with their labels and the SD of any internal noise.
 
     Examples
     --------
@@ -103,7 +123,7 @@ def score_ensemble(
     >>> mt.score_ensemble(mt.ring_mixture().sample(20), LogisticRegression())
     Scores(images=120, subensembles=3, cases=20)
     """
-    observer = choose_observer(ensemble, observer, prewhiten=True)
+    observer = choose_observer(ensemble, observer)
     scorer = make_scorer(ensemble, observer, single=single, folds=folds, rng=rng)
     held_out = scorer.score(np.ones(len(ensemble.case_labels)))
     return Scores.of(ensemble, held_out.values, noise=held_out.noise)
@@ -116,6 +136,7 @@ def held_out_scores(
     single: bool = False,
     statistic: Literal["ld", "hotelling"] = "ld",
     prewhiten: bool = True,
+    sharing: float = 0.0,
     folds: int | None = None,
     rng: Seed = 0,
 ) -> Floats:
@@ -133,7 +154,10 @@ def held_out_scores(
         "hotelling" leaves out the linear discriminant's constant. Those scores depend on the
         features' origin, and are for study only.
     prewhiten : bool, default True
-        False is short for ``observer=LinearDiscriminant(prewhiten=False)``.
+        False is short for ``observer=LinearDiscriminant(prewhiten=False)``, whose template is the
+        difference of the training means.
+    sharing : float, default 0
+        Short for ``observer=LinearDiscriminant(sharing=sharing)``.
     folds : int, optional
         As in `score_ensemble`.
     rng : int or numpy.random.Generator, default 0
@@ -142,7 +166,8 @@ def held_out_scores(
     Returns
     -------
     ndarray, shape (images,)
-        Each row's score, from an observer trained without that row's case.
+        Each row's score, from an observer trained without that row's case. Internal noise is
+        not in it: `score_ensemble` gives its SD.
 
     Examples
     --------
@@ -151,17 +176,15 @@ def held_out_scores(
     >>> round(mt.roc_curve(mt.held_out_scores(ensemble), ensemble.truth).area, 3)
     0.855
     """
-    chosen = choose_observer(ensemble, observer, prewhiten)
+    chosen = choose_observer(ensemble, observer, prewhiten, sharing)
     if statistic not in ("ld", "hotelling"):
         raise ValueError(f"statistic must be 'ld' or 'hotelling', not {statistic!r}")
     if statistic == "ld":
         scorer = make_scorer(ensemble, chosen, single=single, folds=folds, rng=rng)
-    elif observer is None and folds is None:
-        require_cases(ensemble, 2, "holding a case out")
-        sets = training_sets(ensemble, single=single, prewhiten=prewhiten)
-        scorer = LinearScorer(sets, hotelling=True)
-    else:
+        return scorer.score(np.ones(len(ensemble.case_labels))).values
+    if observer is not None or folds is not None or sharing:
         raise ValueError(
-            "Hotelling scores are the default observer's; leave out observer and folds"
+            "Hotelling scores are the default observer's; leave out observer, sharing and folds"
         )
-    return scorer.score(np.ones(len(ensemble.case_labels))).values
+    require_cases(ensemble, 2, "holding a case out")
+    return hotelling_scores(ensemble, single=single, prewhiten=prewhiten)

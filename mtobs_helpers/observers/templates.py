@@ -143,6 +143,12 @@ def fit_template(ensemble: Ensemble) -> Template:
     return Template(white.matrix @ solved, means.mean(axis=0))
 
 
+def check_sharing(sharing: float) -> None:
+    """Refuse a `sharing` that is not a fraction."""
+    if not 0 <= finite_array(sharing, "sharing", 0) <= 1:
+        raise ValueError(f"sharing must be between 0 and 1, not {sharing}")
+
+
 def fit_templates(ensemble: Ensemble, sharing: float = 0.0) -> list[Template]:
     """Estimate a template for each sub-ensemble.
 
@@ -164,8 +170,7 @@ def fit_templates(ensemble: Ensemble, sharing: float = 0.0) -> list[Template]:
     Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II, for sharing = 0.
     """
     require_type(ensemble, Ensemble, "ensemble")
-    if not 0 <= finite_array(sharing, "sharing", 0) <= 1:
-        raise ValueError(f"sharing must be between 0 and 1, not {sharing}")
+    check_sharing(sharing)
     if sharing == 0:
         return [fit_template(part) for part in ensemble.split().values()]
     white = whiten(ensemble.features, ensemble.cell)  # the mean covariance is now the identity
@@ -173,7 +178,7 @@ def fit_templates(ensemble: Ensemble, sharing: float = 0.0) -> list[Template]:
     templates = []
     class_means = white.means.reshape(len(ensemble.subensemble_labels), 2, -1)
     for j, (absent, present) in enumerate(class_means):
-        z = white.residuals[ensemble.subensemble_index == j]
+        z = white.residuals[ensemble.members[j]]
         covariance = (1 - sharing) * z.T @ z / max(len(z) - 2, 1) + sharing * np.eye(white.rank)
         solved = np.linalg.solve(covariance, (present - absent) @ white.matrix)
         templates.append(Template(white.matrix @ solved, (absent + present) / 2))

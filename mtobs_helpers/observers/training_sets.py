@@ -1,4 +1,4 @@
-"""The rows that share a linear template, prepared for the compiled held-out loops."""
+"""The rows that are trained on together, prepared for the compiled held-out loops."""
 
 from dataclasses import dataclass
 
@@ -6,94 +6,160 @@ import numpy as np
 
 from ..ensemble import Ensemble
 from ..validation import Floats, Ints
-from .interface import HeldOut
-from .whitening import whiten
+from .whitening import Whitening, keep_channels_apart, whiten
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Rows of an ensemble, sorted so that those which one template scores lie together."""
+
+    rows: Ints
+    #: Fold f holds out rows[starts[f]:starts[f + 1]].
+    starts: Ints
+    #: Each fold's case.
+    cases: Ints
+    #: Each row's cell, counted from the first sub-ensemble among these rows.
+    cell: Ints
+    #: For each row, the number of rows that its case has in its cell.
+    peers: Ints
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of rows in each fold."""
+        return np.diff(self.starts)
+
+
+def _run_starts(keys: Ints) -> Ints:
+    """Return where each run of equal keys starts, and then where the last one ends."""
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+
+
+def _folds(ensemble: Ensemble, rows: Ints, *, by_subensemble: bool) -> Folds:
+    keys = ensemble.case_index[rows] * ensemble.counts.size + ensemble.cell[rows]
+    order = np.argsort(keys, kind="stable")
+    rows, keys = rows[order], keys[order]
+    case, cell = ensemble.case_index[rows], ensemble.cell[rows]
+    starts = _run_starts(keys // 2 if by_subensemble else case)
+    runs = np.diff(_run_starts(keys))
+    return Folds(rows, starts, case[starts[:-1]], cell - cell.min(), np.repeat(runs, runs))
+
+
+def _coordinates(
+    ensemble: Ensemble, folds: Folds, classes: Ints, name: str, noisy: bool
+) -> Whitening:
+    features = ensemble.features[folds.rows]
+    white = whiten(features, classes)
+    largest_case = np.diff(_run_starts(ensemble.case_index[folds.rows])).max()
+    white.require_training_rows(len(features) - largest_case, f"{name}, with one case held out,")
+    return keep_channels_apart(white, features, classes, folds.cell) if noisy else white
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """The rows that share one template, sorted by case and ready to be scored many times."""
+    """The rows that share one template, ready to be scored many times."""
 
-    rows: Ints
-    cases: Ints
-    starts: Ints
-    cell: Ints
-    shares: Floats
+    folds: Folds
+    #: Maps channels to the coordinates of `residuals` and `gap`. None without prewhitening.
+    matrix: Floats | None
     residuals: Floats
     gap: Floats
-    origin: Floats
-    prewhiten: bool
+    shares: Floats
 
-    def score(self, copies: Floats) -> Floats:
-        """Return LD and Hotelling scores, shape (2, rows), when case c counts copies[c] times."""
+    def solve(self, copies: Floats, noise: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return the rows' scores and the folds' templates, when case c counts copies[c] times.
+
+        `noise` is added to the diagonal of each fold's covariance. Like the templates, it is in
+        this set's coordinates.
+        """
         from .downdate import score_cases  # numba loads on first use
 
+        folds = self.folds
         return score_cases(
             self.residuals,
             self.gap,
-            self.cell,
-            self.starts,
-            copies[self.cases],
+            folds.cell,
+            folds.peers,
+            folds.starts,
+            copies[folds.cases],
             self.shares,
-            self.origin,
-            self.prewhiten,
+            np.empty((0, 0)) if noise is None else noise,
+            self.matrix is not None,
         )
 
+    def score(self, copies: Floats) -> Floats:
+        """Return the rows' scores, when case c counts copies[c] times."""
+        return self.solve(copies)[0]
 
-def training_sets(ensemble: Ensemble, *, single: bool, prewhiten: bool) -> list[TrainingSet]:
+
+def training_sets(
+    ensemble: Ensemble, *, single: bool, prewhiten: bool, noisy: bool = False
+) -> list[TrainingSet]:
     """Return one training set for each sub-ensemble, or a `single` one for them all."""
     if single:
-        return [_training_set(ensemble, np.arange(len(ensemble)), "the ensemble", prewhiten)]
+        rows = np.arange(len(ensemble))
+        return [_training_set(ensemble, rows, "the ensemble", prewhiten, noisy)]
     return [
-        _training_set(ensemble, rows, f"sub-ensemble '{label}'", prewhiten)
+        _training_set(ensemble, rows, f"sub-ensemble '{label}'", prewhiten, noisy)
         for label, rows in zip(ensemble.subensemble_labels, ensemble.members)
     ]
 
 
-def _training_set(ensemble: Ensemble, rows: Ints, name: str, prewhiten: bool) -> TrainingSet:
-    rows = rows[np.argsort(ensemble.case_index[rows], kind="stable")]
-    features, truth = ensemble.features[rows], ensemble.truth[rows]
-    case, member = ensemble.case_index[rows], ensemble.subensemble_index[rows]
-    starts = np.flatnonzero(np.diff(case, prepend=-1, append=-1))
+def _training_set(
+    ensemble: Ensemble, rows: Ints, name: str, prewhiten: bool, noisy: bool
+) -> TrainingSet:
+    folds = _folds(ensemble, rows, by_subensemble=False)
+    truth = ensemble.truth[folds.rows]
+    shares = ensemble.shares if len(rows) == len(ensemble) else np.ones(1)
     if prewhiten:
-        white = whiten(features, truth)
-        white.require_training_rows(
-            len(rows) - np.diff(starts).max(), f"{name}, with one case held out,"
-        )
-        residuals = white.residuals
+        white = _coordinates(ensemble, folds, truth, name, noisy)
         gap = (white.means[1] - white.means[0]) @ white.matrix
-        origin = -white.means.mean(axis=0) @ white.matrix
-    else:
-        means = np.array([features.mean(axis=0, where=truth[:, None] == t) for t in (0, 1)])
-        for t in (0, 1):
-            np.subtract(features, means[t], out=features, where=truth[:, None] == t)
-        residuals, gap, origin = features, means[1] - means[0], -means.mean(axis=0)
-    shares = ensemble.shares if np.ptp(member) else np.ones(1)
-    member = member - member.min()
-    return TrainingSet(
-        rows,
-        case[starts[:-1]],
-        starts,
-        2 * member + truth,
-        shares,
-        residuals,
-        gap,
-        origin,
-        prewhiten,
-    )
+        return TrainingSet(folds, white.matrix, white.residuals, gap, shares)
+    features = ensemble.features[folds.rows]
+    means = np.array([features.mean(axis=0, where=truth[:, None] == t) for t in (0, 1)])
+    for t in (0, 1):  # in place, since the features may be whole images
+        np.subtract(features, means[t], out=features, where=truth[:, None] == t)
+    return TrainingSet(folds, None, features, means[1] - means[0], shares)
 
 
 @dataclass(frozen=True, eq=False)
-class LinearScorer:
-    """Scores an ensemble's training sets with the compiled loops."""
+class SharingSet:
+    """All rows, for sub-ensembles that have a template each and share their covariances."""
 
-    sets: list[TrainingSet]
-    #: Leave out the discriminant's constant.
-    hotelling: bool = False
+    folds: Folds
+    #: Maps channels to the coordinates of `residuals` and `gaps`.
+    matrix: Floats
+    residuals: Floats
+    gaps: Floats
+    #: Where each case's folds start.
+    case_starts: Ints
+    sharing: float
 
-    def score(self, copies: Floats) -> HeldOut:
-        """Return the scores of all sets in the ensemble's row order."""
-        scores = np.empty(sum(len(each.rows) for each in self.sets))
-        for each in self.sets:
-            scores[each.rows] = each.score(copies)[int(self.hotelling)]
-        return HeldOut(scores)
+    def solve(self, copies: Floats, noise: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return the rows' scores and the folds' templates, as `TrainingSet.solve` does."""
+        from .downdate import score_cases_sharing  # numba loads on first use
+
+        folds = self.folds
+        return score_cases_sharing(
+            self.residuals,
+            self.gaps,
+            folds.cell,
+            folds.peers,
+            folds.starts,
+            self.case_starts,
+            copies[folds.cases],
+            np.empty((0, 0)) if noise is None else noise,
+            self.sharing,
+        )
+
+    def score(self, copies: Floats) -> Floats:
+        """Return the rows' scores, when case c counts copies[c] times."""
+        return self.solve(copies)[0]
+
+
+def sharing_set(ensemble: Ensemble, sharing: float, *, noisy: bool) -> SharingSet:
+    """Prepare an ensemble whose covariances move the fraction `sharing` towards the pooled one."""
+    folds = _folds(ensemble, np.arange(len(ensemble)), by_subensemble=True)
+    white = _coordinates(ensemble, folds, folds.cell, "the ensemble", noisy)
+    gaps = (white.means[1::2] - white.means[::2]) @ white.matrix
+    case_starts = _run_starts(folds.cases)
+    return SharingSet(folds, white.matrix, white.residuals, gaps, case_starts, float(sharing))

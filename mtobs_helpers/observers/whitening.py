@@ -1,6 +1,6 @@
 """Coordinates in which features are safe to compute with, whatever their units and origin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,6 +64,15 @@ class Whitening:
             )
 
 
+def group_means(values: Floats, groups: Ints, weights: Floats | None = None) -> Floats:
+    """Return the (weighted) mean row of each group, numbered from 0 with none left out."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)
+    rows = values[order] if weights is None else values[order] * weights[order, None]
+    sums = np.add.reduceat(rows, np.cumsum(sizes) - sizes)
+    return sums / np.bincount(groups, weights)[:, None]
+
+
 def whiten(features: Floats, classes: Ints) -> Whitening:
     """Whiten by the pooled within-class covariance.
 
@@ -82,7 +91,7 @@ def whiten(features: Floats, classes: Ints) -> Whitening:
     scale = np.abs(features).max(axis=0)
     scale[scale == 0] = 1
     shifted = (features - features[0]) / scale
-    means = np.array([shifted[classes == c].mean(axis=0) for c in range(classes.max() + 1)])
+    means = group_means(shifted, classes)
     residuals = shifted - means[classes]
     # The residuals' singular values are the SDs along the principal axes. Forming the covariance
     # would square them, and lose the small ones to rounding.
@@ -103,3 +112,18 @@ def whiten(features: Floats, classes: Ints) -> Whitening:
         residuals=residuals @ matrix,
         noiseless=noiseless.tolist(),
     )
+
+
+def keep_channels_apart(white: Whitening, features: Floats, classes: Ints, cell: Ints) -> Whitening:
+    """Replace a whitening by a map that only rescales the channels, and drops constant ones.
+
+    Internal noise needs that: it is independent in each channel, so that its covariance stays
+    diagonal and a duplicated channel is no longer redundant.
+    """
+    residuals = features - white.means[classes]
+    within_cells = (residuals - group_means(residuals, cell)[cell]).std(axis=0)
+    rounding = ROUNDING * np.abs(features).max(axis=0)
+    spread = np.where(within_cells > rounding, within_cells, residuals.std(axis=0))
+    varying = spread > rounding
+    matrix = np.eye(len(spread))[:, varying] / spread[varying]
+    return replace(white, matrix=matrix, residuals=residuals @ matrix)
