@@ -1,0 +1,1 @@
+"""Tests for images that are not independent: repeats, near neighbours and runs."""

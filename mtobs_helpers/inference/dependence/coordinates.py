@@ -1,0 +1,36 @@
+"""Coordinates in which the likeness of two images does not depend on units or origins."""
+
+import numpy as np
+
+from ...validation import Floats, Ints
+from .groups import group_means
+
+#: Variation below this share of the largest is taken for rounding error.
+_ROUNDING = 1e-10
+
+
+def standardised(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
+    """Scale each column to unit variance within groups, and drop those that do not vary.
+
+    Returns the rows less their group's mean, and the rows less the overall mean.
+    """
+    centred = values - values.mean(axis=0)
+    residuals = centred - group_means(centred, groups)[groups]
+    spread = residuals.std(axis=0)
+    varies = spread > _ROUNDING * np.abs(values).max(axis=0)
+    return residuals[:, varies] / spread[varies], centred[:, varies] / spread[varies]
+
+
+def whitened(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
+    """Do as `standardised`, and remove the correlations between the columns as well."""
+    residuals, centred = standardised(values, groups)
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    kept = variances > _ROUNDING * variances.max(initial=0)
+    matrix = axes[:, kept] / np.sqrt(variances[kept])
+    return residuals @ matrix, centred @ matrix
+
+
+def directions(points: Floats) -> Floats:
+    """Scale each point to unit length, so that no outlier counts for more than another point."""
+    lengths = np.linalg.norm(points, axis=-1, keepdims=True)
+    return points / np.where(lengths > _ROUNDING, lengths, np.inf)
