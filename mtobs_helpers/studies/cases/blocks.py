@@ -1,0 +1,113 @@
+"""Cut runs of similar images into blocks that can serve as cases, with gaps between them."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from ...inference.dependence.groups import joined, members, numbered
+from ...inference.resampling import FEWEST_CASES
+from ...validation import Floats, Ints, Mask
+from .runs import larger
+from .study import Part, Study
+
+#: The covariance of a block with its two neighbours may be this share of its variance.
+_LEAK = 0.04
+#: Blocks are shortened, at the cost of more images in gaps, until there are so many.
+_WANTED_BLOCKS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The cases after blocking, the rows that lie in no gap, and what to tell the user."""
+
+    cases: Ints
+    keep: Mask
+    notes: list[str]
+
+
+def gap_for(correlations: Floats, period: int) -> int | None:
+    """Return the least gap that makes blocks independent, if one starts every `period` images."""
+    lags = np.arange(1, len(correlations) + 1)
+    for gap in range(period):
+        length = period - gap
+        variance = length + 2 * np.maximum(length - lags, 0) @ correlations
+        pairs_across = np.maximum(length - np.abs(lags - period), 0)
+        if 2 * pairs_across @ correlations <= _LEAK * variance:
+            return gap
+    return None
+
+
+def _places(tracks: list[Ints], count: int) -> Ints:
+    """Give each case a place along the scan. A track is laid beside those it shares cases with."""
+    place = np.zeros(count, np.int64)
+    placed = np.zeros(count, bool)
+    for track in sorted(tracks, key=len, reverse=True):
+        ranks, known = np.arange(len(track)), placed[track]
+        offset = int(np.median((place[track] - ranks)[known])) if known.any() else 0
+        place[track[~known]] = ranks[~known] + offset
+        placed[track] = True
+    return place - place.min()
+
+
+def _cut(tracks: list[Ints], count: int, correlations: Floats) -> tuple[Ints, Mask, int] | None:
+    """Return each case's block, whether it is kept, and the gap; or None if too few blocks fit."""
+    place = _places(tracks, count)
+    span, shortest = place.max() + 1, min(map(len, tracks))
+    reach = len(correlations)
+    period = min(4 * reach + 2, max(span // _WANTED_BLOCKS, 2 * reach), shortest // FEWEST_CASES)
+    gap = gap_for(correlations, period)
+    if gap is None or period < 2:
+        return None
+    # The last block needs no gap after it.
+    block = place * ((span + gap) // period) // (span + gap)
+    kept = np.ones(count, bool)
+    for track in tracks:
+        for lag in range(1, gap + 1):
+            kept[track[:-lag][block[track[:-lag]] != block[track[lag:]]]] = False
+    if min(len(np.unique(block[track[kept[track]]])) for track in tracks) < FEWEST_CASES:
+        return None
+    return block, kept, gap
+
+
+def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Floats]) -> Blocks:
+    """Merge consecutive cases into blocks, in the conditions with runs and those paired to them."""
+    family = joined(study.condition, cases)
+    merged, keep, notes = cases.copy(), np.ones(len(study), bool), []
+    for rows in members(family):
+        profiles = [runs[k] for k in np.unique(study.condition[rows]) if k in runs]
+        if not profiles:
+            continue
+        correlations = reduce(larger, profiles)
+        own = np.zeros(len(study), np.int64)
+        own[rows] = numbered(cases[rows])
+        tracks = [
+            pd.unique(own[part.rows[track]])
+            for part in parts
+            if family[part.rows[0]] == family[rows[0]]
+            for track in part.tracks
+        ]
+        found = (
+            f"in {study.where(rows)}, consecutive images are correlated ({correlations[0]:.2f}), "
+            "as adjacent slices of a scan or images of one patient are"
+        )
+        cut = _cut(tracks, own.max() + 1, correlations)
+        if cut is None:
+            raise ValueError(
+                f"{found}. The likeness reaches over {len(correlations)} images or more, which "
+                f"leaves fewer than {FEWEST_CASES} independent blocks; add scans or patients, and "
+                "name each in a column 'case'. If the rows are only sorted into kinds of image, "
+                "name those in a column 'subensemble'"
+            )
+        block, kept, gap = cut
+        merged[rows] = -1 - block[own[rows]] - len(study) * family[rows]
+        keep[rows] = kept[own[rows]]
+        note = f"I{found[1:]}, so {block.max() + 1} blocks of consecutive images are the cases."
+        if gap:
+            note += (
+                f" A gap of {gap} between blocks keeps them independent, and leaves out "
+                f"{np.count_nonzero(~keep[rows])} of {len(rows)} measurements."
+            )
+        notes.append(note)
+    return Blocks(numbered(merged), keep, notes)

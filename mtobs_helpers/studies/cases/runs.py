@@ -1,0 +1,93 @@
+"""Find the conditions in which consecutive images are alike, and measure how far that reaches."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...inference.dependence import serial
+from ...inference.dependence.coordinates import directions
+from ...validation import Floats, Ints
+from .study import LENIENT_LEVEL, Part, Study, alarms
+
+#: Runs are sought among single images, and among the means of so many consecutive ones.
+_SCALES = (1, 4, 16)
+#: A series of means is tested if it has at least this many.
+_FEWEST_MEANS = 20
+#: A correlation below this has died out.
+_FADED = 0.05
+
+#: For each part, the series of each of its tracks.
+Bundle = list[list[Floats]]
+
+
+def _bundles(study: Study, parts: list[Part], cases: Ints) -> dict[tuple[int, int], Bundle]:
+    """Collect the series of each condition, once for the features and once for the sketches."""
+    bundles = defaultdict(list)
+    for part in parts:
+        unsorted = [not study.sorted_cells[study.cell[part.rows[t[0]]]] for t in part.tracks]
+        for k, view in enumerate(part.views):
+            series = [each for each, ok in zip(part.series(view, cases), unsorted) if ok]
+            if series:
+                bundles[int(study.condition[part.rows[0]]), k].append(series)
+    return bundles
+
+
+def _without_sorting(series: list[Floats]) -> list[Floats]:
+    """Remove what sorting the table by some property of the images would explain.
+
+    A sorted table steps in one class, or alike in both. Classes that each take steps of their own
+    come from different patients or scans, and those steps stay.
+    """
+    fits = [serial.steps(points) for points in series]
+    stepping = [fit for fit in fits if np.ptp(fit, axis=0).any()]
+    if len(stepping) == len(series) == 2:
+        a, b = (fit[np.linspace(0, len(fit) - 1, 50).astype(int)].ravel() for fit in stepping)
+        if directions(a) @ directions(b) < 0.4:
+            return series
+    return [serial.without_slope(points - fit) for points, fit in zip(series, fits)]
+
+
+def _chance(bundle: Bundle) -> float:
+    """Return the p-value for runs that sorting does not explain."""
+    chance = serial.chance_of_runs([points for series in bundle for points in series])
+    if chance > LENIENT_LEVEL:
+        return chance
+    rest = [points for series in bundle for points in _without_sorting(series)]
+    return chance if serial.chance_of_runs(rest) < LENIENT_LEVEL else 1.0
+
+
+def _coarsened(bundle: Bundle, scale: int) -> Bundle:
+    least = 0 if scale == 1 else scale * _FEWEST_MEANS
+    coarse = [[serial.coarsened(p, scale) for p in series if len(p) >= least] for series in bundle]
+    return [series for series in coarse if series]
+
+
+def find_runs(study: Study, parts: list[Part], cases: Ints) -> dict[int, Floats]:
+    """Return, for each condition with runs, the correlation at lags 1, 2, ... until it fades."""
+    bundles = _bundles(study, parts, cases)
+    tests = []
+    for (condition, view), bundle in bundles.items():
+        for scale in _SCALES:
+            if coarse := _coarsened(bundle, scale):
+                tests.append((condition, view, bundle, _chance(coarse)))
+        if len(bundle) > 1:  # One sub-ensemble alone may come from a scan.
+            tests += [(condition, view, [series], _chance([series])) for series in bundle]
+    found: dict[int, Floats] = {}
+    measured = set()
+    for (condition, view, bundle, _), fired in zip(tests, alarms([test[-1] for test in tests])):
+        if fired and (condition, view) not in measured:
+            measured.add((condition, view))
+            found[condition] = larger(found.get(condition, np.zeros(0)), _profile(bundle))
+    return found
+
+
+def _profile(bundle: Bundle) -> Floats:
+    values = serial.correlations([points for series in bundle for points in series])
+    faded = np.flatnonzero(values < min(_FADED, values[0] / 3))
+    return np.maximum(values[: max(1, faded[0]) if len(faded) else len(values)], 0)
+
+
+def larger(a: Floats, b: Floats) -> Floats:
+    """Return the larger of two correlations at each lag."""
+    length = max(len(a), len(b))
+    return np.maximum(np.pad(a, (0, length - len(a))), np.pad(b, (0, length - len(b))))

@@ -1,0 +1,157 @@
+"""A study's images, arranged for the checks on their independence."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ...inference.dependence.coordinates import standardised, whitened
+from ...inference.dependence.groups import group_means, members, numbered
+from ...validation import Floats, Ints, Mask
+
+#: The chance that one check, over all parts of a study, raises a false alarm.
+LEVEL = 1e-4
+#: Once a check has fired in one part of a study, this much evidence suffices in the others.
+LENIENT_LEVEL = 0.01
+
+
+def alarms(chances: list[float]) -> Mask:
+    """Say which parts of a study show dependence, given the p-value of each."""
+    values = np.array(chances)
+    fired = values.min(initial=1) * len(values) < LEVEL
+    return (values < LENIENT_LEVEL) & fired
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The features, or the sketches, of some images, in units of their noise."""
+
+    #: Less the mean of the image's class and site.
+    residuals: Floats
+    #: Less the mean of all, so that the classes still differ.
+    centred: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The distinct images of one sub-ensemble in one condition."""
+
+    rows: Ints
+    views: list[View]
+    #: Positions in `rows` of each class's images at each site, in the order of their slices.
+    tracks: list[Ints]
+
+    def series(self, view: View, cases: Ints) -> list[Floats]:
+        """Return the mean residual of each case along each track."""
+        own = cases[self.rows]
+        return [group_means(view.residuals[track], numbered(own[track])) for track in self.tracks]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The arguments of `settle_cases`, and what the checks derive from them."""
+
+    images: pd.DataFrame
+    features: Floats
+    sketches: Floats | None
+    trained: bool
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    @cached_property
+    def truth(self) -> Ints:
+        """Each row's class."""
+        return self.images["truth"].to_numpy(np.int64)
+
+    @cached_property
+    def condition(self) -> Ints:
+        """Each row's condition, numbered."""
+        return numbered(self.images["condition"])
+
+    @cached_property
+    def stratum(self) -> Ints:
+        """Each row's pair of condition and sub-ensemble, numbered."""
+        return numbered(self.condition, self.images["subensemble"])
+
+    @cached_property
+    def cell(self) -> Ints:
+        """Each row's condition, sub-ensemble and class, numbered."""
+        return numbered(self.stratum, self.truth)
+
+    @cached_property
+    def stated(self) -> Ints | None:
+        """Each row's stated case, numbered, if the table has a case column."""
+        return numbered(self.images["case"]) if (self.images["case"] != "").all() else None
+
+    @cached_property
+    def track(self) -> Ints:
+        """Each row's cell, divided by site where many images are measured at the same sites.
+
+        What all images of a track have in common, such as a phantom's structure, is no
+        dependence. A site that only a few images share may be one patient's lesion, and that is.
+        """
+        site = numbered(self.stratum, self.images["y"], self.images["x"])
+        track = numbered(self.cell, site)
+        size = np.bincount(track)[track]
+        image = numbered(self.cell, self.images["source"], self.images["slice"])
+        one_of_several_sites = np.bincount(image)[image] > 1
+        in_both_classes = np.bincount(site)[site] > size
+        usual = (size >= np.bincount(self.cell)[self.cell] / 4) | (in_both_classes & (size >= 8))
+        fixed = (size >= 4) & (one_of_several_sites | usual)
+        return numbered(self.cell, np.where(fixed, site, -1))
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows in the table's order, except that a volume's slices are in theirs."""
+        volume = numbered(self.images["source"])
+        if self.images["slice"].isna().all():
+            return np.arange(len(self))
+        return np.lexsort((self.images["slice"], volume))
+
+    @cached_property
+    def sorted_cells(self) -> Mask:
+        """Whether each cell's rows are sorted by a feature, so that their order says nothing."""
+        if self.sketches is not None:
+            return np.zeros(self.cell.max() + 1, bool)
+        return np.array([_is_sorted(self.features[rows]) for rows in members(self.cell)])
+
+    def parts(self, distinct: Mask) -> list[Part]:
+        """Prepare each sub-ensemble of each condition, from the rows that are not copies."""
+        rows = self.order[distinct[self.order]]
+        return [self._part(rows[at]) for at in members(self.stratum[rows])]
+
+    def _part(self, rows: Ints) -> Part:
+        track = numbered(self.track[rows])
+        views = [View(*whitened(self.features[rows], track))]
+        if self.sketches is not None:
+            views.append(View(*standardised(self.sketches[rows], track)))
+        return Part(rows, [view for view in views if view.residuals.size], members(track))
+
+    def name(self, row: int) -> str:
+        """Name an image as its user would find it."""
+        number, image = self.images["row"].iloc[row], self.images["image"].iloc[row]
+        is_stack = self.images.loc[self.images["row"] == number, "image"].any()
+        return f"image {image + 1} of row {number}" if is_stack else f"row {number}"
+
+    def where(self, rows: Ints) -> str:
+        """Name the span of the table that some images come from."""
+        numbers = self.images["row"].to_numpy()[rows]
+        first, last = numbers.min(), numbers.max()
+        return f"row {first}" if first == last else f"rows {first} to {last}"
+
+
+def _is_sorted(features: Floats) -> bool:
+    """Say whether some column only rises or only falls, in more rows than chance would allow."""
+    if len(features) < 9:
+        return False
+    changes = np.diff(features, axis=0)
+    monotone = (changes >= 0).all(axis=0) ^ (changes <= 0).all(axis=0)
+    for column in features.T[monotone]:
+        counts = np.unique(column, return_counts=True)[1]
+        log_orders = special.gammaln(len(column) + 1) - special.gammaln(counts + 1).sum()
+        if 2 * features.shape[1] * np.exp(-log_orders) < LEVEL / 10:
+            return True
+    return False
