@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,37 +14,83 @@ from ..inference.strategies import STRATEGIES
 from ..inference.sweep import Sweep, sweep
 from ..roc.estimate import Z_95, Difference, Estimate
 from ..spect import Study
-from ..validation import Floats, Seed
+from ..validation import Floats, Mask, Seed
 
 
 def sweep_study(study: Study, isotope: str, resamples: int, seed: int) -> Sweep:
-    """Sweep one isotope's settings. With one `seed`, both isotopes get the same resamples."""
+    """Compare the strategies at every setting of one isotope.
+
+    Parameters
+    ----------
+    study : Study
+        The simulation.
+    isotope : {"Tc", "Tl"}
+        The energy window.
+    resamples : int
+        The number of bootstrap resamples.
+    seed : int
+        Seeds them. With one seed, both isotopes get the same resamples.
+
+    Returns
+    -------
+    Sweep
+        The results, by (iteration, cutoff).
+    """
     names = ("iteration", "cutoff")
     return sweep(study.ensembles(isotope), names=names, resamples=resamples, rng=seed)
 
 
-def jackknife(statistic: Callable[[Any], Any], cases: int, *, rng: Seed = 0) -> Estimate:
-    """Estimate a statistic of a mask over the cases, by leaving out each of ten random groups."""
+def jackknife(statistic: Callable[[Mask], float], cases: int, *, rng: Seed = 0) -> Estimate:
+    """Estimate a statistic's error by leaving out each of ten random groups of the cases.
+
+    Parameters
+    ----------
+    statistic : callable
+        Takes a boolean array of shape (cases,), True for the cases to use, and returns a number.
+    cases : int
+        The number of cases. With fewer than ten, each is a group.
+    rng : int or numpy.random.Generator, default 0
+        Seeds the groups.
+
+    Returns
+    -------
+    Estimate
+        The statistic of all the cases, with a 95% interval from Student's t.
+    """
     groups = min(cases, 10)
     group = np.random.default_rng(rng).permutation(cases) % groups
     value = float(statistic(np.ones(cases, bool)))
-    se = float(np.sqrt((groups - 1) * np.var([statistic(group != k) for k in range(groups)])))
+    without_one_group = [statistic(group != k) for k in range(groups)]
+    se = float(np.sqrt((groups - 1) * np.var(without_one_group)))
     margin = float(stats.t.ppf(0.975, groups - 1)) * se
     return Estimate(value, se, value - margin, value + margin)
 
 
-def covariance_measures(study: Study, isotope: str) -> Callable[[Any], dict[str, Floats]]:
-    """Return a function from a mask of cases to the CMD and ratio, each (settings, defects)."""
+def covariance_measures(study: Study, isotope: str) -> Callable[[Mask], dict[str, Floats]]:
+    """Prepare to compare the two classes' covariances at every setting and defect type.
+
+    Parameters
+    ----------
+    study : Study
+        The simulation.
+    isotope : {"Tc", "Tl"}
+        The energy window.
+
+    Returns
+    -------
+    callable
+        Takes a boolean array of shape (cases,), True for the cases to use. It returns a dict whose
+        "cmd" and "determinant_ratio" are arrays of shape (settings, defects).
+    """
     features = np.array([study.features(isotope, *setting) for setting in study.settings(isotope)])
     features = features.reshape(len(features), study.cases, *features.shape[3:])
-    features = np.moveaxis(
-        features, (3, 1), (0, -1)
-    ).copy()  # class, setting, defect, channel, case
+    # From (setting, case, defect, class, channel) to (class, setting, defect, channel, case).
+    features = features.transpose(3, 0, 2, 4, 1).copy()
 
-    def measures(cases: Any) -> dict[str, Floats]:
+    def measures(cases: Mask) -> dict[str, Floats]:
         kept = features[..., cases]
         kept = kept - kept.mean(axis=-1, keepdims=True)
-        k0, k1 = kept @ kept.swapaxes(-1, -2)
+        k0, k1 = kept @ kept.swapaxes(-1, -2)  # neither measure depends on their common scale
         return {
             "cmd": correlation_matrix_distance(k0, k1),
             "determinant_ratio": determinant_ratio(k0, k1),
@@ -55,64 +100,169 @@ def covariance_measures(study: Study, isotope: str) -> Callable[[Any], dict[str,
 
 
 def valley_depth(values: Floats) -> float:
-    """Return 0 for a density with one hump, and up to 1 for two humps with nothing between.
+    """Measure how clearly a sample has more than one hump.
 
-    It is the deepest fall of a kernel density estimate below the lower of the highest points on
-    its two sides. The outer 5% on each side are ignored.
+    The depth is the deepest fall of a kernel density estimate below the lower of the highest
+    points on its two sides. The outer 5% on each side are ignored.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n,)
+        The sample.
+
+    Returns
+    -------
+    float
+        0 for one hump, and up to 1 for two humps with nothing between.
     """
     low, high = np.quantile(values, [0.05, 0.95])
     density = stats.gaussian_kde(values)(np.linspace(low, high, 60))
-    rim = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    highest_to_the_left = np.maximum.accumulate(density)
+    highest_to_the_right = np.maximum.accumulate(density[::-1])[::-1]
+    rim = np.minimum(highest_to_the_left, highest_to_the_right)
     return float((1 - density / rim).max())
 
 
 def crossing_points(scores: Floats, ensemble: Ensemble) -> pd.DataFrame:
-    """Return where normal curves fitted to each sub-ensemble's classes cross, and their SD."""
+    """Find where normal curves fitted to each sub-ensemble's two classes cross.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (images,)
+        A score for each row of `ensemble`.
+    ensemble : Ensemble
+        The images. Within a sub-ensemble, the classes must be of one size.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each sub-ensemble: the `crossing`, sought between the two means, and the classes'
+        mean `sd`.
+    """
     rows = {}
     for j, label in enumerate(ensemble.subensemble_labels):
         classes = [scores[ensemble.cell == 2 * j + t] for t in (0, 1)]
         means, sds = np.mean(classes, axis=1), np.std(classes, axis=1)
-        search = optimize.minimize_scalar(
-            lambda x, means=means, sds=sds: np.ptp(((x - means) / sds) ** 2 / 2 + np.log(sds)),
-            bounds=np.sort(means),
-        )
-        rows[label] = {"crossing": search.x, "sd": sds.mean()}
+        rows[label] = {"crossing": _crossing(means, sds), "sd": sds.mean()}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
+def _crossing(means: Floats, sds: Floats) -> float:
+    """Return the score between two means at which their normal densities are most nearly equal."""
+
+    def log_density_gap(score: float) -> float:
+        absent, present = ((score - means) / sds) ** 2 / 2 + np.log(sds)
+        return abs(absent - present)
+
+    return optimize.minimize_scalar(log_density_gap, bounds=np.sort(means)).x
+
+
 def mean_gap(result: Sweep, strategy: str) -> Replicates:
-    """Return the resamples of pooled minus another strategy, averaged over the settings."""
+    """Return the resamples of pooled minus another strategy, averaged over the settings.
+
+    Parameters
+    ----------
+    result : Sweep
+        As from `sweep_study`.
+    strategy : {"single", "averaged"}
+        The strategy to subtract.
+
+    Returns
+    -------
+    Replicates
+        The mean gap in each resample.
+    """
     gaps = [r.replicates["pooled"] - r.replicates[strategy] for r in result.results.values()]
     return Replicates(np.mean([gap.values for gap in gaps], axis=0))
 
 
 def normal_estimate(value: float, se: float) -> Estimate:
-    """Give a value the interval of a normal error."""
+    """Give a value the interval of a normal error.
+
+    Parameters
+    ----------
+    value, se : float
+        The value and its standard error.
+
+    Returns
+    -------
+    Estimate
+        With a 95% interval of 1.96 standard errors on each side.
+    """
     return Estimate(float(value), se, value - Z_95 * se, value + Z_95 * se)
 
 
 def gap_summary(result: Sweep, strategy: str) -> tuple[Estimate, Floats]:
-    """Return pooled minus another strategy: its mean over the settings, and each setting's."""
+    """Summarise the pooled AUC minus another strategy's.
+
+    Parameters
+    ----------
+    result : Sweep
+        As from `sweep_study`.
+    strategy : {"single", "averaged"}
+        The strategy to subtract.
+
+    Returns
+    -------
+    mean : Estimate
+        The mean gap over the settings.
+    gaps : ndarray of shape (settings,)
+        The gap at each.
+    """
     gaps = np.array([r.pooled.value - r[strategy].value for r in result.results.values()])
     return normal_estimate(gaps.mean(), mean_gap(result, strategy).se), gaps
 
 
 def optimum_gap(result: Sweep, a: str, b: str) -> Difference:
-    """Return strategy `a` at its best setting minus strategy `b` at its own."""
+    """Return strategy `a` at its best setting minus strategy `b` at its own.
+
+    Parameters
+    ----------
+    result : Sweep
+        As from `sweep_study`.
+    a, b : {"single", "averaged", "pooled"}
+        The two strategies.
+
+    Returns
+    -------
+    Difference
+        The paired difference in AUC. It takes the two settings as given.
+    """
     first, second = (result.results[result.optimum(strategy)] for strategy in (a, b))
     return first.minus(second, a, b)
 
 
 def one_parameter_agreement(result: Sweep, varied: str) -> Estimate:
-    """Return the mean rank correlation of the strategies when only one parameter is varied."""
-    results, fixed = list(result.results.values()), 1 - result.names.index(varied)
-    values = np.array([[r[s].value for r in results] for s in STRATEGIES])
-    errors = np.array([[r.replicates[s].errors for r in results] for s in STRATEGIES])
-    lines = np.array([setting[fixed] for setting in result.results])
+    """Return the mean rank correlation of the strategies when only one parameter is varied.
+
+    Parameters
+    ----------
+    result : Sweep
+        A sweep over two parameters.
+    varied : str
+        The name of one of them.
+
+    Returns
+    -------
+    Estimate
+        Spearman's correlation, averaged over the pairs of strategies and the values of the other
+        parameter.
+    """
+    results = list(result.results.values())
+    values = np.array([[each[strategy].value for each in results] for strategy in STRATEGIES])
+    errors = np.array(
+        [[each.replicates[strategy].errors for each in results] for strategy in STRATEGIES]
+    )
+    other = 1 - result.names.index(varied)
+    fixed = np.array([setting[other] for setting in result.results])
+    pairs = np.triu_indices(len(STRATEGIES), 1)
 
     def agreement(aucs: Floats) -> float:
-        ranks = [stats.rankdata(aucs[:, lines == line], axis=1) for line in np.unique(lines)]
-        return float(np.mean([np.corrcoef(r)[np.triu_indices(3, 1)] for r in ranks]))
+        correlations = []
+        for level in np.unique(fixed):
+            ranks = stats.rankdata(aucs[:, fixed == level], axis=1)
+            correlations.append(np.corrcoef(ranks)[pairs])
+        return float(np.mean(correlations))
 
     resampled = [agreement(values + error) for error in np.moveaxis(errors, -1, 0)]
     estimate = normal_estimate(agreement(values), float(np.std(resampled)))
