@@ -8,6 +8,13 @@ from .population import Anatomy, Scan, anatomies
 from .study import Study, load_study
 
 __all__ = [
-    "ISOTOPES", "ORGANS", "Anatomy", "Parameters", "Scan", "Study", "anatomies", "load_study",
+    "ISOTOPES",
+    "ORGANS",
+    "Anatomy",
+    "Parameters",
+    "Scan",
+    "Study",
+    "anatomies",
+    "load_study",
     "read_parameters",
-]  # fmt: skip
+]

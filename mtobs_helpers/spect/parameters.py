@@ -8,24 +8,32 @@ front and z to the head.
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 ISOTOPES = ("Tc", "Tl")
 ORGANS = (
-    "myocardium", "right_ventricle", "blood", "liver", "gall_bladder", "lung", "kidney",
+    "myocardium",
+    "right_ventricle",
+    "blood",
+    "liver",
+    "gall_bladder",
+    "lung",
+    "kidney",
     "background",
-)  # fmt: skip
+)
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
+Number = TypeVar("Number", int, float)
 
 
 def _from(source: str, meaning: str, *default: Any) -> Any:
+    """Declare a parameter, with where its value comes from. The default may be left out."""
     return Field(*default, description=meaning, json_schema_extra={"source": source})
 
 
@@ -83,10 +91,6 @@ class Organs(_Section):
     background: NonNegative
 
 
-def _organs(*values: float) -> Organs:
-    return Organs(**dict(zip(ORGANS, values, strict=True)))
-
-
 class Isotope(_Section):
     """One tracer and its energy window."""
 
@@ -135,7 +139,7 @@ class Processing(_Section):
         return _sorted_set(values)
 
 
-def _sorted_set(values: tuple[Any, ...]) -> tuple[Any, ...]:
+def _sorted_set(values: tuple[Number, ...]) -> tuple[Number, ...]:
     if not values:
         raise ValueError("give at least one value")
     return tuple(sorted(set(values)))
@@ -149,18 +153,62 @@ _TABLE_I = tuple(
 
 
 class Parameters(_Section):
-    """The whole study. `updated` and `read_parameters` give a changed copy."""
+    """Every number that defines the simulated study.
+
+    `Parameters()` is the book's study. `updated` and `read_parameters` give a changed copy, and
+    `table` lists each value with its meaning. Lengths are in cm.
+
+    Attributes
+    ----------
+    phantom : Phantom
+        The population's anatomy.
+    defects : tuple of Defect
+        The location, extent and severity of each defect type.
+    uptake_variation : Organs
+        How much each organ's uptake varies between draws.
+    Tc, Tl : Isotope
+        Each tracer's counts, uptake, attenuation and scatter, and the iterations to keep.
+    camera : Camera
+        The acquisition and the grid of the reconstruction.
+    processing : Processing
+        The reconstruction, the filter and the crop.
+
+    Examples
+    --------
+    >>> from mtobs_helpers import spect
+    >>> parameters = spect.Parameters().updated({"Tc": {"counts": 64_000}})
+    >>> parameters.Tc.counts, parameters.Tl.counts
+    (64000.0, 4000.0)
+    """
 
     phantom: Phantom = Phantom()
     defects: tuple[Defect, ...] = _from("paper", "location, extent and severity", _TABLE_I)
     uptake_variation: Organs = _from(
         "assumed",
         "coefficient of variation of the myocardium, and of the other organs relative to it",
-        _organs(0.3, 0.0, 0.3, 0.27, 0.5, 0.29, 0.3, 0.4),
+        Organs(
+            myocardium=0.3,
+            right_ventricle=0.0,
+            blood=0.3,
+            liver=0.27,
+            gall_bladder=0.5,
+            lung=0.29,
+            kidney=0.3,
+            background=0.4,
+        ),
     )
     Tc: Isotope = Isotope(
         counts=11_000,
-        uptake=_organs(1, 0.35, 0.05, 1.3, 4, 0.14, 2, 0.08),
+        uptake=Organs(
+            myocardium=1,
+            right_ventricle=0.35,
+            blood=0.05,
+            liver=1.3,
+            gall_bladder=4,
+            lung=0.14,
+            kidney=2,
+            background=0.08,
+        ),
         attenuation=0.150,
         scatter_ratio=0.29,
         scatter_width=2.2,
@@ -169,7 +217,16 @@ class Parameters(_Section):
     )
     Tl: Isotope = Isotope(
         counts=4_000,
-        uptake=_organs(1, 0.35, 0.05, 1.3 / 1.29, 1, 0.2, 2, 0.08),
+        uptake=Organs(
+            myocardium=1,
+            right_ventricle=0.35,
+            blood=0.05,
+            liver=1.3 / 1.29,
+            gall_bladder=1,
+            lung=0.2,
+            kidney=2,
+            background=0.08,
+        ),
         attenuation=0.185,
         scatter_ratio=0.55,
         scatter_width=2.8,
@@ -180,24 +237,58 @@ class Parameters(_Section):
     processing: Processing = Processing()
 
     def isotope(self, name: str) -> Isotope:
-        """Return the section for "Tc" or "Tl"."""
+        """Return one tracer's section.
+
+        Parameters
+        ----------
+        name : {"Tc", "Tl"}
+            The tracer.
+
+        Returns
+        -------
+        Isotope
+            Its parameters.
+        """
         if name not in ISOTOPES:
             raise ValueError(f"isotope must be one of {ISOTOPES}, not {name!r}")
         return getattr(self, name)
 
     def setting_index(self, isotope: str, iteration: int, cutoff: float) -> tuple[int, int]:
-        """Return where a setting lies among the kept iterations and the cutoffs."""
-        iterations, cutoffs = self.isotope(isotope).iterations, self.processing.cutoffs
-        for name, value, kept in (
-            ("iteration", iteration, iterations),
-            ("cutoff", cutoff, cutoffs),
-        ):
-            if round(value, 6) not in [round(each, 6) for each in kept]:
-                raise ValueError(f"the {isotope} {name} must be one of {list(kept)}, not {value}")
-        return iterations.index(iteration), [round(c, 6) for c in cutoffs].index(round(cutoff, 6))
+        """Return where a setting lies among the kept iterations and the cutoffs.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        iteration : int
+            An OS-EM iteration that was kept.
+        cutoff : float
+            A filter cutoff that was kept, in cycles per pixel.
+
+        Returns
+        -------
+        (int, int)
+            The positions of the iteration and the cutoff, from 0.
+        """
+        iterations = self.isotope(isotope).iterations
+        return (
+            _position(iteration, iterations, f"the {isotope} iteration"),
+            _position(cutoff, self.processing.cutoffs, f"the {isotope} cutoff"),
+        )
 
     def updated(self, changes: dict[str, Any]) -> "Parameters":
-        """Return a copy with nested changes, such as ``{"Tc": {"counts": 64000}}``."""
+        """Return a copy with some values changed.
+
+        Parameters
+        ----------
+        changes : dict
+            Nested like the sections, such as ``{"Tc": {"counts": 64000}}``.
+
+        Returns
+        -------
+        Parameters
+            The copy, checked.
+        """
         try:
             result = Parameters.model_validate(_merged(self.model_dump(), changes))
         except ValidationError as error:
@@ -213,9 +304,23 @@ class Parameters(_Section):
         return result
 
     def table(self) -> pd.DataFrame:
-        """List every parameter with its value, source and meaning."""
+        """List every parameter.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `value`, `source` and `meaning` of each, under its dotted name. The source is
+            "paper", "assumed" or "calibrated".
+        """
         rows = pd.DataFrame(_rows(self, ""), columns=["parameter", "value", "source", "meaning"])
         return rows.set_index("parameter")
+
+
+def _position(value: float, kept: tuple[float, ...], name: str) -> int:
+    rounded = [round(each, 6) for each in kept]
+    if round(value, 6) not in rounded:
+        raise ValueError(f"{name} must be one of {list(kept)}, not {value}")
+    return rounded.index(round(value, 6))
 
 
 def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -226,7 +331,7 @@ def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _rows(section: BaseModel, prefix: str) -> Iterator[tuple[Any, ...]]:
+def _rows(section: BaseModel, prefix: str) -> Iterator[tuple[object, ...]]:
     for name, about in type(section).model_fields.items():
         if isinstance(about.json_schema_extra, dict):
             value = section.model_dump(mode="json")[name]
@@ -236,7 +341,18 @@ def _rows(section: BaseModel, prefix: str) -> Iterator[tuple[Any, ...]]:
 
 
 def read_parameters(path: str | Path) -> Parameters:
-    """Return the default parameters with the changes in a TOML file."""
+    """Read changes to the default parameters from a file.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        A TOML file with lines such as ``Tc.counts = 64000``.
+
+    Returns
+    -------
+    Parameters
+        The defaults, with those changes.
+    """
     try:
         return Parameters().updated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:

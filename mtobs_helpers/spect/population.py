@@ -15,7 +15,23 @@ _SHAPE, _UPTAKE, _NOISE = range(3)
 
 @dataclass(frozen=True)
 class Anatomy:
-    """One patient's shape. Lengths are in cm and angles in degrees."""
+    """One patient's shape.
+
+    Attributes
+    ----------
+    number : int
+        Its place in the population, from 0. It selects the patient's random streams.
+    sex : {"male", "female"}
+        A female torso is smaller, and has breasts.
+    core_scale, heart_scale : float
+        The sizes of the body's core and of the heart, relative to the phantom's.
+    fat : float
+        The thickness of the fat layer, in cm.
+    azimuth, tilt : float
+        The heart's long axis, in degrees left of forward and below level.
+    liver_gap : float
+        From the liver to the inferior wall, in cm.
+    """
 
     number: int
     sex: str
@@ -39,54 +55,108 @@ def anatomies(parameters: Parameters, seed: int = 0) -> list[Anatomy]:
     """Return every combination of sex, body core, heart and fat layer, numbered from 0.
 
     The order changes all four factors at each step, so the first few are already a varied sample.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The study's parameters.
+    seed : int, default 0
+        Seeds each heart's angles and its gap from the liver.
+
+    Returns
+    -------
+    list of Anatomy
+        The population: 54 with the default parameters.
     """
     phantom = parameters.phantom
-    factors = (phantom.core_scales, phantom.heart_scales, phantom.fat_layers)
+    cores, hearts, fats = phantom.core_scales, phantom.heart_scales, phantom.fat_layers
     means, sds = np.transpose([phantom.azimuth, phantom.tilt, phantom.liver_gap])
-    cores, hearts, fats = factors
-    population: list[Anatomy] = []
-    for i, j, k, female in product(*(range(len(f)) for f in factors[::-1]), (0, 1)):
-        number = len(population)
-        azimuth, tilt, gap = (
-            means + sds * _clipped_normal(_stream(seed, _SHAPE, number), 3)
-        ).tolist()
-        population.append(
-            Anatomy(
-                number,
-                ("male", "female")[female],
-                cores[(k + female) % len(cores)],
-                hearts[(j + k + 2 * female + 1) % len(hearts)],
-                fats[(i + j + 2 * k + female) % len(fats)],
-                azimuth,
-                tilt,
-                max(gap, 0.0),
-            )
+    steps = product(range(len(fats)), range(len(hearts)), range(len(cores)), (0, 1))
+    population = []
+    for number, (i, j, k, female) in enumerate(steps):
+        normal = _clipped_normal(_stream(seed, _SHAPE, number), 3)
+        azimuth, tilt, gap = (means + sds * normal).tolist()
+        anatomy = Anatomy(
+            number=number,
+            sex="female" if female else "male",
+            core_scale=cores[(k + female) % len(cores)],
+            heart_scale=hearts[(j + k + 2 * female + 1) % len(hearts)],
+            fat=fats[(i + j + 2 * k + female) % len(fats)],
+            azimuth=azimuth,
+            tilt=tilt,
+            liver_gap=max(gap, 0.0),
         )
+        population.append(anatomy)
     return population
 
 
 def reference_anatomy(parameters: Parameters) -> Anatomy:
-    """Return the man of middle size on whom counts, scatter and crosstalk are specified."""
+    """Return the man of middle size on whom counts, scatter and crosstalk are specified.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The study's parameters.
+
+    Returns
+    -------
+    Anatomy
+        The median sizes and the mean angles, with the number -1.
+    """
     phantom = parameters.phantom
-    core, heart, fat = (
-        float(np.median(f)) for f in (phantom.core_scales, phantom.heart_scales, phantom.fat_layers)
+    return Anatomy(
+        number=-1,
+        sex="male",
+        core_scale=float(np.median(phantom.core_scales)),
+        heart_scale=float(np.median(phantom.heart_scales)),
+        fat=float(np.median(phantom.fat_layers)),
+        azimuth=phantom.azimuth[0],
+        tilt=phantom.tilt[0],
+        liver_gap=phantom.liver_gap[0],
     )
-    angles_and_gap = phantom.azimuth[0], phantom.tilt[0], phantom.liver_gap[0]
-    return Anatomy(-1, "male", core, heart, fat, *angles_and_gap)
 
 
 def mean_uptake(parameters: Parameters, isotope: str) -> Floats:
-    """Return the mean concentration in each of `ORGANS`."""
+    """Return the mean concentration in each of `ORGANS`.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The study's parameters.
+    isotope : {"Tc", "Tl"}
+        The energy window.
+
+    Returns
+    -------
+    ndarray of shape (organs,)
+        The concentrations, in the units of the parameters.
+    """
     return np.array([getattr(parameters.isotope(isotope).uptake, organ) for organ in ORGANS])
 
 
 def draw_uptake(parameters: Parameters, isotope: str, anatomy: int, draw: int, seed: int) -> Floats:
-    """Return one log-normal draw of the concentration in each of `ORGANS`."""
+    """Return one log-normal draw of the concentration in each of `ORGANS`.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The study's parameters.
+    isotope : {"Tc", "Tl"}
+        The energy window.
+    anatomy, draw : int
+        The numbers of the anatomy and of its draw, from 0.
+    seed : int
+        The study's seed.
+
+    Returns
+    -------
+    ndarray of shape (organs,)
+        The concentrations. The same arguments give the same values.
+    """
     variation = np.array([getattr(parameters.uptake_variation, organ) for organ in ORGANS])
     sd = np.sqrt(np.log1p(variation**2))
-    normal = _clipped_normal(
-        _stream(seed, _UPTAKE, anatomy, draw, ISOTOPES.index(isotope)), len(sd)
-    )
+    generator = _stream(seed, _UPTAKE, anatomy, draw, ISOTOPES.index(isotope))
+    normal = _clipped_normal(generator, len(sd))
     factors = np.exp(sd * normal - sd**2 / 2)
     factors[1:] *= factors[0]  # the other organs vary relative to the myocardium
     return mean_uptake(parameters, isotope) * factors
@@ -94,14 +164,38 @@ def draw_uptake(parameters: Parameters, isotope: str, anatomy: int, draw: int, s
 
 @dataclass(frozen=True)
 class Scan:
-    """One image of an anatomy. Absent scans have a `defect` too: it says where to crop."""
+    """One image of an anatomy.
+
+    Attributes
+    ----------
+    uptake : int
+        The number of the uptake draw, from 0.
+    defect : int
+        The defect type, from 1. An absent scan has one too: it says where to crop.
+    truth : int
+        1 if the defect is present, and 0 if not.
+    """
 
     uptake: int
-    #: Counted from 1.
     defect: int
     truth: int
 
     def noise(self, isotope: str, anatomy: int, seed: int) -> np.random.Generator:
-        """Return the random stream that belongs to this image alone."""
+        """Return the random stream that belongs to this image alone.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        anatomy : int
+            The anatomy's number.
+        seed : int
+            The study's seed.
+
+        Returns
+        -------
+        numpy.random.Generator
+            The source of the image's Poisson noise.
+        """
         window = ISOTOPES.index(isotope)
         return _stream(seed, _NOISE, anatomy, self.uptake, window, self.defect, self.truth)

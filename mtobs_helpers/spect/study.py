@@ -1,8 +1,8 @@
 """A simulated study on disk: channel outputs as labelled arrays in netCDF."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,36 @@ CHANNELS = range(1, 7)
 
 
 def feature_name(isotope: str, channel: int) -> str:
-    """Return the variable that holds one channel's outputs."""
+    """Return the variable that holds one channel's outputs.
+
+    Parameters
+    ----------
+    isotope : {"Tc", "Tl"}
+        The energy window.
+    channel : int
+        From 1 to 6.
+
+    Returns
+    -------
+    str
+        Its name in the dataset.
+    """
     return f"{isotope}_channel_{channel}"
 
 
 def open_dataset(path: Path) -> xr.Dataset:
-    """Open a file that `mtobs simulate` wrote. Arrays are read when they are used."""
+    """Open a file that `mtobs simulate` wrote. Arrays are read when they are used.
+
+    Parameters
+    ----------
+    path : pathlib.Path
+        The file of a study, or of one anatomy.
+
+    Returns
+    -------
+    xarray.Dataset
+        Its contents. Close it after use.
+    """
     try:
         dataset = xr.open_dataset(path, engine="h5netcdf", phony_dims="sort")
     except (OSError, ValueError) as error:
@@ -32,18 +56,28 @@ def open_dataset(path: Path) -> xr.Dataset:
     version = dataset.attrs.get("format_version")
     if version != FORMAT_VERSION:
         dataset.close()
+        if version is None:
+            raise ValueError(f"{path} was not written by mtobs simulate")
         raise ValueError(
-            f"{path} was not written by mtobs simulate"
-            if version is None
-            else f"{path} has format version {version}, and this mtobs reads {FORMAT_VERSION}; "
+            f"{path} has format version {version}, and this mtobs reads {FORMAT_VERSION}; "
             "upgrade mtobs"
         )
     return dataset
 
 
 def write_dataset(dataset: xr.Dataset, path: Path, *, pack: bool) -> None:
-    """Write atomically. `pack` stores each channel as 16-bit integers that span its range."""
-    encoding: dict[Any, dict[str, Any]] = {}
+    """Write a netCDF file atomically.
+
+    Parameters
+    ----------
+    dataset : xarray.Dataset
+        What to write.
+    path : pathlib.Path
+        Where.
+    pack : bool
+        Store each channel as 16-bit integers that span its range.
+    """
+    encoding: dict[Hashable, dict[str, object]] = {}
     for name, array in dataset.data_vars.items():
         encoding[name] = {"zlib": True, "shuffle": True, "complevel": 4}
         if pack:
@@ -60,7 +94,15 @@ def write_dataset(dataset: xr.Dataset, path: Path, *, pack: bool) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """The channel outputs of every image at every reconstruction setting."""
+    """The channel outputs of every image at every reconstruction setting.
+    Get one from `load_study` or `simulate`.
+
+    Attributes
+    ----------
+    dataset : xarray.Dataset
+        A variable for each isotope and channel, such as `Tc_channel_1`, over anatomy, uptake,
+        defect, truth, iteration and cutoff.
+    """
 
     dataset: xr.Dataset
 
@@ -87,7 +129,18 @@ class Study:
         return self.dataset.sizes["anatomy"] * self.dataset.sizes["uptake"]
 
     def settings(self, isotope: str) -> list[tuple[int, float]]:
-        """Return every (iteration, cutoff) at which this isotope's images were kept."""
+        """List the settings at which an isotope's images were kept.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+
+        Returns
+        -------
+        list of (int, float)
+            Every (iteration, cutoff).
+        """
         parameters = self.parameters
         iterations = parameters.isotope(isotope).iterations
         return [(i, cutoff) for i in iterations for cutoff in parameters.processing.cutoffs]
@@ -95,7 +148,15 @@ class Study:
     def subset(self, cases: int) -> "Study":
         """Keep about `cases` cases: the first uptake draws of as many anatomies as possible.
 
-        Zero keeps them all.
+        Parameters
+        ----------
+        cases : int
+            How many. Zero keeps them all.
+
+        Returns
+        -------
+        Study
+            A study with equally many draws of each of its anatomies.
         """
         cases = cases or self.cases
         anatomies = min(whole_number(cases, "cases"), self.dataset.sizes["anatomy"])
@@ -105,32 +166,106 @@ class Study:
         return Study(self.dataset.isel(anatomy=slice(anatomies), uptake=slice(uptakes)))
 
     def features(self, isotope: str, iteration: int, cutoff: float) -> Floats:
-        """Return an array of shape (anatomy, uptake, defect, truth, channel)."""
+        """Return the channel outputs of one setting.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        iteration : int
+            An OS-EM iteration that was kept.
+        cutoff : float
+            A filter cutoff that was kept, in cycles per pixel.
+
+        Returns
+        -------
+        ndarray of shape (anatomies, uptakes, defects, 2, 6)
+            The last two axes are the truth and the channel.
+        """
         index = self.parameters.setting_index(isotope, iteration, cutoff)
         setting = dict(zip((f"{isotope}_iteration", "cutoff"), index))
         channels = [self.dataset[feature_name(isotope, c)].isel(setting) for c in CHANNELS]
         return np.stack(channels, axis=-1, dtype=float)
 
     def labels(self) -> pd.DataFrame:
-        """Describe the rows of `ensemble`: case, anatomy, defect, location, sex and so on."""
+        """Describe the rows of `ensemble`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each image: its case, anatomy, uptake, defect and truth, and the traits of its
+            anatomy and defect, such as sex and location.
+        """
         images = self.dataset[feature_name(ISOTOPES[0], 1)][..., 0, 0].reset_coords()
         table = images.to_dataframe(["anatomy", "uptake", "defect", "truth"]).reset_index()
         table = table.drop(columns=[feature_name(ISOTOPES[0], 1), "Tc_iteration", "cutoff"])
         return table.assign(case=table.groupby(["anatomy", "uptake"]).ngroup())
 
     def ensemble(self, isotope: str, iteration: int, cutoff: float) -> Ensemble:
-        """Return one setting. Sub-ensembles are defect types; a case is anatomy x uptake draw."""
+        """Return the images of one setting.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        iteration : int
+            An OS-EM iteration that was kept.
+        cutoff : float
+            A filter cutoff that was kept, in cycles per pixel.
+
+        Returns
+        -------
+        Ensemble
+            Its sub-ensembles are the defect types, from 1. A case is one uptake draw of one
+            anatomy.
+        """
         features = self.features(isotope, iteration, cutoff)
         case, defect, truth = np.indices((self.cases, *features.shape[2:4])).reshape(3, -1)
-        return Ensemble(features.reshape(len(case), -1), truth, defect + 1, case)
+        return Ensemble(features.reshape(len(case), -1), truth, subensemble=defect + 1, case=case)
 
     def ensembles(self, isotope: str) -> dict[tuple[int, float], Ensemble]:
-        """Return the ensemble of every setting, by (iteration, cutoff)."""
+        """Return the images of every setting, as `sweep` takes them.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+
+        Returns
+        -------
+        dict of (int, float) to Ensemble
+            The `ensemble` of each (iteration, cutoff).
+        """
         return {setting: self.ensemble(isotope, *setting) for setting in self.settings(isotope)}
 
 
 def load_study(path: str | Path | None = None) -> Study:
-    """Open the study that comes with the book, or the folder or file of your own run."""
+    """Open the study that comes with the book, or your own run.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path, optional
+        The folder that `mtobs simulate` wrote, or the `study.nc` in it. By default, the book's.
+
+    Returns
+    -------
+    Study
+        The study, read into memory.
+
+    References
+    ----------
+    Li et al. (2017), Use of sub-ensembles and multi-template observers to evaluate detection task
+    performance for data that are not multivariate normal, IEEE Trans. Med. Imaging 36, 917-929.
+
+    Examples
+    --------
+    >>> from mtobs_helpers import spect
+    >>> study = spect.load_study()
+    >>> study
+    Study(54 anatomies x 20 uptake draws x 6 defect types, seed 0)
+    >>> study.subset(108).ensemble("Tc", iteration=5, cutoff=0.14).features.shape
+    (1296, 6)
+    """
     path = Path(path) if path else SOURCES / "data"
     file = path / STUDY_FILE if path.is_dir() else path
     if not file.is_file():
