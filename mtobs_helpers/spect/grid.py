@@ -1,32 +1,58 @@
 """A voxel grid that stores only the columns inside the body."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..validation import Floats
+from ..validation import Floats, Mask
 
 Singles: TypeAlias = NDArray[np.float32]
+Scalar = TypeVar("Scalar", bound=np.generic)
 #: Empty voxels kept around the body, into which a filter can spread.
 _MARGIN = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cubic voxels. A volume on it has shape (columns, slices), and z = 0 is its middle."""
+    """Cubic voxels. A volume on it has shape (columns, slices), and z = 0 is its middle.
 
-    #: Which columns of the enclosing box are stored, shape (x, y).
-    inside: NDArray[np.bool_]
-    #: The x, y and z of the box's lowest corner, in cm.
+    Attributes
+    ----------
+    inside : ndarray of bool, shape (x, y)
+        Which columns of the enclosing box are stored.
+    corner : ndarray of shape (3,)
+        The x, y and z of the box's lowest corner, in cm.
+    voxel : float
+        A voxel's side, in cm.
+    slices : int
+        The number of voxels along z.
+    """
+
+    inside: Mask
     corner: Floats
     voxel: float
     slices: int
 
     @classmethod
-    def around(cls, inside: NDArray[np.bool_], voxel: float, slices: int) -> "Grid":
-        """Return the grid for a mask of columns that is centred on x = y = 0."""
+    def around(cls, inside: Mask, voxel: float, slices: int) -> "Grid":
+        """Return the grid for a mask of columns that is centred on x = y = 0.
+
+        Parameters
+        ----------
+        inside : ndarray of bool, shape (x, y)
+            The columns to store.
+        voxel : float
+            A voxel's side, in cm.
+        slices : int
+            The number of voxels along z.
+
+        Returns
+        -------
+        Grid
+            Its box fits the mask, with a margin.
+        """
         columns = np.argwhere(inside)
         low, high = columns.min(axis=0), columns.max(axis=0) + 1
         box = np.pad(inside[low[0] : high[0], low[1] : high[1]], _MARGIN)
@@ -44,27 +70,73 @@ class Grid:
         return self.corner[:2] + (np.argwhere(self.inside) + 0.5) * self.voxel
 
     def points(self) -> tuple[Floats, Floats, Floats]:
-        """Return the voxels' x, y and z, which broadcast to (columns, slices)."""
+        """Return the voxels' centres.
+
+        Returns
+        -------
+        x, y, z : ndarray
+            In cm. They broadcast to (columns, slices).
+        """
         x, y = self.columns.T
         return x[:, None], y[:, None], self.corner[2] + (np.arange(self.slices) + 0.5) * self.voxel
 
-    def box(self, volume: NDArray[Any]) -> NDArray[Any]:
-        """Unpack a volume into the enclosing box, with zeros outside the body."""
+    def box(self, volume: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Unpack a volume into the enclosing box, with zeros outside the body.
+
+        Parameters
+        ----------
+        volume : ndarray of shape (columns, ...)
+            Values on the stored columns.
+
+        Returns
+        -------
+        ndarray of shape (x, y, ...)
+            The whole box.
+        """
         box = np.zeros(self.inside.shape + volume.shape[1:], volume.dtype)
         box[self.inside] = volume
         return box
 
     def count(self, points: Floats) -> Floats:
-        """Count the points in each voxel."""
+        """Count the points in each voxel.
+
+        Parameters
+        ----------
+        points : ndarray of shape (n, 3)
+            Their x, y and z, in cm.
+
+        Returns
+        -------
+        ndarray of shape (columns, slices)
+            The counts.
+        """
         edges = [c + self.voxel * np.arange(n + 1) for c, n in zip(self.corner, self.shape)]
         return np.histogramdd(points, edges)[0][self.inside]
 
     def refined(self) -> "Grid":
-        """Return the grid with voxels of half the size."""
+        """Halve the voxels.
+
+        Returns
+        -------
+        Grid
+            The same box, with eight voxels for each of these.
+        """
         inside = self.inside.repeat(2, axis=0).repeat(2, axis=1)
         return Grid(inside, self.corner, self.voxel / 2, 2 * self.slices)
 
     def coarsen(self, fine: Singles) -> Singles:
-        """Average a volume of the `refined` grid onto this one."""
+        """Average a volume of the `refined` grid onto this one.
+
+        Parameters
+        ----------
+        fine : ndarray of shape (4 * columns, 2 * slices)
+            The volume.
+
+        Returns
+        -------
+        ndarray of shape (columns, slices)
+            The mean of each eight voxels.
+        """
         nx, ny, nz = self.shape
-        return self.refined().box(fine).reshape(nx, 2, ny, 2, nz, 2).mean((1, 3, 5))[self.inside]
+        blocks = self.refined().box(fine).reshape(nx, 2, ny, 2, nz, 2)
+        return blocks.mean(axis=(1, 3, 5))[self.inside]

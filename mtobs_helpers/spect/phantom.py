@@ -2,29 +2,37 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ..validation import Floats
+from ..validation import Floats, Mask
 from .grid import Grid, Singles
 from .parameters import ORGANS, Defect, Phantom
 from .population import Anatomy
 
-Mask: TypeAlias = NDArray[np.bool_]
 #: The ventricle's wall is sampled at about this spacing (cm), so small defects keep their volume.
 _WALL_SPACING = 0.075
 
 
-def _inside(points: tuple[Any, ...], centre: ArrayLike, axes: ArrayLike) -> Mask:
+def _inside(points: tuple[Floats, ...], centre: ArrayLike, axes: ArrayLike) -> Mask:
+    """Say which of the points (x, y, z) lie in the ellipsoid with these semi-axes."""
     terms = zip(points, np.asarray(centre), np.asarray(axes))
     return np.asarray(sum(((point - c) / a) ** 2 for point, c, a in terms)) <= 1
 
 
 @dataclass(frozen=True)
 class Torso:
-    """The organs of one anatomy."""
+    """The organs of one anatomy.
+    x runs to the patient's left, y to the front and z to the head.
+
+    Parameters
+    ----------
+    anatomy : Anatomy
+        The patient.
+    phantom : Phantom
+        What the population has in common: `Parameters.phantom`.
+    """
 
     anatomy: Anatomy
     phantom: Phantom
@@ -54,8 +62,19 @@ class Torso:
             ]
         )
 
-    def heart_frame(self, x: Any, y: Any, z: Any) -> tuple[Floats, ...]:
-        """Return coordinates along `heart_axes`, divided by the heart's scale."""
+    def heart_frame(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, ...]:
+        """Return coordinates along `heart_axes`, divided by the heart's scale.
+
+        Parameters
+        ----------
+        x, y, z : ndarray
+            The points, in cm, in shapes that broadcast together.
+
+        Returns
+        -------
+        lateral, anterior, apical : ndarray
+            The points, measured from `heart_centre`.
+        """
         x, y, z = (p - c for p, c in zip((x, y, z), self.heart_centre))
         return tuple(
             a * x + b * y + c * z for a, b, c in self.heart_axes / self.anatomy.heart_scale
@@ -65,12 +84,34 @@ class Torso:
         short, long = axes
         return _inside(frame, (0, 0, 0), (short, short, long)) & (frame[2] >= -self.phantom.base)
 
-    def left_ventricle(self, x: Any, y: Any, z: Any) -> Mask:
-        """Say which points lie in the left ventricle's wall or cavity."""
+    def left_ventricle(self, x: Floats, y: Floats, z: Floats) -> Mask:
+        """Say which points lie in the left ventricle's wall or cavity.
+
+        Parameters
+        ----------
+        x, y, z : ndarray
+            The points, in cm, in shapes that broadcast together.
+
+        Returns
+        -------
+        ndarray of bool
+            True for those points.
+        """
         return self._ventricle(self.heart_frame(x, y, z), self.phantom.epicardium)
 
-    def body(self, x: Any, y: Any, z: Any) -> Mask:
-        """Say which points lie under the skin."""
+    def body(self, x: Floats, y: Floats, z: Floats) -> Mask:
+        """Say which points lie under the skin.
+
+        Parameters
+        ----------
+        x, y, z : ndarray
+            The points, in cm, in shapes that broadcast together.
+
+        Returns
+        -------
+        ndarray of bool
+            True for those points.
+        """
         (a, b), fat = self.core, self.anatomy.fat
         body = _inside((x, y, 0 * z), (0, 0, 0), (a + fat, b + fat, 1))
         if self.anatomy.sex == "female":
@@ -98,43 +139,79 @@ class Torso:
         return np.append(centre, level), axes
 
     def sample(self, grid: Grid) -> tuple[Singles, Singles]:
-        """Return the density, shape (columns, slices), and each organ's share of each voxel.
+        """Find the organ at the centre of each voxel.
 
-        The myocardium's share is left empty here: `wall` samples it more finely.
+        Parameters
+        ----------
+        grid : Grid
+            The voxels.
+
+        Returns
+        -------
+        density : ndarray of shape (columns, slices)
+            Relative to water.
+        shares : ndarray of shape (columns, slices, organs)
+            1 for the voxel's organ. The myocardium is left empty: `wall` samples it more finely.
         """
-        x, y, z = points = grid.points()
-        (a, b), (liver_centre, liver_axes) = self.core, self.liver
-        frame = self.heart_frame(*points)
-        core = _inside((x, y, 0 * z), (0, 0, 0), (a, b, 1))
-        dome = liver_centre[2] + liver_axes[2]
-        lungs = _inside((np.abs(x), y, z), (0.5 * a, -0.05 * b, 6), (0.4 * a, 0.75 * b, 13))
-        spine = _inside((x, y, 0 * z), (0, -0.7 * b, 0), (1.8, 1.8, 1))
-        short, long = self.phantom.epicardium
-        beside = frame[2] >= -self.phantom.base
-        right_centre, right_axes = (-0.6 * short, 0, 0), np.array([1.15 * short, 0.9 * short, long])
-        right_axes[2] *= 0.85
-        pericardium = _inside(frame, (-1, 0, -0.5), (short + 2, short + 0.6, long + 1.5))
-        layers = [  # later layers lie on top of earlier ones
-            ("background", self.body(*points)),
-            ("lung", lungs & (z > dome)),
-            ("background", pericardium & core),
-            ("liver", _inside(points, liver_centre, liver_axes) & core),
-            ("kidney", _inside((np.abs(x), y, z), (0.42 * a, -0.52 * b, dome - 12), (2.6, 2.2, 5))),
-            ("gall_bladder", _inside(points, (-0.3 * a, 0.5 * b, dome - 8), (1.6, 1.6, 2.8))),
-            ("right_ventricle", _inside(frame, right_centre, right_axes) & beside),
-            ("blood", _inside(frame, right_centre, right_axes - 0.5) & beside),
-            ("blood", self._ventricle(frame, self.phantom.epicardium)),
-        ]  # fmt: skip
-        label = np.full(core.shape, -1, dtype=np.int8)
+        layers = self._layers(*grid.points())
+        spine = self._spine(*grid.points())
+        label = np.full(spine.shape, -1, dtype=np.int8)
         for organ, mask in layers:
             label[mask] = ORGANS.index(organ)
         density = (label >= 0).astype(np.float32)
         density[label == ORGANS.index("lung")] = self.phantom.lung_density
         density[spine] = self.phantom.spine_density
-        return density, (label[..., None] == np.arange(len(ORGANS))).astype(np.float32)
+        shares = label[..., None] == np.arange(len(ORGANS))
+        return density, shares.astype(np.float32)
+
+    def _spine(self, x: Floats, y: Floats, z: Floats) -> Mask:
+        return _inside((x, y, 0 * z), centre=(0, -0.7 * self.core[1], 0), axes=(1.8, 1.8, 1))
+
+    def _layers(self, x: Floats, y: Floats, z: Floats) -> list[tuple[str, Mask]]:
+        """Return each organ's name and place. Later layers lie on top of earlier ones."""
+        a, b = self.core
+        points = (x, y, z)
+        mirrored = (np.abs(x), y, z)  # for the organs that come in pairs
+        core = _inside((x, y, 0 * z), centre=(0, 0, 0), axes=(a, b, 1))
+        liver_centre, liver_axes = self.liver
+        dome = liver_centre[2] + liver_axes[2]
+        lungs = _inside(mirrored, centre=(0.5 * a, -0.05 * b, 6), axes=(0.4 * a, 0.75 * b, 13))
+        kidneys = _inside(mirrored, centre=(0.42 * a, -0.52 * b, dome - 12), axes=(2.6, 2.2, 5))
+        gall_bladder = _inside(points, centre=(-0.3 * a, 0.5 * b, dome - 8), axes=(1.6, 1.6, 2.8))
+
+        frame = self.heart_frame(x, y, z)
+        short, long = self.phantom.epicardium
+        pericardium = _inside(frame, (-1, 0, -0.5), axes=(short + 2, short + 0.6, long + 1.5))
+        below_the_base = frame[2] >= -self.phantom.base
+        right_centre = (-0.6 * short, 0, 0)
+        right_axes = np.array([1.15 * short, 0.9 * short, 0.85 * long])
+        return [
+            ("background", self.body(x, y, z)),
+            ("lung", lungs & (z > dome)),
+            ("background", pericardium & core),
+            ("liver", _inside(points, liver_centre, liver_axes) & core),
+            ("kidney", kidneys),
+            ("gall_bladder", gall_bladder),
+            ("right_ventricle", _inside(frame, right_centre, right_axes) & below_the_base),
+            ("blood", _inside(frame, right_centre, right_axes - 0.5) & below_the_base),
+            ("blood", self._ventricle(frame, self.phantom.epicardium)),
+        ]
 
     def wall(self, grid: Grid) -> tuple[Floats, float]:
-        """Return evenly spaced points of the ventricle's wall, and the share of a voxel in each."""
+        """Fill the left ventricle's wall with evenly spaced points.
+
+        Parameters
+        ----------
+        grid : Grid
+            The voxels.
+
+        Returns
+        -------
+        points : ndarray of shape (n, 3)
+            Their x, y and z, in cm.
+        share : float
+            The share of a voxel that each stands for.
+        """
         steps = int(np.ceil(grid.voxel / _WALL_SPACING))
         x, y, z = np.broadcast_arrays(*grid.points())
         margin = grid.voxel / self.anatomy.heart_scale
@@ -148,7 +225,20 @@ class Torso:
         return points[outer & ~self._ventricle(frame, self.phantom.endocardium)], steps**-3.0
 
     def patch(self, wall: Floats, defect: Defect) -> Floats:
-        """Return the points of `wall` in a defect, grown from mid-ventricle to its exact extent."""
+        """Grow a defect from mid-ventricle to its exact extent.
+
+        Parameters
+        ----------
+        wall : ndarray of shape (n, 3)
+            The points of `wall`.
+        defect : Defect
+            Its location and extent.
+
+        Returns
+        -------
+        ndarray of shape (m, 3)
+            The points that lie in the defect.
+        """
         lateral, anterior, apical = self.heart_frame(*wall.T)
         side = 1 if defect.location == "anterior" else -1
         radius = (self.phantom.epicardium[0] + self.phantom.endocardium[0]) / 2
@@ -157,7 +247,20 @@ class Torso:
         return wall[np.argsort(distance, kind="stable")[: round(defect.extent * len(wall))]]
 
     def grid(self, voxel: float, slices: int) -> Grid:
-        """Return the grid of the voxel columns that pass through the body."""
+        """Return the grid of the voxel columns that pass through the body.
+
+        Parameters
+        ----------
+        voxel : float
+            A voxel's side, in cm.
+        slices : int
+            The number of voxels along z.
+
+        Returns
+        -------
+        Grid
+            Its middle slice passes through the heart's centre.
+        """
         reach = int(np.ceil((self.core.max() + self.anatomy.fat + 5) / voxel))
         across = (np.arange(-reach, reach) + 0.5) * voxel
         heights = np.linspace(-6, 6, 13)
@@ -165,7 +268,20 @@ class Torso:
         return Grid.around(np.asarray(inside), voxel, slices)
 
     def sources(self, grid: Grid, defects: tuple[Defect, ...]) -> "Sources":
-        """Return everything that attenuates or emits."""
+        """Return everything that attenuates or emits.
+
+        Parameters
+        ----------
+        grid : Grid
+            The voxels.
+        defects : tuple of Defect
+            The defect types.
+
+        Returns
+        -------
+        Sources
+            The density, the organs and the defects on that grid.
+        """
         density, organs = self.sample(grid)
         wall, share = self.wall(grid)
         patches = [self.patch(wall, defect) for defect in defects]
@@ -178,11 +294,18 @@ class Torso:
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """A sampled torso."""
+    """A sampled torso.
 
-    #: Relative to water, shape (columns, slices).
+    Attributes
+    ----------
+    density : ndarray of shape (columns, slices)
+        Relative to water.
+    shares : ndarray of shape (columns, slices, sources)
+        The share of each voxel in each organ and then in each defect.
+    centroids : ndarray of shape (defects, 3)
+        Each defect's centroid, in cm.
+    """
+
     density: Singles
-    #: The share of each voxel in each organ and then each defect: (columns, slices, sources).
     shares: Singles
-    #: Each defect's centroid, shape (defects, 3).
     centroids: Floats

@@ -21,7 +21,22 @@ _STOP_BAND = 1e-3
 
 
 def butterworth(frequency: ArrayLike, cutoff: float, order: int) -> Floats:
-    """Return the filter's gain, which is 1 / sqrt(2) at the cutoff."""
+    """Return the filter's gain, which is 1 / sqrt(2) at the cutoff.
+
+    Parameters
+    ----------
+    frequency : array_like
+        In the units of `cutoff`.
+    cutoff : float
+        Where the power is halved.
+    order : int
+        The higher, the steeper the fall.
+
+    Returns
+    -------
+    ndarray
+        The gain at each frequency.
+    """
     return 1 / np.sqrt(1 + (np.asarray(frequency) / cutoff) ** (2 * order))
 
 
@@ -40,7 +55,17 @@ def _along_axes(x: Singles, y: Singles, z: Singles, box: Singles) -> Singles:
 
 
 class FilterBank:
-    """Filters the volumes of one anatomy at each cutoff."""
+    """Filters the volumes of one anatomy at each cutoff.
+
+    Parameters
+    ----------
+    torso : Torso
+        The organs.
+    grid : Grid
+        The voxels.
+    processing : Processing
+        The filter's order and cutoffs: `Parameters.processing`.
+    """
 
     def __init__(self, torso: Torso, grid: Grid, processing: Processing) -> None:
         self.grid = grid
@@ -58,34 +83,93 @@ class FilterBank:
             self._gains.append(gain.astype(np.float32))
 
     def filtered(self, volume: Singles) -> list[Singles]:
-        """Return the cosine coefficients of a (columns, slices) volume at each cutoff."""
+        """Filter a volume at each cutoff.
+
+        Parameters
+        ----------
+        volume : ndarray of shape (columns, slices)
+            A reconstruction.
+
+        Returns
+        -------
+        list of ndarray
+            For each cutoff, the cosine coefficients along x, y and z that the filter passes.
+        """
         x, y, z = (basis.T for basis in self._bases)
         coefficients = _along_axes(x, y, z, self.grid.box(volume))
         return [coefficients[tuple(map(slice, gain.shape))] * gain for gain in self._gains]
 
     def heart_maximum(self, coefficients: Singles) -> float:
-        """Return the highest voxel in the left ventricle."""
+        """Find the highest voxel in the left ventricle.
+
+        Parameters
+        ----------
+        coefficients : ndarray with three axes
+            One of the results of `FilterBank.filtered`.
+
+        Returns
+        -------
+        float
+            Its value in the filtered volume.
+        """
         x, y, z = (basis[:, :n] for basis, n in zip(self._heart_bases, coefficients.shape))
         return float(_along_axes(x, y, z, coefficients)[self._heart].max())
 
 
 def window(image: Singles, maximum: float) -> NDArray[np.uint8]:
-    """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers."""
+    """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers.
+
+    Parameters
+    ----------
+    image : ndarray
+        The values.
+    maximum : float
+        The value that is shown as white.
+
+    Returns
+    -------
+    ndarray of uint8
+        The grey levels.
+    """
     return (255 * np.clip(image / maximum, 0, 1)).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class ShortAxisSlice:
-    """A square slice across the long axis: the anterior wall is up and the septum to the left."""
+    """A square slice across the long axis: the anterior wall is up and the septum to the left.
 
-    #: The cosine basis at each pixel along x and y, and at each row along z.
+    Attributes
+    ----------
+    x, y : ndarray of shape (size, size, frequencies)
+        The cosine basis along x and y at each pixel.
+    z : ndarray of shape (size, frequencies)
+        The basis along z at each row.
+    """
+
     x: Singles
     y: Singles
     z: Singles
 
     @classmethod
     def through(cls, centre: Floats, torso: Torso, grid: Grid, size: int) -> "ShortAxisSlice":
-        """Return the slice whose middle, between four pixels for an even size, is `centre`."""
+        """Place a slice.
+
+        Parameters
+        ----------
+        centre : ndarray of shape (3,)
+            Its middle, in cm, which lies between four pixels for an even size.
+        torso : Torso
+            Gives the heart's axes.
+        grid : Grid
+            The voxels.
+        size : int
+            The slice's side, in pixels as large as the voxels.
+
+        Returns
+        -------
+        ShortAxisSlice
+            The slice, ready to `sample` any volume on that grid.
+        """
         steps = (np.arange(size) - (size - 1) / 2) * grid.voxel
         lateral, anterior, _ = torso.heart_axes
         points = centre + steps[:, None] * lateral - steps[:, None, None] * anterior
@@ -96,7 +180,18 @@ class ShortAxisSlice:
         return cls(_cosines(x, nx) * within, _cosines(y, ny), _cosines(z[:, 0], nz))
 
     def sample(self, coefficients: Singles) -> Singles:
-        """Return the filtered volume's values at the pixels."""
+        """Sum the cosine series at the pixels.
+
+        Parameters
+        ----------
+        coefficients : ndarray with three axes
+            One of the results of `FilterBank.filtered`.
+
+        Returns
+        -------
+        ndarray of shape (size, size)
+            The filtered volume's values.
+        """
         nx, ny, nz = coefficients.shape
         by_row = (self.z[:, :nz] @ coefficients.reshape(-1, nz).T).reshape(-1, nx, ny)
         return np.einsum("rcy,rcy->rc", self.x[..., :nx] @ by_row, self.y[..., :ny])
