@@ -40,10 +40,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder) / "exchange.npz"
         np.savez(
-            exchange, counts=counts, attenuation=cube[0], body=cube[1], iterations=ITERATIONS,
-            angles=np.degrees(chain.orbit.angles), radii=chain.orbit.radii,
+            exchange,
+            counts=counts,
+            attenuation=cube[0],
+            body=cube[1],
+            iterations=ITERATIONS,
+            angles=np.degrees(chain.orbit.angles),
+            radii=chain.orbit.radii,
             **parameters.camera.model_dump(),
-        )  # fmt: skip
+        )
         subprocess.run(
             [python, Path(__file__).with_name("pytomography_side.py"), exchange], check=True
         )

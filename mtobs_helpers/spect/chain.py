@@ -8,51 +8,81 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ..validation import Floats
 from .grid import Singles
 from .lanes import LANES
 from .parameters import ISOTOPES, ORGANS, Parameters
 from .phantom import Torso
 from .population import Anatomy, Scan, draw_uptake, mean_uptake, reference_anatomy
 from .postprocessing import FilterBank, ShortAxisSlice, window
-from .projector import Orbit, path_projector, spread
+from .projector import Orbit, Projector, path_projector, spread
 from .reconstruction import Osem, Scatter
 
 
 def other_isotope(isotope: str) -> str:
-    """Return the isotope whose photons stray into this one's window."""
+    """Return the isotope whose photons stray into this one's window.
+
+    Parameters
+    ----------
+    isotope : {"Tc", "Tl"}
+        The energy window.
+
+    Returns
+    -------
+    str
+        The other of "Tc" and "Tl".
+    """
     return ISOTOPES[1 - ISOTOPES.index(isotope)]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The constants that give the reference patient one window's specified counts."""
+    """The constants that give the reference patient one window's specified counts.
 
-    #: Counts for each cm^3 of unit concentration, per view and before attenuation.
+    Attributes
+    ----------
+    sensitivity : float
+        Counts for each cm^3 of unit concentration, per view and before attenuation.
+    scatter : float
+        The factor on the scatter source.
+    crosstalk : float
+        The factor on the other isotope's scatter source that gives the crosstalk.
+    """
+
     sensitivity: float
-    #: The factor on the scatter source.
     scatter: float
-    #: The factor on the other isotope's scatter source that gives the crosstalk.
     crosstalk: float
 
 
 @lru_cache(maxsize=4)
 def calibrate(parameters: Parameters) -> dict[str, Calibration]:
-    """Fix the constants on the reference patient. Larger patients then give fewer counts."""
+    """Fix the constants on the reference patient. Larger patients then give fewer counts.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The study's parameters.
+
+    Returns
+    -------
+    dict of str to Calibration
+        The constants of "Tc" and of "Tl".
+    """
     torso, camera = Torso(reference_anatomy(parameters), parameters.phantom), parameters.camera
     grid = torso.grid(camera.bin_size, camera.slices)
     sources = torso.sources(grid, parameters.defects[:1])
     paths = path_projector(grid, sources.density, Orbit.contouring(grid, camera), camera)
     organs = sources.shares[..., : len(ORGANS)] * grid.voxel**3
+
+    def total_counts(projector: Projector) -> Floats:
+        """Return the counts from each organ at unit concentration."""
+        return projector.project(organs).sum(axis=(0, 1, 2), dtype=float)
+
     sensitivity, primary, scatter = {}, {}, {}
     for name in ISOTOPES:
         isotope, uptake = parameters.isotope(name), mean_uptake(parameters, name)
-        direct, scattered = (
-            projector.project(organs).sum(axis=(0, 1, 2), dtype=float) * uptake
-            for projector in (
-                paths.primary(isotope.attenuation),
-                paths.scatter_source(isotope.attenuation, 1.0),
-            )
-        )
+        direct = total_counts(paths.primary(isotope.attenuation)) * uptake
+        scattered = total_counts(paths.scatter_source(isotope.attenuation, 1.0)) * uptake
         if direct[0] <= 0 or scattered.sum() <= 0:
             raise ValueError(f"{name}.uptake.myocardium and {name}.attenuation must be positive")
         sensitivity[name] = isotope.counts / direct[0]
@@ -64,9 +94,9 @@ def calibrate(parameters: Parameters) -> dict[str, Calibration]:
         own = primary[name] * (1 + isotope.scatter_ratio)
         stray = own * isotope.crosstalk / (1 - isotope.crosstalk)
         constants[name] = Calibration(
-            float(sensitivity[name]),
-            float(isotope.scatter_ratio * primary[name] / scatter[name]),
-            float(stray / scatter[other_isotope(name)]),
+            sensitivity=float(sensitivity[name]),
+            scatter=float(isotope.scatter_ratio * primary[name] / scatter[name]),
+            crosstalk=float(stray / scatter[other_isotope(name)]),
         )
     return constants
 
@@ -77,10 +107,34 @@ class ImagingChain:
     Each organ and defect is projected once, on a grid twice as fine as the reconstruction's and
     with a motion blur that the reconstruction knows nothing of. A scan's mean counts are a
     weighted sum of those projections.
+
+    Parameters
+    ----------
+    anatomy : Anatomy
+        The patient, as from `anatomies`.
+    parameters : Parameters
+        The study's parameters.
+    seed : int, default 0
+        Seeds the uptake draws and the noise.
+
+    Attributes
+    ----------
+    torso : Torso
+        The organs.
+    grid : Grid
+        The reconstruction's voxels. `grid.box` unpacks a volume into (x, y, slices).
+    orbit : Orbit
+        The camera's angles and distances.
+    sources : Sources
+        The density, the organs and the defects, on `grid.refined()`.
+    density : ndarray of shape (columns, slices)
+        The density on `grid`, relative to water.
     """
 
     def __init__(self, anatomy: Anatomy, parameters: Parameters, seed: int = 0) -> None:
-        self.anatomy, self.parameters, self.seed = anatomy, parameters, seed
+        self.anatomy = anatomy
+        self.parameters = parameters
+        self.seed = seed
         camera, processing = parameters.camera, parameters.processing
         self.torso = Torso(anatomy, parameters.phantom)
         self.grid = self.torso.grid(camera.bin_size, camera.slices)
@@ -103,7 +157,7 @@ class ImagingChain:
             self.sources.density,
             self.orbit,
             parameters.camera,
-            parameters.phantom.motion_blur,
+            motion_blur=parameters.phantom.motion_blur,
         )
 
         def binned(planes: Singles, name: str) -> Singles:
@@ -120,7 +174,21 @@ class ImagingChain:
         return primary, scatter
 
     def concentrations(self, isotope: str, scan: Scan) -> Singles:
-        """Return the weight of each organ and, negative, of each defect."""
+        """Return the weights that turn `sources.shares` into a scan's activity.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        scan : Scan
+            The image.
+
+        Returns
+        -------
+        ndarray of shape (organs + defects,)
+            The concentration in each organ and then, as a negative number, what each defect
+            removes.
+        """
         defects = self.parameters.defects
         if not 1 <= scan.defect <= len(defects):
             raise ValueError(f"defect must be 1 to {len(defects)}, not {scan.defect}")
@@ -130,7 +198,20 @@ class ImagingChain:
         return np.append(organs, -lost).astype(np.float32)
 
     def mean_counts(self, isotope: str, scan: Scan) -> tuple[Singles, Singles, Singles]:
-        """Return the mean primary, scatter and crosstalk counts, each (views, bins, slices)."""
+        """Return the three parts of a scan's mean counts.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        scan : Scan
+            The image.
+
+        Returns
+        -------
+        primary, scatter, crosstalk : ndarray of shape (views, bins, slices)
+            The isotope's unscattered and scattered photons, and the other isotope's.
+        """
         other, constants = other_isotope(isotope), self.calibration[isotope]
         own, stray = self.concentrations(isotope, scan), self.concentrations(other, scan)
 
@@ -145,7 +226,24 @@ class ImagingChain:
         )
 
     def acquire(self, isotope: str, scan: Scan, noise: bool = True) -> tuple[Singles, Singles]:
-        """Return the counts in one energy window, and the true mean of the crosstalk in them."""
+        """Measure a scan in one energy window.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        scan : Scan
+            The image.
+        noise : bool, default True
+            Draw Poisson counts. If False, use their means.
+
+        Returns
+        -------
+        counts : ndarray of shape (views, bins, slices)
+            The projections.
+        crosstalk : ndarray of shape (views, bins, slices)
+            The true mean of the crosstalk in them.
+        """
         primary, scatter, crosstalk = self.mean_counts(isotope, scan)
         counts = primary + scatter + crosstalk
         if noise:
@@ -154,32 +252,72 @@ class ImagingChain:
         return counts, crosstalk
 
     def osem(self, isotope: str) -> Osem:
-        """Return the reconstruction, compensating attenuation, collimator blur and scatter."""
+        """Set up the reconstruction for one energy window.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+
+        Returns
+        -------
+        Osem
+            It compensates attenuation, collimator blur and scatter.
+        """
         physics, processing = self.parameters.isotope(isotope), self.parameters.processing
         source = self._paths.scatter_source(physics.attenuation, self.calibration[isotope].scatter)
         return Osem(
             self._paths.primary(physics.attenuation),
-            processing.subsets,
-            Scatter(source, physics.scatter_width / self.grid.voxel),
-            processing.scatter_updates,
+            subsets=processing.subsets,
+            scatter=Scatter(source, physics.scatter_width / self.grid.voxel),
+            scatter_updates=processing.scatter_updates,
         )
 
     def short_axis(self, volume: Singles, defect: int) -> NDArray[np.uint8]:
-        """Return one volume's windowed slice through a defect, for each cutoff."""
+        """Filter a volume, slice it through a defect, and window the slice.
+
+        Parameters
+        ----------
+        volume : ndarray of shape (columns, slices)
+            A reconstruction.
+        defect : int
+            The defect type, from 1.
+
+        Returns
+        -------
+        ndarray of uint8, shape (cutoffs, crop, crop)
+            The image at each cutoff. 255 is the highest value in the left ventricle.
+        """
         plane, filters = self.slices[defect - 1], self._filters
         return np.array(
             [window(plane.sample(c), filters.heart_maximum(c)) for c in filters.filtered(volume)]
         )
 
     def images(self, isotope: str, scans: Sequence[Scan], noise: bool = True) -> NDArray[np.uint8]:
-        """Run the whole chain. The result has shape (scans, iterations, cutoffs, crop, crop)."""
+        """Run the whole chain.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        scans : sequence of Scan
+            The images to make.
+        noise : bool, default True
+            Draw Poisson counts. If False, use their means.
+
+        Returns
+        -------
+        ndarray of uint8, shape (scans, iterations, cutoffs, crop, crop)
+            The short-axis images at every setting that the parameters keep.
+        """
         osem, kept = self.osem(isotope), self.parameters.isotope(isotope).iterations
         cutoffs, crop = self.parameters.processing.cutoffs, self.parameters.processing.crop
         images = np.empty((len(scans), len(kept), len(cutoffs), crop, crop), np.uint8)
         for start in range(0, len(scans), LANES):
             batch = scans[start : start + LANES]
             acquired = np.array([self.acquire(isotope, scan, noise) for scan in batch])
-            steps = osem.iterate(*np.moveaxis(acquired, 0, -1))
+            counts, crosstalk = np.moveaxis(acquired, 0, -1)
+            steps = osem.iterate(counts, known=crosstalk)
             for iteration, volumes in enumerate(islice(steps, kept[-1]), 1):
                 if iteration in kept:
                     by_column = volumes.swapaxes(1, 2).copy()  # one pass over memory, not LANES

@@ -17,17 +17,38 @@ FWHM_PER_SD = float(np.sqrt(8 * np.log(2)))
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    """Where the camera stands. Angles are in radians, from the front towards the patient's left."""
+    """Where the camera stands.
+
+    Attributes
+    ----------
+    angles : ndarray of shape (views,)
+        In radians, from the front towards the patient's left.
+    radii : ndarray of shape (views,)
+        From x = y = 0 to the collimator, in cm.
+    reach : float
+        Half the detector's width, in cm.
+    """
 
     angles: Floats
-    #: From x = y = 0 to the collimator at each angle, in cm.
     radii: Floats
-    #: Half the detector's width, in cm.
     reach: float
 
     @classmethod
     def contouring(cls, grid: Grid, camera: Camera) -> "Orbit":
-        """Follow the body from 45 degrees right anterior towards 45 degrees left posterior."""
+        """Follow the body from 45 degrees right anterior towards 45 degrees left posterior.
+
+        Parameters
+        ----------
+        grid : Grid
+            The voxels.
+        camera : Camera
+            The acquisition: `Parameters.camera`.
+
+        Returns
+        -------
+        Orbit
+            At each angle the collimator keeps its clearance from the skin.
+        """
         angles = np.linspace(-np.pi / 4, 3 * np.pi / 4, camera.views, endpoint=False)
         skin = (grid.columns @ np.array([np.sin(angles), np.cos(angles)])).max(axis=0)
         bins = np.ceil(np.hypot(*grid.columns.T).max() / grid.voxel) + 3
@@ -36,46 +57,110 @@ class Orbit:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The columns of a grid as one view sees them, from far to near."""
+    """The columns of a grid as one view sees them, from far to near.
+
+    Attributes
+    ----------
+    order : ndarray of int, shape (columns,)
+        The columns, in that order. The other arrays follow it.
+    slabs : ndarray of int
+        Where each slab of equal blur starts in `order`.
+    bins : ndarray of int, shape (columns,)
+        The lower of the two detector bins that each column falls between.
+    fractions : ndarray of shape (columns,)
+        The upper bin's share.
+    factors : ndarray of shape (columns, slices)
+        Each voxel's weight.
+    """
 
     order: Ints
-    #: Where each slab of equal blur starts in `order`.
     slabs: Ints
-    #: The lower of the two detector bins that each column falls between, and the upper's share.
     bins: Ints
     fractions: Singles
-    #: Each voxel's weight, shape (columns in `order`, slices).
     factors: Singles
 
 
 @dataclass(frozen=True, eq=False)
 class Projector:
-    """A linear map from batches of volumes to batches of projections, and its adjoint."""
+    """A linear map from batches of volumes to batches of projections, and its adjoint.
+    A batch is `LANES` images, which is 16, along the last axis.
+
+    Attributes
+    ----------
+    views : tuple of View
+        The geometry and the weights at each angle.
+    bins : int
+        The detector's width.
+    """
 
     views: tuple[View, ...]
     bins: int
 
     def zero_volume(self) -> Singles:
-        """Return an empty batch of shape (columns, slices, LANES)."""
+        """Make an empty batch of volumes.
+
+        Returns
+        -------
+        ndarray of shape (columns, slices, LANES)
+            Zeros, aligned for the compiled loops.
+        """
         return batch_zeros(*self.views[0].factors.shape)
 
     def zero_plane(self) -> Singles:
-        """Return an empty batch of shape (bins, slices, LANES)."""
+        """Make an empty batch of detector planes.
+
+        Returns
+        -------
+        ndarray of shape (bins, slices, LANES)
+            Zeros, aligned for the compiled loops.
+        """
         return batch_zeros(self.bins, self.views[0].factors.shape[1])
 
     def project_view(self, index: int, volume: Singles, plane: Singles) -> None:
-        """Overwrite `plane` with one view of a batch."""
-        v = self.views[index]
-        kernels.project(volume, plane, v.factors, v.order, v.slabs, v.bins, v.fractions)
+        """Overwrite `plane` with one view of a batch.
+
+        Parameters
+        ----------
+        index : int
+            The view, from 0.
+        volume, plane : ndarray
+            Batches made by `zero_volume` and `zero_plane`.
+        """
+        view = self.views[index]
+        kernels.project(
+            volume, plane, view.factors, view.order, view.slabs, view.bins, view.fractions
+        )
 
     def backproject_view(self, index: int, volume: Singles, plane: Singles) -> None:
-        """Add the backprojection of `plane`, which is used up, to a batch."""
-        v = self.views[index]
-        kernels.backproject(volume, plane, v.factors, v.order, v.slabs, v.bins, v.fractions)
+        """Add the backprojection of `plane`, which is used up, to a batch.
+
+        Parameters
+        ----------
+        index : int
+            The view, from 0.
+        volume, plane : ndarray
+            Batches made by `zero_volume` and `zero_plane`.
+        """
+        view = self.views[index]
+        kernels.backproject(
+            volume, plane, view.factors, view.order, view.slabs, view.bins, view.fractions
+        )
 
     def project(self, volumes: Singles) -> Singles:
-        """Map (columns, slices, images) to (views, bins, slices, images), up to LANES images."""
-        batch, plane, images = self.zero_volume(), self.zero_plane(), volumes.shape[-1]
+        """Project volumes into every view.
+
+        Parameters
+        ----------
+        volumes : ndarray of shape (columns, slices, images)
+            Up to `LANES` images.
+
+        Returns
+        -------
+        ndarray of shape (views, bins, slices, images)
+            The projections.
+        """
+        batch, plane = self.zero_volume(), self.zero_plane()
+        images = volumes.shape[-1]
         batch[..., :images] = volumes
         projections = np.empty((len(self.views), *plane.shape[:2], images), np.float32)
         for index in range(len(self.views)):
@@ -84,19 +169,55 @@ class Projector:
         return projections
 
     def backproject(self, projections: Singles) -> Singles:
-        """Apply the adjoint of `project`."""
-        batch, plane, images = self.zero_volume(), self.zero_plane(), projections.shape[-1]
+        """Apply the adjoint of `project`.
+
+        Parameters
+        ----------
+        projections : ndarray of shape (views, bins, slices, images)
+            Up to `LANES` images.
+
+        Returns
+        -------
+        ndarray of shape (columns, slices, images)
+            The backprojections.
+        """
+        batch, plane = self.zero_volume(), self.zero_plane()
+        images = projections.shape[-1]
         for index in range(len(self.views)):
             plane[..., :images] = projections[index]
             self.backproject_view(index, batch, plane)
         return batch[..., :images]
 
     def primary(self, attenuation: float) -> "Projector":
-        """From a `path_projector`, return the one for photons that do not scatter."""
+        """From a `path_projector`, return the one for photons that do not scatter.
+
+        Parameters
+        ----------
+        attenuation : float
+            Of water, per cm.
+
+        Returns
+        -------
+        Projector
+            Its weights are exp(-tau), where tau is the attenuation times the path.
+        """
         return self._weighted([np.exp(-attenuation * v.factors) for v in self.views])
 
     def scatter_source(self, attenuation: float, strength: float) -> "Projector":
-        """From a `path_projector`, return the one for photons that scatter once on the way out."""
+        """From a `path_projector`, return the one for photons that scatter once on the way out.
+
+        Parameters
+        ----------
+        attenuation : float
+            Of water, per cm.
+        strength : float
+            A factor on all the weights.
+
+        Returns
+        -------
+        Projector
+            Its weights are strength * tau * exp(-tau), with the tau of `primary`.
+        """
         paths = (attenuation * view.factors for view in self.views)
         return self._weighted([strength * tau * np.exp(-tau) for tau in paths])
 
@@ -106,7 +227,20 @@ class Projector:
 
 
 def collimator_fwhm(distance: Floats, camera: Camera) -> Floats:
-    """Return the resolution, in cm, at a distance from the collimator's face."""
+    """Return the camera's resolution.
+
+    Parameters
+    ----------
+    distance : ndarray
+        From the collimator's face, in cm.
+    camera : Camera
+        The acquisition: `Parameters.camera`.
+
+    Returns
+    -------
+    ndarray
+        The full width at half maximum at each distance, in cm.
+    """
     geometric = camera.collimator_slope * (distance + camera.collimator_offset)
     return np.hypot(camera.intrinsic_fwhm, geometric)
 
@@ -114,8 +248,29 @@ def collimator_fwhm(distance: Floats, camera: Camera) -> Floats:
 def path_projector(
     grid: Grid, density: Singles, orbit: Orbit, camera: Camera, motion_blur: float = 0.0
 ) -> Projector:
-    """Return the geometry, with each voxel's path to the camera, in cm of water, as its factor."""
-    bins, views = round(2 * orbit.reach / grid.voxel), []
+    """Work out the geometry of every view.
+
+    Parameters
+    ----------
+    grid : Grid
+        The voxels.
+    density : ndarray of shape (columns, slices)
+        Relative to water.
+    orbit : Orbit
+        Where the camera stands.
+    camera : Camera
+        The acquisition: `Parameters.camera`.
+    motion_blur : float, default 0
+        The SD of a further blur, in cm.
+
+    Returns
+    -------
+    Projector
+        Each voxel's weight is its path to the camera, in cm of water. `primary` and
+        `scatter_source` turn the paths into probabilities.
+    """
+    bins = round(2 * orbit.reach / grid.voxel)
+    views = []
     for angle, radius in zip(orbit.angles, orbit.radii):
         axes = np.array([[-np.sin(angle), -np.cos(angle)], [np.cos(angle), -np.sin(angle)]])
         away, across = axes @ grid.columns.T
@@ -126,9 +281,14 @@ def path_projector(
         slabs = np.searchsorted(-blurs[order], np.arange(-blurs.max(), 2))
         paths = _paths(grid, density, axes)[order]
         lower, fractions = np.divmod(position[order], 1)
-        views.append(
-            View(order, slabs, lower.astype(np.int64), fractions.astype(np.float32), paths)
+        view = View(
+            order=order,
+            slabs=slabs,
+            bins=lower.astype(np.int64),
+            fractions=fractions.astype(np.float32),
+            factors=paths,
         )
+        views.append(view)
     return Projector(tuple(views), bins)
 
 
@@ -159,7 +319,20 @@ def _paths(grid: Grid, density: Singles, axes: Floats) -> Singles:
 
 
 def spread(planes: Singles, sd: float) -> Singles:
-    """Blur planes of shape (..., bins, slices, images) by a Gaussian of `sd` bins."""
+    """Blur detector planes by a Gaussian. The edges reflect, so counts are kept.
+
+    Parameters
+    ----------
+    planes : ndarray of shape (..., bins, slices, images)
+        The planes.
+    sd : float
+        The Gaussian's SD, in bins.
+
+    Returns
+    -------
+    ndarray
+        The blurred planes, in the same shape.
+    """
     bins, slices, images = planes.shape[-3:]
     across, along = (_gaussian_matrix(n, sd) for n in (bins, slices))
     rows = (along @ planes).reshape(*planes.shape[:-3], bins, slices * images)

@@ -15,25 +15,59 @@ from .projector import Projector, spread
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """The effective-source model: project the image with scatter weights, then spread it."""
+    """The effective-source model: project the image with scatter weights, then spread it.
+
+    Parameters
+    ----------
+    source : Projector
+        As from `Projector.scatter_source`.
+    sd : float
+        The SD of the spread, in bins.
+    """
 
     source: Projector
-    #: SD of the spread, in bins.
     sd: float
 
     def project(self, volumes: Singles) -> Singles:
-        """Return the mean scattered counts of (columns, slices, images) volumes."""
+        """Return the mean scattered counts.
+
+        Parameters
+        ----------
+        volumes : ndarray of shape (columns, slices, images)
+            Up to 16 images.
+
+        Returns
+        -------
+        ndarray of shape (views, bins, slices, images)
+            Their scatter.
+        """
         return spread(self.source.project(volumes), self.sd)
 
 
 @dataclass(frozen=True, eq=False)
 class Osem:
-    """A reconstruction that compensates what its projector and scatter model describe."""
+    """OS-EM, which compensates what its projector and scatter model describe.
+
+    Parameters
+    ----------
+    projector : Projector
+        The model of the unscattered photons.
+    subsets : int
+        The number of subsets of the views.
+    scatter : Scatter, optional
+        The model of the scatter. By default there is none.
+    scatter_updates : collection of int, optional
+        The iterations in which each view's scatter is estimated again from the current image.
+
+    References
+    ----------
+    Hudson and Larkin (1994), Accelerated image reconstruction using ordered subsets of projection
+    data, IEEE Trans. Med. Imaging 13, 601-609.
+    """
 
     projector: Projector
     subsets: int
     scatter: Scatter | None = None
-    #: The iterations in which each view's scatter is estimated again from the current image.
     scatter_updates: Collection[int] = ()
 
     def _views(self, subset: int) -> range:
@@ -51,10 +85,19 @@ class Osem:
         return sensitivities
 
     def iterate(self, counts: Singles, known: Singles | None = None) -> Iterator[Singles]:
-        """Yield the volumes after each iteration, without end. The next step overwrites them.
+        """Reconstruct a batch of images, one iteration at a time and without end.
 
-        `counts` has shape (views, bins, slices, images), for up to LANES images. `known` is the
-        mean of any counts that do not come from the image, such as crosstalk.
+        Parameters
+        ----------
+        counts : ndarray of shape (views, bins, slices, images)
+            The projections of up to 16 images.
+        known : ndarray of the same shape, optional
+            The mean of any counts that do not come from the image, such as crosstalk.
+
+        Yields
+        ------
+        ndarray of shape (columns, slices, images)
+            The volumes after each iteration. The next one overwrites them, so copy what you keep.
         """
         images = counts.shape[-1]
         measured, fixed = batch_zeros(*counts.shape[:3]), batch_zeros(*counts.shape[:3])
