@@ -3,6 +3,7 @@
 Volumes have shape (columns, slices, LANES) and detector planes (bins, slices, LANES). A view lists
 its columns in slabs from far to near. Adding a slab and then blurring the whole plane a little
 gives every column the blur of its distance; the same steps in reverse are the exact adjoint.
+`projector.View` describes the arrays `factors`, `order`, `slabs`, `bins` and `fractions`.
 """
 
 import numpy as np
@@ -38,22 +39,23 @@ def _blur(plane: Singles, previous: Singles) -> None:
             if z == 0:
                 middle = upper
             else:
-                store(
-                    plane,
-                    here + z - 1,
-                    add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, upper))),
-                )
+                blurred = add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, upper)))
+                store(plane, here + z - 1, blurred)
             lower, middle = middle, upper
-        store(
-            plane, here + slices - 1, add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, middle)))
-        )
+        blurred = add(scale(_MIDDLE, middle), scale(_SIDE, add(lower, middle)))
+        store(plane, here + slices - 1, blurred)
 
 
 @kernel()
 def project(
-    volume: Singles, plane: Singles, factors: Singles,
-    order: Ints, slabs: Ints, bins: Ints, fractions: Singles,
-) -> None:  # fmt: skip
+    volume: Singles,
+    plane: Singles,
+    factors: Singles,
+    order: Ints,
+    slabs: Ints,
+    bins: Ints,
+    fractions: Singles,
+) -> None:
     """Overwrite `plane` with one view of `volume`, each voxel weighted by its factor."""
     slices = volume.shape[1]
     previous = np.empty_like(plane[0])
@@ -63,7 +65,8 @@ def project(
             _blur(plane, previous)
         for k in range(slabs[slab], slabs[slab + 1]):
             source, left = order[k] * slices, bins[k] * slices
-            right, upper, lower = left + slices, fractions[k], np.float32(1) - fractions[k]
+            right = left + slices
+            upper, lower = fractions[k], np.float32(1) - fractions[k]
             soon = order[min(k + _AHEAD, len(order) - 1)] * slices
             for z in range(slices):
                 prefetch(volume, soon + z)
@@ -74,25 +77,29 @@ def project(
 
 @kernel()
 def backproject(
-    volume: Singles, plane: Singles, factors: Singles,
-    order: Ints, slabs: Ints, bins: Ints, fractions: Singles,
-) -> None:  # fmt: skip
+    volume: Singles,
+    plane: Singles,
+    factors: Singles,
+    order: Ints,
+    slabs: Ints,
+    bins: Ints,
+    fractions: Singles,
+) -> None:
     """Add the adjoint of `project` to `volume`. `plane` is used up."""
     slices = volume.shape[1]
     previous = np.empty_like(plane[0])
     for slab in range(len(slabs) - 2, -1, -1):
         for k in range(slabs[slab], slabs[slab + 1]):
             target, left = order[k] * slices, bins[k] * slices
-            right, upper, lower = left + slices, fractions[k], np.float32(1) - fractions[k]
+            right = left + slices
+            upper, lower = fractions[k], np.float32(1) - fractions[k]
             soon = order[min(k + _AHEAD, len(order) - 1)] * slices
             for z in range(slices):
                 prefetch(volume, soon + z)
-                value = add(
-                    scale(lower, load(plane, left + z)), scale(upper, load(plane, right + z))
-                )
-                store(
-                    volume, target + z, add(load(volume, target + z), scale(factors[k, z], value))
-                )
+                from_left = scale(lower, load(plane, left + z))
+                from_right = scale(upper, load(plane, right + z))
+                value = scale(factors[k, z], add(from_left, from_right))
+                store(volume, target + z, add(load(volume, target + z), value))
         if slab > 0:
             _blur(plane, previous)
 
