@@ -8,3 +8,7 @@ CHANNELS = 256
 SIDE = 8_192
 #: Values in a file that has to be read in one piece, and in one set of channels.
 VALUES = 500_000_000
+#: Bytes that one compressed image file may unpack to. They go to a temporary file.
+UNPACKED_BYTES = 50_000_000_000
+#: Bytes of a header that is written as text.
+HEADER_BYTES = 10_000_000
