@@ -1,0 +1,124 @@
+"""The stored values of a DICOM file, a frame at a time, without parsing its header again."""
+
+import io
+import math
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pydicom import Dataset, encaps, uid
+from pydicom.pixels import as_pixel_options
+
+from ..content import Refusal, Stored, check_shape, cut_short
+from .codecs import decoder_for
+
+_KEYWORDS = {
+    (0x7FE0, 0x0008): "FloatPixelData",
+    (0x7FE0, 0x0009): "DoubleFloatPixelData",
+    (0x7FE0, 0x0010): "PixelData",
+}
+_ITEM_HEADER_BYTES = 8
+_EMPTY_OFFSET_TABLE = b"\xfe\xff\x00\xe0\x00\x00\x00\x00"
+_END_OF_ITEMS = b"\xfe\xff\xdd\xe0"
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class PixelData:
+    """Where a file's frames lie, and how they are encoded."""
+
+    path: Path
+    syntax: uid.UID
+    #: What pydicom's decoders need to know of the header.
+    options: dict
+    #: The offset of the pixels; if they are compressed, of each frame and of their end.
+    offsets: list[int]
+    #: The data set of a file that is deflated as a whole, in which the offsets then lie.
+    inflated: bytes | None = None
+
+    def frame(self, index: int) -> Stored:
+        """Return the stored values of one frame."""
+        decoder = decoder_for(self.syntax)
+        with io.BytesIO(self.inflated) if self.inflated else self.path.open("rb") as stream:
+            if not self.syntax.is_encapsulated:
+                stream.seek(self.offsets[0])
+                return decoder.as_array(stream, index=index, **self.options)[0]
+            stream.seek(self.offsets[index])
+            items = stream.read(self.offsets[index + 1] - self.offsets[index])
+        options: dict = self.options | {"number_of_frames": 1}
+        return decoder.as_array(_EMPTY_OFFSET_TABLE + items, index=0, **options)[0]
+
+
+def locate_pixels(path: Path, header: Dataset, stream: BinaryIO) -> PixelData:
+    """Find the frames in a stream that stands behind the header, and check that all are there."""
+    syntax = _syntax(header)
+    decoder_for(syntax)
+    inflated = None
+    if syntax.is_deflated:
+        stream = header.buffer.parent
+        inflated = header.buffer.getvalue()
+    keyword, representation, length = _element_header(stream, header)
+    _check_encoding(header)
+    options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=representation)
+    options.pop("extended_offsets", None)
+    count = options["number_of_frames"]
+    check_shape((1, count, header.Rows, header.Columns))
+    if syntax.is_encapsulated:
+        return PixelData(path, syntax, options, _frame_offsets(stream, count))
+    start = stream.tell()
+    found = min(length, stream.seek(0, io.SEEK_END) - start)
+    frame_bytes = header.Rows * header.Columns * header.BitsAllocated / 8
+    promised = math.ceil(count * frame_bytes)
+    if found < promised:
+        raise cut_short(f"the header promises {promised:,} bytes of pixels, and {found:,} follow")
+    if length == _UNDEFINED_LENGTH or found > promised + max(frame_bytes - 1, 1):
+        raise Refusal("its pixels do not match its header's size and encoding; export it again")
+    return PixelData(path, syntax, options, [start], inflated)
+
+
+def _syntax(header: Dataset) -> uid.UID:
+    """Old files do not name their transfer syntax, which pydicom has then found out."""
+    if syntax := header.file_meta.get("TransferSyntaxUID"):
+        return syntax
+    implicit, little_endian = header.original_encoding
+    if implicit:
+        return uid.ImplicitVRLittleEndian
+    return uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
+
+
+def _element_header(stream: BinaryIO, header: Dataset) -> tuple[str, str, int]:
+    """Read the keyword, value representation and length of the element that holds the pixels."""
+    order = "<" if header.original_encoding[1] else ">"
+    start = stream.read(8)
+    if len(start) < 8:
+        raise cut_short("it ends before its pixels")
+    keyword = _KEYWORDS[struct.unpack(f"{order}HH", start[:4])]
+    if start[4:] in (b"OB\0\0", b"OW\0\0", b"OF\0\0", b"OD\0\0", b"UN\0\0"):
+        return keyword, start[4:6].decode(), struct.unpack(f"{order}L", stream.read(4))[0]
+    return keyword, "OW", struct.unpack(f"{order}L", start[4:])[0]
+
+
+def _check_encoding(header: Dataset) -> None:
+    interpretation = header.setdefault("PhotometricInterpretation", "MONOCHROME2").value
+    if header.setdefault("SamplesPerPixel", 1).value != 1 or "MONO" not in interpretation:
+        raise Refusal("it is in colour; export the grey image itself, not a screen capture")
+    high_bit = header.get("HighBit")
+    if high_bit is not None and high_bit != header.BitsStored - 1:
+        raise Refusal("its High Bit does not match its Bits Stored; export it again")
+
+
+def _frame_offsets(stream: BinaryIO, count: int) -> list[int]:
+    """Go through compressed frames once. Looking each up by its number would start anew."""
+    start = stream.tell()
+    encaps.parse_basic_offsets(stream)
+    offsets = [stream.tell()]
+    stream.seek(start)
+    for fragments in encaps.generate_fragmented_frames(stream, number_of_frames=count):
+        offsets.append(offsets[-1] + sum(_ITEM_HEADER_BYTES + len(each) for each in fragments))
+    stream.seek(offsets[-1])
+    if stream.read(4) != _END_OF_ITEMS or len(offsets) <= count:
+        raise cut_short("its compressed pixels break off")
+    if len(offsets) > count + 1:
+        raise Refusal("it holds more frames than its header says; export it again")
+    return offsets
