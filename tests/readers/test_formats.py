@@ -148,7 +148,7 @@ def test_a_file_of_volumes(tmp_path):
         ("mixed", "stack", "several series"),
         ("huge.npy", "", "limit is 8192"),
         ("gap", "volume", "one may be missing"),
-        ("palette.tif", "", "palette"),
+        ("palette.tif", "", "in colour"),
         ("deep.png", "", "16-bit channels"),
         ("movie.png", "", "animated"),
     ],
@@ -156,7 +156,7 @@ def test_a_file_of_volumes(tmp_path):
 def test_unusable_files_are_refused(tmp_path, name, layout, message):
     np.save(tmp_path / "huge.npy", np.zeros((1, 9000)))
     Image.new("RGB", (28, 20), "red").save(tmp_path / "colour.png")
-    Image.new("P", (28, 20)).save(tmp_path / "palette.tif")
+    Image.new("RGB", (28, 20), "red").convert("P").save(tmp_path / "palette.tif")
     frames = [Image.new("L", (28, 20), level) for level in (0, 9)]
     frames[0].save(tmp_path / "movie.png", save_all=True, append_images=frames[1:])
     sitk.WriteImage(sitk.Compose([sitk.GetImageFromArray(STACK[0])] * 3), tmp_path / "deep.png")

@@ -1,0 +1,196 @@
+"""The frames of one DICOM file: where each lies, and what else sets it apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydicom import Dataset, uid
+
+from ....validation import Floats
+from ..content import Refusal, Stored, extra_dimension
+from . import values
+from .attributes import Attributes, frame_attributes
+from .pixels import PixelData
+
+TIME = "time frames"
+#: Attributes that give an extra dimension away, if they differ between frames in one place.
+#: The vectors of nuclear medicine have an entry for each frame.
+DIMENSIONS = {
+    "EnergyWindowVector": "energy windows",
+    "AngularViewVector": "projection angles",
+    "RotationVector": "rotations",
+    "DetectorVector": "detector heads",
+    "RRIntervalVector": "R-R intervals",
+    "PositionerPrimaryAngle": "projection angles",
+    "KVP": "tube voltages",
+    "MonoenergeticEnergyEquivalent": "energies",
+    "EchoNumbers": "echoes",
+    "EchoTime": "echoes",
+    "EffectiveEchoTime": "echoes",
+    "InversionTime": "inversion times",
+    "FlipAngle": "flip angles",
+    "DiffusionBValue": "diffusion weightings",
+    "ComplexImageComponent": "kinds of image",
+    "ImageType": "kinds of image",
+    "FrameType": "kinds of image",
+    "ConvolutionKernel": "reconstruction kernels",
+    "PhaseVector": TIME,
+    "TimeSliceVector": TIME,
+    "TimeSlotVector": TIME,
+    "TemporalPositionIdentifier": TIME,
+    "TemporalPositionIndex": TIME,
+    "FrameReferenceTime": TIME,
+    "TriggerTime": TIME,
+    "NominalCardiacTriggerDelayTime": TIME,
+    "NominalPercentageOfRespiratoryPhase": TIME,
+}
+_SPACINGS = (
+    "PixelSpacing",
+    "ImagerPixelSpacing",
+    "ImagePlanePixelSpacing",
+    "NominalScannedPixelSpacing",
+)
+_KEYWORDS = values.KEYWORDS | {
+    *DIMENSIONS,
+    *_SPACINGS,
+    "FrameTime",
+    "FrameTimeVector",
+    "GridFrameOffsetVector",
+    "ImageOrientationPatient",
+    "ImagePositionPatient",
+    "InstanceNumber",
+    "NumberOfEnergyWindows",
+    "PatientOrientation",
+    "SliceVector",
+    "SpacingBetweenSlices",
+}
+_LETTERS = {
+    "L": (1, 0, 0),
+    "R": (-1, 0, 0),
+    "P": (0, 1, 0),
+    "A": (0, -1, 0),
+    "H": (0, 0, 1),
+    "F": (0, 0, -1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One plane of a DICOM file."""
+
+    pixels: PixelData
+    index: int
+    instance: int
+    mapping: values.ValueMap
+    #: In mm, between (rows, columns); zero if unknown.
+    spacing: tuple[float, ...]
+    #: Spacing Between Slices in mm; zero if unknown.
+    slice_step: float
+    #: The directions in which the column and the row number rise, shape (2, 3).
+    axes: Floats | None
+    #: The first pixel's position in mm.
+    origin: Floats | None
+    #: The slice's number in a nuclear-medicine volume.
+    slice_number: int | None
+    #: The frame's value for each of the `DIMENSIONS` that its file mentions.
+    labels: dict[str, str]
+    #: Whether it is a secondary capture, whose pixel size may be a converter's default.
+    converted: bool
+
+    def read(self) -> Stored:
+        """Return the real-world values."""
+        return self.mapping.apply(self.pixels.frame(self.index))
+
+
+def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
+    """Return the frames of a file, in the order in which it stores them."""
+    count = pixels.options["number_of_frames"]
+    own_origins = count == 1 or "PerFrameFunctionalGroupsSequence" in header
+    converted = str(header.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
+    frames = []
+    for index, frame in enumerate(frame_attributes(header, count, _KEYWORDS)):
+        if index == 0:
+            _check_kind(frame, count)
+        axes = _axes(frame)
+        spacing = next((frame[key] for key in _SPACINGS if key in frame), (0, 0))
+        frames.append(
+            Frame(
+                pixels=pixels,
+                index=index,
+                instance=int(frame.get("InstanceNumber", 0)),
+                mapping=values.value_map(frame, header),
+                spacing=tuple(np.broadcast_to(np.array(spacing, float), 2).tolist()),
+                slice_step=abs(float(frame.get("SpacingBetweenSlices", 0))),
+                axes=axes,
+                origin=_origin(frame, index, axes, own_origins),
+                slice_number=_entry(frame, "SliceVector", index),
+                labels=_labels(frame, index, count),
+                converted=converted,
+            )
+        )
+    return frames
+
+
+def _check_kind(frame: Attributes, count: int) -> None:
+    kind = frame.get("ImageType", ())
+    if "MOSAIC" in kind:
+        raise Refusal("it is a mosaic of slices in one image; convert it to NIfTI")
+    if count > 1 and frame.get("Modality") == "NM":
+        if {"TOMO", "GATED TOMO"} & set(kind):
+            raise Refusal("it holds projections at several angles; reconstruct them first")
+        vectors = "EnergyWindowVector" in frame or "SliceVector" in frame
+        if frame.get("NumberOfEnergyWindows", 1) > 1 and not vectors:
+            raise extra_dimension("energy windows")
+
+
+def _entry(frame: Attributes, keyword: str, index: int) -> int | None:
+    """Return a frame's entry in a vector, which pydicom gives as a number if it has only one."""
+    vector = frame.get(keyword)
+    return vector if vector is None or isinstance(vector, int) else vector[index]
+
+
+def _labels(frame: Attributes, index: int, count: int) -> dict[str, str]:
+    labels = {
+        key: str(_entry(frame, key, index) if key.endswith("Vector") else frame[key])
+        for key in DIMENSIONS.keys() & frame.keys()
+    }
+    cine = "FrameTime" in frame or "FrameTimeVector" in frame
+    dynamic = {"DYNAMIC", "GATED"} & set(frame.get("ImageType", ()))
+    if count > 1 and (cine or dynamic):
+        labels.setdefault("TimeSliceVector", str(index))
+    return labels
+
+
+def _axes(frame: Attributes) -> Floats | None:
+    if "ImageOrientationPatient" in frame:
+        axes = np.array(frame["ImageOrientationPatient"], float).reshape(2, 3)
+    else:  # a radiograph names the nearest directions with letters
+        letters = [word[:1] for word in frame.get("PatientOrientation", ())]
+        if len(letters) != 2 or not set(letters) <= _LETTERS.keys():
+            return None
+        axes = np.array([_LETTERS[letter] for letter in letters], float)
+    return axes if np.linalg.det(axes @ axes.T) > 0.5 else None
+
+
+def _origin(frame: Attributes, index: int, axes: Floats | None, own: bool) -> Floats | None:
+    """A file without functional groups gives its first frame's position, and a step from there."""
+    given = frame.get("ImagePositionPatient")
+    if axes is None or (own and given is None):
+        return None
+    origin = np.array(given or (0, 0, 0), float)
+    if own:
+        return origin
+    if "GridFrameOffsetVector" in frame:
+        offset = frame["GridFrameOffsetVector"][index] - frame["GridFrameOffsetVector"][0]
+    elif frame.get("SpacingBetweenSlices") and _holds_slices(frame):
+        number = _entry(frame, "SliceVector", index) or index + 1
+        offset = (number - 1) * frame["SpacingBetweenSlices"]
+    else:
+        return None
+    return origin + float(offset) * np.cross(*axes)
+
+
+def _holds_slices(frame: Attributes) -> bool:
+    """Planar and dynamic files may carry a Spacing Between Slices that means nothing."""
+    if "SliceVector" in frame or "RECON TOMO" in frame.get("ImageType", ()):
+        return True
+    return not any(key.endswith("Vector") or key == "FrameTime" for key in frame)

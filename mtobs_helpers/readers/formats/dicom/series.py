@@ -1,0 +1,135 @@
+"""Arrange the frames of a DICOM series as slices, lowest first, of one or more volumes."""
+
+from contextlib import ExitStack
+from itertools import pairwise
+
+import numpy as np
+
+from ...imagefile import ImageFile
+from ..content import Content, Refusal, extra_dimension
+from ..geometry import Geometry, from_header, rising_normal
+from .folder import read_file, read_folder
+from .frames import DIMENSIONS, TIME, Frame
+
+#: Frames that are closer than this, in mm, lie in one place.
+_SAME_PLACE = 1e-3
+
+
+def read(file: ImageFile, stack: ExitStack) -> Content:
+    """Open a file, a folder, or the folder that a DICOMDIR indexes."""
+    if file.path.is_dir():
+        frames = read_folder(file.path, file.array_name)
+    elif file.path.name.lower() == "dicomdir":
+        frames = read_folder(file.path.parent, file.array_name)
+    else:
+        frames = read_file(file.path)
+    _check_alike(frames)
+    places = _places(sorted(frames, key=lambda frame: frame.instance))
+    in_time = _differ_in_time(places)
+    if len(places) == 1 and not in_time and file.layout != "volumes":
+        volumes = places  # images that nothing sets apart, in the order of their numbers
+    elif len({len(place) for place in places}) == 1:
+        volumes = [list(volume) for volume in zip(*map(_in_time_order, places))]
+    else:
+        raise Refusal(
+            "some of its positions have more images than others; remove the copies, or add the "
+            "images that are missing"
+        )
+    if file.layout in ("volume", "volumes"):
+        _check_volume(volumes[0], len(places))
+    options = frames[0].pixels.options
+    return Content(
+        shape=(len(volumes), len(volumes[0]), options["rows"], options["columns"]),
+        plane=lambda volume, index: volumes[volume][index].read(),
+        geometry=_geometry(volumes[0]),
+        unit=frames[0].mapping.unit,
+        repeats=TIME if in_time else "images at each position",
+    )
+
+
+def _check_alike(frames: list[Frame]) -> None:
+    first = frames[0]
+    sizes = {(frame.pixels.options["rows"], frame.pixels.options["columns"]) for frame in frames}
+    axes = np.array([np.zeros((2, 3)) if frame.axes is None else frame.axes for frame in frames])
+    spacings = np.array([frame.spacing for frame in frames])
+    for what, differ in (
+        ("sizes", len(sizes) > 1),
+        ("orientations", np.ptp(axes, axis=0).max() > 0.01),
+        ("pixel sizes", not np.allclose(spacings, first.spacing, rtol=1e-3, atol=0)),
+        ("units or polarities", len({frame.mapping.unit for frame in frames}) > 1),
+    ):
+        if differ:
+            raise Refusal(
+                f"its images have unequal {what}; remove those that do not belong, such as a "
+                "localiser, or give each file a row of its own"
+            )
+
+
+def _heights(frames: list[Frame]) -> list[float] | None:
+    """Return each frame's position along the rising normal, if all have one."""
+    axes, origins = frames[0].axes, [frame.origin for frame in frames]
+    if axes is None or any(origin is None for origin in origins):
+        return None
+    return (np.array(origins) @ rising_normal(*axes)).tolist()
+
+
+def _places(frames: list[Frame]) -> list[list[Frame]]:
+    """Group frames by position, lowest first. Frames without one all share a place."""
+    heights = _heights(frames)
+    if heights is None:
+        if len({frame.origin is None for frame in frames}) > 1:
+            raise Refusal("only some of its images have a position; export the series again")
+        heights = [frame.slice_number or 0 for frame in frames]
+    levels = sorted(set(heights))
+    place_of = {levels[0]: 0}
+    for lower, higher in pairwise(levels):
+        place_of[higher] = place_of[lower] + (higher - lower > _SAME_PLACE)
+    places: list[list[Frame]] = [[] for _ in range(place_of[levels[-1]] + 1)]
+    for frame, height in zip(frames, heights):
+        places[place_of[height]].append(frame)
+    return places
+
+
+def _differ_in_time(places: list[list[Frame]]) -> bool:
+    """Say whether frames in one place differ in time, and refuse any other difference."""
+    varying = {
+        key
+        for first, *others in places
+        for frame in others
+        for key, _ in frame.labels.items() ^ first.labels.items()
+    }
+    for key, what in DIMENSIONS.items():
+        if key in varying and what != TIME:
+            raise extra_dimension(what)
+    return bool(varying)
+
+
+def _in_time_order(place: list[Frame]) -> list[Frame]:
+    keys = [key for key, what in DIMENSIONS.items() if what == TIME]
+    return sorted(place, key=lambda frame: [float(frame.labels.get(key, 0)) for key in keys])
+
+
+def _check_volume(slices: list[Frame], places: int) -> None:
+    """Slices need even steps. The frames of a single file may do without positions."""
+    if len(slices) == 1 or (places == 1 and len({frame.pixels.path for frame in slices}) == 1):
+        return
+    steps = np.diff(_heights(slices) or [frame.slice_number or 0 for frame in slices])
+    if np.ptp(steps) >= np.median(steps) / 4:
+        raise Refusal(
+            "its slices are not at evenly spaced positions; one may be missing. Copy the whole "
+            "series, or give the layout 'stack' if each is an image of its own"
+        )
+
+
+def _geometry(slices: list[Frame]) -> Geometry:
+    first, last = slices[0], slices[-1]
+    step, vectors = first.slice_step, first.axes
+    if vectors is not None and first.origin is not None and last.origin is not None:
+        span = last.origin - first.origin  # off the normal if the gantry was tilted
+        if abs(span @ rising_normal(*vectors)) > _SAME_PLACE:
+            step = float(np.linalg.norm(span)) / (len(slices) - 1)
+            vectors = np.vstack([vectors, span])
+    origin = None
+    if first.converted:
+        origin = np.zeros(3) if first.origin is None else first.origin
+    return from_header([*first.spacing[::-1], step], vectors, origin)
