@@ -1,9 +1,10 @@
-"""Every notebook runs with other parameters, and its results follow them."""
+"""Every notebook runs with other parameters, and its results follow each of them."""
 
 import json
 
 import numpy as np
 import pytest
+from stepping import run_and_vary
 
 from mtobs_helpers import spect
 from mtobs_helpers.publishing.chapters import all_chapters
@@ -32,11 +33,12 @@ SMALL = {
 
 
 @pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
-def test_other_parameters_give_other_results(site, chapter):
+def test_every_parameter_changes_the_results(site, chapter):
+    numbers, ignored = run_and_vary(chapter, SMALL[chapter.name])
+    assert not ignored
     published = json.loads((site / "headlines.json").read_text())[chapter.name]
-    numbers = headline_numbers(execute(chapter, {"seed": 1, **SMALL[chapter.name]}))
     assert numbers.keys() == published.keys()
-    assert sum(numbers[name] != published[name] for name in numbers) > len(numbers) / 2
+    assert numbers != pytest.approx(published, rel=1e-9)  # with the book's seed
 
 
 @pytest.mark.parametrize(
