@@ -46,11 +46,6 @@ class OpenImages:
         return self._content.geometry.default_spacing
 
     @property
-    def reversed(self) -> bool:
-        """Whether the file is one array with its highest slice first, which is here the last."""
-        return self._content.geometry.falls
-
-    @property
     def _has_volumes(self) -> bool:
         return self.file.layout in ("volume", "volumes")
 
@@ -62,7 +57,8 @@ class OpenImages:
         index : int
             The image's number, from 0.
         slices : range, optional
-            The slices of a volume to read, counted from the lowest. By default all.
+            The slices of a volume to read; by default all. DICOM's are counted from the lowest,
+            and those of other formats as they are stored.
 
         Returns
         -------
@@ -77,9 +73,7 @@ class OpenImages:
             values = self._planes(0, range(index, index + 1))[0]
         geometry, axes = self._content.geometry, len(self.shape)
         spacing = None if None in geometry.spacing[1:] else geometry.spacing[-axes:]
-        directions = geometry.directions
-        if directions is not None:
-            directions = (directions * [[-1 if self.reversed else 1], [1], [1]] + 0.0)[-axes:]
+        directions = None if geometry.directions is None else geometry.directions[-axes:]
         try:
             return Image(values, spacing, directions, self._content.unit)
         except ValueError as error:
@@ -90,12 +84,11 @@ class OpenImages:
         last = self._content.shape[1] - 1
         if not slices or min(slices) < 0 or max(slices) > last:
             raise ValueError(f"{self.file.path} has the slices 0 to {last}, not those of {slices}")
-        stored = [last - index for index in slices] if self.reversed else slices
         shape = (len(slices), *self._content.shape[2:])
         with _explained(self.file.path, self._format):
             check_piece(shape)
             values = np.empty(shape)
-            for plane, index in zip(values, stored):
+            for plane, index in zip(values, slices):
                 plane[...] = self._content.plane(volume, index)
         return values
 

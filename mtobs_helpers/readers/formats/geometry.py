@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +22,8 @@ MILLIMETRES = {
     "nm": 1e-6,
 }
 
-#: Slices are counted towards the right, the back or the head. These are the normals of sagittal,
-#: coronal and axial images in the orientations in which scanners store them.
+#: Slices rise towards the right, the back or the head. These are the normals of sagittal, coronal
+#: and axial images in the orientations in which scanners store them.
 _RISING = np.array([-1, 1, 1])
 
 
@@ -38,14 +37,6 @@ class Geometry:
     directions: Floats | None = None
     #: Whether the header holds only the step of 1 that programs write when they are given none.
     default_spacing: bool = False
-
-    @cached_property
-    def falls(self) -> bool:
-        """Whether the slices are highest first."""
-        if self.directions is None:
-            return False
-        slices, rows, columns = self.directions
-        return bool(slices @ rising_normal(columns, rows) < 0)
 
 
 def rising_normal(first: Floats, second: Floats) -> Floats:
