@@ -1,11 +1,12 @@
 """MetaImage files (.mha, .mhd).
 
-SimpleITK loads a file whole, fills in a pixel size and directions that the header lacks, and
-ignores its unit and its intensity function. So the header is read here, one block of pixels is
-streamed, and SimpleITK gathers pixels that are spread over many files.
+ITK's reader is not used: it loads a file whole, fills in a pixel size and directions that the
+header lacks, ignores its unit and its intensity function, and returns arbitrary values for slices
+that a list of files leaves out. The tests compare this one with it.
 """
 
 import math
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +17,16 @@ import numpy as np
 from ...validation import Floats
 from ..imagefile import ImageFile
 from .arrays import StoredArray, array_content
-from .binary import byte_count, flat_array, header_lines, inflated, open_data_file, unpacked
-from .content import Content, Refusal, Stored, check_piece, cut_short, extra_dimension
+from .binary import (
+    byte_count,
+    flat_array,
+    header_lines,
+    inflated,
+    open_data_file,
+    temporary_file,
+    unpacked,
+)
+from .content import Content, Refusal, check_piece, check_shape, cut_short, extra_dimension
 from .geometry import MILLIMETRES, Geometry, from_header
 
 _TYPES = {
@@ -44,10 +53,12 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
     if int(header.get("ElementNumberOfChannels", 1)) > 1 or math.prod(sizes[4:]) > 1:
         raise extra_dimension("values for each pixel")
     shape = (*sizes, 1, 1, 1)[3::-1]
+    check_shape(shape)
     name = header["ElementDataFile"]
     array: StoredArray
     if name.split()[0] == "LIST" or "%" in name:
-        array = _gathered(file.path, shape)
+        names = _file_names(name, stream, sizes)
+        array = _gathered(file.path, names, header, shape, stack)
     else:
         if name.upper() != "LOCAL":
             stream = open_data_file(file.path, name, stack)
@@ -94,16 +105,41 @@ def _block(
     return flat_array(stream, offset, shape, dtype)
 
 
-def _gathered(path: Path, shape: tuple[int, ...]) -> Stored:
-    import SimpleITK as sitk
+def _file_names(entry: str, stream: IO[bytes], sizes: list[int]) -> list[str]:
+    """Return the files that follow "LIST 2D", or that "name%03d.raw first last step" stands for."""
+    if entry.split()[0] == "LIST":
+        axes_in_file = int(entry.removeprefix("LIST").strip(" Dd") or len(sizes) - 1)
+        needed = math.prod(sizes[axes_in_file:])
+        lines = [line.decode(errors="surrogateescape").strip() for line in header_lines(stream)]
+        names = [line for line in lines if line][:needed]
+    else:
+        needed = sizes[-1]
+        pattern = re.sub(r"(\s+-?\d+){1,3}$", "", entry)
+        numbers = [int(word) for word in entry.removeprefix(pattern).split()]
+        first = numbers[0] if numbers else 1
+        last = numbers[1] if len(numbers) > 1 else first + needed - 1
+        step = numbers[2] if len(numbers) > 2 else max((last - first) // needed, 1)
+        names = [pattern % number for number in range(first, last + 1, step)[:needed]]
+    if len(names) < needed:
+        raise Refusal(f"its header names {len(names)} files, and needs {needed}; correct it")
+    return names
 
-    check_piece(shape)
-    try:
-        return sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="MetaImageIO")).reshape(shape)
-    except RuntimeError as error:
-        raise Refusal(
-            "one of the slice files that it names is missing or cut short; copy them again"
-        ) from error
+
+def _gathered(
+    path: Path, names: list[str], header: dict[str, str], shape: tuple[int, ...], stack: ExitStack
+) -> StoredArray:
+    """Join the files that each hold an equal part of the array."""
+    part = (math.prod(shape) // len(names),)
+    check_piece(part)
+    joined = temporary_file(stack)
+    for name in names:
+        with ExitStack() as own:
+            try:
+                values = _block(open_data_file(path, name, own), header, part, own)[(slice(None),)]
+            except Refusal as error:
+                raise Refusal(f"as for {name}, {error}") from None
+        joined.write(values.tobytes())
+    return flat_array(joined, 0, shape, values.dtype)
 
 
 def _numbers(header: dict[str, str], *keys: str) -> Floats | None:
