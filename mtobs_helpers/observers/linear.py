@@ -12,6 +12,7 @@ from .interface import ModelObserver, Scorer
 from .internal_noise import HeldOutNoise
 from .linear_fit import LinearFit
 from .linear_scorers import LinearScorer, NoisyLinearScorer
+from .low_rank import fastest_form
 from .templates import check_sharing
 from .training_sets import SharingSet, TrainingSet, sharing_set, training_sets
 
@@ -179,6 +180,8 @@ class LinearDiscriminant(ModelObserver):
             sets = [sharing_set(ensemble, self.sharing, noisy=noisy)]
         else:
             sets = training_sets(ensemble, single=single, prewhiten=self.prewhiten, noisy=noisy)
+            if self.prewhiten and not noisy:
+                return LinearScorer([fastest_form(each) for each in sets])
         if not noisy:
             return LinearScorer(sets)
         noise = HeldOutNoise(ensemble, self.internal_noise)

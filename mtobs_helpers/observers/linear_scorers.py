@@ -9,6 +9,7 @@ from ..ensemble import Ensemble
 from ..validation import Floats
 from .interface import HeldOut
 from .internal_noise import HeldOutNoise
+from .low_rank import LowRankSet
 from .training_sets import SharingSet, TrainingSet, training_sets
 
 
@@ -16,11 +17,11 @@ from .training_sets import SharingSet, TrainingSet, training_sets
 class LinearScorer:
     """Scores an ensemble's training sets."""
 
-    sets: Sequence[TrainingSet | SharingSet]
+    sets: Sequence[TrainingSet | LowRankSet | SharingSet]
 
     def score(self, copies: Floats) -> HeldOut:
         """Return the scores of all sets in the ensemble's row order."""
-        scores = np.empty(sum(len(each.residuals) for each in self.sets))
+        scores = np.empty(sum(len(each.folds.rows) for each in self.sets))
         for each in self.sets:
             scores[each.folds.rows] = each.score(copies)
         return HeldOut(scores)

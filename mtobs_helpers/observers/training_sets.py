@@ -1,12 +1,24 @@
 """The rows that are trained on together, prepared for the compiled held-out loops."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
+from types import ModuleType
 
 import numpy as np
 
 from ..ensemble import Ensemble
 from ..validation import Floats, Ints
 from .whitening import Whitening, keep_channels_apart, whiten
+
+_NO_NOISE = np.empty((0, 0))
+
+
+@cache
+def compiled() -> ModuleType:
+    """Return the module of compiled loops, so that numba loads only on their first use."""
+    from . import downdate
+
+    return downdate
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +35,15 @@ class Folds:
     #: For each row, the number of rows that its case has in its cell.
     peers: Ints
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         """The number of rows in each fold."""
         return np.diff(self.starts)
+
+    @cached_property
+    def every(self) -> Ints:
+        """The numbers of all folds."""
+        return np.arange(len(self.cases))
 
 
 def _run_starts(keys: Ints) -> Ints:
@@ -65,16 +82,16 @@ class TrainingSet:
     gap: Floats
     shares: Floats
 
-    def solve(self, copies: Floats, noise: Floats | None = None) -> tuple[Floats, Floats]:
+    def solve(
+        self, copies: Floats, noise: Floats | None = None, wanted: Ints | None = None
+    ) -> tuple[Floats, Floats]:
         """Return the rows' scores and the folds' templates, when case c counts copies[c] times.
 
         `noise` is added to the diagonal of each fold's covariance. Like the templates, it is in
-        this set's coordinates.
+        this set's coordinates. If only some folds are `wanted`, the others get zeros.
         """
-        from .downdate import score_cases  # numba loads on first use
-
         folds = self.folds
-        return score_cases(
+        return compiled().score_cases(
             self.residuals,
             self.gap,
             folds.cell,
@@ -82,8 +99,9 @@ class TrainingSet:
             folds.starts,
             copies[folds.cases],
             self.shares,
-            np.empty((0, 0)) if noise is None else noise,
+            _NO_NOISE if noise is None else noise,
             self.matrix is not None,
+            folds.every if wanted is None else wanted,
         )
 
     def score(self, copies: Floats) -> Floats:
@@ -136,10 +154,8 @@ class SharingSet:
 
     def solve(self, copies: Floats, noise: Floats | None = None) -> tuple[Floats, Floats]:
         """Return the rows' scores and the folds' templates, as `TrainingSet.solve` does."""
-        from .downdate import score_cases_sharing  # numba loads on first use
-
         folds = self.folds
-        return score_cases_sharing(
+        return compiled().score_cases_sharing(
             self.residuals,
             self.gaps,
             folds.cell,
@@ -147,7 +163,7 @@ class SharingSet:
             folds.starts,
             self.case_starts,
             copies[folds.cases],
-            np.empty((0, 0)) if noise is None else noise,
+            _NO_NOISE if noise is None else noise,
             self.sharing,
         )
 

@@ -1,0 +1,70 @@
+"""Woodbury's short cut gives the scores of the direct solve, which is checked against refits."""
+
+import numpy as np
+import pytest
+
+import mtobs_helpers as mt
+from mtobs_helpers.observers.low_rank import LowRankSet, fastest_form
+from mtobs_helpers.observers.training_sets import TrainingSet, training_sets
+
+MIXTURE = mt.ring_mixture([1.0, 2.0], channels=40)
+
+
+def designs():
+    twins, unequal = MIXTURE.sample(60), MIXTURE.sample(np.array([[90, 50], [60, 70]]))
+    alone = twins.with_subensembles(None)
+    return {
+        "balanced": twins.with_shares({1: 1, 2: 3}),
+        "unequal": unequal,
+        "own cases": unequal.with_cases(np.arange(len(unequal))),
+        "ragged": alone.with_cases(np.random.default_rng(0).integers(70, size=240)),
+        "barely enough": mt.ring_mixture([1.0], channels=40).sample(22),
+    }
+
+
+def compare(ensemble, monkeypatch, copies=None):
+    """Check the scores, and return the folds that were left to the direct solve."""
+    (direct,) = training_sets(ensemble, single=True, prewhiten=True)
+    fast, solve, left = fastest_form(direct), TrainingSet.solve, []
+    assert isinstance(fast, LowRankSet)
+    if copies is None:
+        copies = np.random.default_rng(1).choice([0.2, 1.8], len(ensemble.case_labels))
+    expected = direct.score(copies)
+
+    def watched(self, copies, wanted):
+        left.extend(wanted)
+        return solve(self, copies, wanted=wanted)
+
+    monkeypatch.setattr(TrainingSet, "solve", watched)
+    np.testing.assert_allclose(fast.score(copies), expected, rtol=1e-7, atol=1e-9)
+    return left
+
+
+@pytest.mark.parametrize("name", designs())
+def test_it_equals_the_direct_solve(name, monkeypatch):
+    e = designs()[name]
+    assert len(compare(e, monkeypatch)) < len(e.case_labels) / 2
+
+
+def test_a_case_with_many_images_is_solved_directly(monkeypatch):
+    e = mt.ring_mixture([1.0], channels=40).sample(300)
+    assert compare(e.with_cases(np.minimum(e.case_index, 150)), monkeypatch) == [150]
+
+
+@pytest.mark.parametrize("elsewhere", [0, 1e-4])
+def test_a_case_that_holds_all_of_a_channels_variance_is_solved_directly(elsewhere, monkeypatch):
+    e = mt.ring_mixture([1.0], channels=40).sample(60)
+    spike = np.random.default_rng(0).normal(np.arange(120) == 7, elsewhere)
+    spiked = e.with_features(np.column_stack([e.features, spike]))
+    assert compare(spiked, monkeypatch) == [e.case_index[7]]
+
+
+def test_a_resample_that_drops_cases_is_solved_directly(monkeypatch):
+    e = mt.ring_mixture([1.0], channels=40).sample(30)
+    assert len(compare(e, monkeypatch, np.arange(30) % 2 * 2.0)) == 30
+
+
+def test_many_channels_equal_a_refit_loop():
+    e = designs()["unequal"]
+    refitted = mt.held_out_scores(e, single=True, folds=len(e.case_labels))
+    np.testing.assert_allclose(mt.held_out_scores(e, single=True), refitted, atol=1e-9)
