@@ -24,6 +24,7 @@ from .inference.diagnostics import (
     predicted_auc_loss,
     verdicts,
 )
+from .inference.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
 from .inference.fixed import compare_scores
 from .inference.nonlinear import (
     ClusteredStrategies,
@@ -69,6 +70,8 @@ __all__ = [
     "DegenerateDataError",
     "Design",
     "Difference",
+    "DoseCurve",
+    "DoseReduction",
     "Ensemble",
     "Estimate",
     "Evaluation",
@@ -106,6 +109,8 @@ __all__ = [
     "determinant_ratio",
     "diagnose",
     "difference_of_gaussians_channels",
+    "dose_curve",
+    "dose_reduction",
     "evaluate",
     "find_sites",
     "fit_binormal",
