@@ -1,6 +1,7 @@
 """Drawing. Each function takes a result and an Axes, and computes no statistics."""
 
 from .diagrams import strategy_diagram
+from .dose import dose_curves
 from .maps import auc_map, setting_map
 from .marks import class_histograms, intervals, picture, roc, scatter_classes
 from .slider import slider
@@ -13,6 +14,7 @@ __all__ = [
     "PALETTE",
     "auc_map",
     "class_histograms",
+    "dose_curves",
     "intervals",
     "literal",
     "panels",
