@@ -1,1 +1,1 @@
-"""Data whose true AUCs are known, and the closed forms that give them."""
+"""Data whose true AUCs are known, the closed forms that give them, and simulated CT scans."""

@@ -1,0 +1,202 @@
+"""CT scans of a low-contrast phantom: a water cylinder with four faint rods in it.
+
+The beam is parallel and has one energy, and the only noise is that of counting photons. Only the
+middle of the cylinder, where the rods are, is reconstructed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from skimage import restoration, transform
+
+from ..validation import Floats, Seed, finite_array, positive_array, whole_number
+
+#: The attenuation coefficient of water at about 70 keV, per mm.
+WATER = 0.019
+#: The diameter of the cylinder, in mm.
+BODY = 160.0
+#: The width of a pixel and of a detector element, in mm.
+PIXEL = 0.8
+#: The side of an image, in pixels. The axis of rotation is at row and column SIZE // 2.
+SIZE = 64
+#: The directions of the views, in degrees.
+ANGLES = np.linspace(0, 180, 100, endpoint=False)
+#: The middle of each detector element, in mm from the axis.
+ELEMENTS = PIXEL * np.arange(-105, 106)
+#: Each pixel of `phantom` is the mean of this many points across and down.
+_SUBPIXELS = 8
+
+
+@dataclass(frozen=True)
+class Insert:
+    """A rod along the cylinder, which a slice shows as a disc.
+
+    Attributes
+    ----------
+    diameter : float
+        In mm.
+    contrast : float
+        In Hounsfield units (HU): thousandths of the attenuation of water.
+    right, down : float
+        Its centre, in mm from the axis.
+    """
+
+    diameter: float
+    contrast: float
+    right: float
+    down: float
+
+
+#: In reading order. The larger rods are fainter, so that all are about as hard to see.
+INSERTS = (
+    Insert(diameter=3, contrast=14, right=-12.8, down=-12.8),
+    Insert(diameter=5, contrast=7, right=12.8, down=-12.8),
+    Insert(diameter=7, contrast=5, right=-12.8, down=12.8),
+    Insert(diameter=10, contrast=3, right=12.8, down=12.8),
+)
+
+
+def phantom() -> Floats:
+    """Return the true slice, without noise or blur.
+
+    Returns
+    -------
+    ndarray of shape (SIZE, SIZE)
+        In HU. A pixel on a rod's edge has its share of the contrast.
+    """
+    points = PIXEL * ((np.arange(SIZE * _SUBPIXELS) + 0.5) / _SUBPIXELS - 0.5 - SIZE // 2)
+    fine = np.zeros((len(points), len(points)))
+    for insert in INSERTS:
+        distance = np.hypot(points[:, None] - insert.down, points - insert.right)
+        fine[distance < insert.diameter / 2] = insert.contrast
+    return transform.downscale_local_mean(fine, _SUBPIXELS)
+
+
+def line_integrals(inserts: tuple[Insert, ...] = INSERTS) -> Floats:
+    """Return the attenuation along every ray, from the exact lengths of the chords.
+
+    Parameters
+    ----------
+    inserts : tuple of Insert, default INSERTS
+        The rods in the cylinder. Give () for the signal-absent phantom.
+
+    Returns
+    -------
+    ndarray of shape (elements, views)
+        The sinogram. A share exp(-value) of the photons gets through.
+    """
+    angles = np.radians(ANGLES)
+    sinogram = WATER * _chords(BODY, np.zeros_like(angles))
+    for insert in inserts:
+        centres = insert.right * np.cos(angles) - insert.down * np.sin(angles)
+        sinogram += WATER * insert.contrast / 1000 * _chords(insert.diameter, centres)
+    return sinogram
+
+
+def _chords(diameter: float, centres: Floats) -> Floats:
+    """Return the mean chord of a disc over each element, given its centre in each view."""
+    radius = diameter / 2
+
+    def area_up_to(position: Floats) -> Floats:
+        sine = np.clip((position[:, None] - centres) / radius, -1, 1)
+        return radius**2 * (np.arcsin(sine) + sine * np.sqrt(1 - sine**2))
+
+    return (area_up_to(ELEMENTS + PIXEL / 2) - area_up_to(ELEMENTS - PIXEL / 2)) / PIXEL
+
+
+def reconstruct(sinogram: ArrayLike) -> Floats:
+    """Reconstruct by filtered backprojection, with a ramp filter under a Hann window.
+
+    Parameters
+    ----------
+    sinogram : array_like of shape (elements, views)
+        Line integrals, true or measured.
+
+    Returns
+    -------
+    ndarray of shape (SIZE, SIZE)
+        In HU.
+    """
+    values = finite_array(sinogram, "sinogram", 2)
+    per_pixel = transform.iradon(values, ANGLES, SIZE, filter_name="hann", circle=False)
+    return 1000 * (per_pixel / PIXEL / WATER - 1)
+
+
+def scan(count: int, photons: float, *, present: bool, rng: Seed = 0) -> Floats:
+    """Scan the phantom several times, and reconstruct each scan.
+
+    Parameters
+    ----------
+    count : int
+        The number of scans.
+    photons : float
+        The mean count of a detector element in one view, with nothing in the beam. It is
+        proportional to the dose.
+    present : bool
+        Whether the rods are in the cylinder.
+    rng : int or numpy.random.Generator, default 0
+        The source of the noise. Scans are independent only if they share one generator or have
+        different seeds.
+
+    Returns
+    -------
+    ndarray of shape (count, SIZE, SIZE)
+        In HU.
+
+    Examples
+    --------
+    >>> from mtobs_helpers.synthetic import ct
+    >>> ct.scan(2, 5e5, present=True).shape
+    (2, 64, 64)
+    """
+    generator = np.random.default_rng(rng)
+    expected = positive_array(photons, "photons", 0) * np.exp(
+        -line_integrals(INSERTS if present else ())
+    )
+    images = []
+    for _ in range(whole_number(count, "count")):
+        counts = np.maximum(generator.poisson(expected), 0.5)  # zero has no logarithm
+        images.append(reconstruct(-np.log(counts / photons)))
+    return np.array(images)
+
+
+def denoise(images: ArrayLike, strength: float) -> Floats:
+    """Denoise by total variation, which flattens small ripples and keeps large steps.
+
+    Parameters
+    ----------
+    images : array_like of shape (count, rows, columns)
+        In HU. Each is denoised by itself.
+    strength : float
+        In HU. The result makes half its squared distance from the image, plus `strength` times
+        the sum of the lengths of its gradients, nearly as small as possible.
+
+    Returns
+    -------
+    ndarray
+        Of the same shape.
+    """
+    weight = float(positive_array(strength, "strength", 0))
+    stack = finite_array(images, "images", 3)
+    return np.array([restoration.denoise_tv_chambolle(image, weight) for image in stack])
+
+
+def ideal_d_prime(insert: Insert, photons: float) -> float:
+    """Return the d' of the ideal observer of the counts, which no image made from them exceeds.
+
+    Parameters
+    ----------
+    insert : Insert
+        The rod to detect.
+    photons : float
+        As for `scan`.
+
+    Returns
+    -------
+    float
+        The root of the sum, over all rays, of the squared change of the count over its variance.
+    """
+    absent = photons * np.exp(-line_integrals(()))
+    present = photons * np.exp(-line_integrals((insert,)))
+    return float(np.sqrt(np.sum((present - absent) ** 2 / absent)))
