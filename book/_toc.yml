@@ -39,6 +39,7 @@ parts:
       - file: book/manual/tables
       - file: book/manual/simulation
       - file: book/manual/methods
+      - file: book/manual/dose
       - file: book/manual/benchmarks
       - file: book/manual/contributing
       - file: book/manual/api
