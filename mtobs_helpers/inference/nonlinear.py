@@ -27,10 +27,10 @@ def mixture_scores(
     ----------
     ensemble : Ensemble
         The images.
-    max_components : int, default 8
-        The most components to try; BIC chooses the number.
     folds : int, default 5
         The number of groups in which the cases are held out.
+    max_components : int, default 8
+        The most components to try; BIC chooses the number.
     rng : int or numpy.random.Generator, default 0
         Seeds the folds and the fits.
 
@@ -125,10 +125,10 @@ def clustered_strategies(
     ----------
     ensemble : Ensemble
         The images.
-    max_components : int, default 8
-        The most components to try; BIC chooses the number.
     folds : int, default 5
         The number of groups in which the cases are held out.
+    max_components : int, default 8
+        The most components to try; BIC chooses the number.
     rng : int or numpy.random.Generator, default 0
         Seeds the folds and the fits.
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..validation import Floats
+from ..validation import Floats, require_type
 from .parameters import ISOTOPES, ORGANS, Parameters
 
 #: Random draws are clipped at this many SDs, which keeps every patient plausible.
@@ -68,6 +68,7 @@ def anatomies(parameters: Parameters, seed: int = 0) -> list[Anatomy]:
     list of Anatomy
         The population: 54 with the default parameters.
     """
+    require_type(parameters, Parameters, "parameters")
     phantom = parameters.phantom
     cores, hearts, fats = phantom.core_scales, phantom.heart_scales, phantom.fat_layers
     means, sds = np.transpose([phantom.azimuth, phantom.tilt, phantom.liver_gap])

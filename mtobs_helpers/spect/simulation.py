@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..files import atomic_path, make_writable_folder
 from ..imaging.channels import apply_channels, square_channels
-from ..validation import whole_number
+from ..validation import require_type, whole_number
 from .chain import ImagingChain
 from .parameters import ISOTOPES, Parameters
 from .population import Anatomy, Scan, anatomies
@@ -32,7 +32,19 @@ from .study import (
 
 @dataclass(frozen=True)
 class Run:
-    """Everything that decides what an anatomy's file holds."""
+    """Everything that decides what an anatomy's file holds.
+
+    Attributes
+    ----------
+    parameters : Parameters
+        The study's parameters.
+    seed : int
+        The study's seed.
+    uptakes : int
+        The uptake draws of each anatomy.
+    keep_images : bool
+        Whether the file holds the images too.
+    """
 
     parameters: Parameters
     seed: int
@@ -41,12 +53,25 @@ class Run:
 
 
 def simulate_anatomy(anatomy: Anatomy, run: Run) -> xr.Dataset:
-    """Return the channel outputs, and if asked the images, of every scan of one anatomy."""
+    """Simulate every scan of one anatomy.
+
+    Parameters
+    ----------
+    anatomy : Anatomy
+        The patient.
+    run : Run
+        What to simulate.
+
+    Returns
+    -------
+    xarray.Dataset
+        The channel outputs and, if asked for, the images.
+    """
     parameters = run.parameters
     shape = (1, run.uptakes, len(parameters.defects), 2)
     scans = [Scan(uptake, defect + 1, truth) for _, uptake, defect, truth in np.ndindex(shape)]
     channels = square_channels(parameters.processing.crop)
-    variables: dict[str, Any] = {}
+    variables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
     with threadpool_limits(1):
         chain = ImagingChain(anatomy, parameters, run.seed)
         for isotope in ISOTOPES:
@@ -68,7 +93,7 @@ def simulate_anatomy(anatomy: Anatomy, run: Run) -> xr.Dataset:
     return xr.Dataset(variables, _coordinates(anatomy, run), attributes)
 
 
-def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, Any]:
+def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, object]:
     parameters, traits = run.parameters, asdict(anatomy)
     defects = [defect.model_dump() for defect in parameters.defects]
     return {
@@ -83,11 +108,14 @@ def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, Any]:
     }
 
 
-def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flattened(values: dict[str, object], prefix: str = "") -> dict[str, object]:
+    """Turn nested sections into one, with dotted names."""
+    flat: dict[str, object] = {}
     for name, value in values.items():
-        nested = isinstance(value, dict)
-        flat |= _flattened(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+        if isinstance(value, dict):
+            flat |= _flattened(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
     return flat
 
 
@@ -178,14 +206,50 @@ def simulate(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Study:
-    """Simulate the study into the folder `out`, or resume it there, and return it.
+    """Simulate the study into a folder, or resume it there.
 
     An image depends only on the parameters, the seed and its own identity. A later call may ask
     for more anatomies; the study then holds every anatomy in the folder.
+
+    Parameters
+    ----------
+    out : str or pathlib.Path
+        The folder. It gets `run.json`, a file for each anatomy, and `study.nc`. One that holds a
+        run with other parameters is refused.
+    parameters : Parameters, optional
+        By default, the book's.
+    anatomy_count : int, optional
+        Simulate only the first so many of `anatomies`. By default, all.
+    uptakes : int, default 20
+        The uptake draws of each anatomy.
+    seed : int, default 0
+        Seeds the anatomies, the uptake and the noise.
+    keep_images : bool, default False
+        Store the short-axis images in each anatomy's file, beside the channel outputs.
+    workers : int, optional
+        The processes to use on this machine. By default, one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run there instead.
+    progress : bool, default False
+        Show a progress bar.
+
+    Returns
+    -------
+    Study
+        The study, as `load_study` would open it.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section III.
     """
-    folder, parameters = Path(out), parameters or Parameters()
+    folder = Path(out)
+    parameters = parameters or Parameters()
+    require_type(parameters, Parameters, "parameters")
     run = Run(
-        parameters, whole_number(seed, "seed", 0), whole_number(uptakes, "uptakes"), keep_images
+        parameters,
+        seed=whole_number(seed, "seed", 0),
+        uptakes=whole_number(uptakes, "uptakes"),
+        keep_images=keep_images,
     )
     population = anatomies(parameters, run.seed)
     wanted = len(population) if anatomy_count is None else whole_number(anatomy_count, "anatomies")
@@ -203,8 +267,8 @@ def simulate(
     done = wanted - len(todo)
     for dataset in tqdm(
         results,
-        "Simulating",
-        wanted,
+        desc="Simulating",
+        total=wanted,
         initial=done,
         unit="anatomy",
         smoothing=0,
