@@ -35,6 +35,10 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_class_signature: mixed
+    napoleon_google_docstring: false
+    napoleon_custom_sections: [[Attributes, params_style]] # allows "low, high : float"
+    toc_object_entries: false
+    add_module_names: false
     default_role: code
     bibtex_reference_style: author_year
     html_static_path: [book/_static]

@@ -12,6 +12,7 @@ import yaml
 from nbformat import NotebookNode
 
 from ..files import SOURCES
+from .api import api_reference
 from .chapters import Chapter, tagged
 from .generated import parameter_reference, write_front_figure
 
@@ -129,6 +130,7 @@ def _lay_out(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> None:
     _copy_prose(stage)
     shutil.copyfile(SOURCES / "_config.yml", stage / "_config.yml")
     (stage / "book/manual/parameters.md").write_text(parameter_reference(), encoding="utf-8")
+    (stage / "book/manual/api.md").write_text(api_reference(), encoding="utf-8")
     write_front_figure(stage / "book/front.png")
     (stage / "notebooks").mkdir()
     for chapter, notebook in notebooks.items():
