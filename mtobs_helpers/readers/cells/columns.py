@@ -77,7 +77,7 @@ class Cells:
         try:
             label_of = spellings.canonical_labels(Counter(cells), marks)
         except spellings.SpellingError as error:
-            row = cells.index(error.written) if error.written in cells else 0
+            row = next((k for k, cell in enumerate(cells) if error.written in cell), 0)
             raise self.error(row, name, str(error)) from None
         return np.array([label_of[cell] for cell in cells], dtype=object)
 
@@ -95,7 +95,7 @@ class Cells:
             return self.error(int(np.argmax(codes == labels.index(label))), column, problem)
 
         if "" in labels:
-            raise error("", "the cell is empty; fill it in, or delete the whole case")
+            raise error("", "the value is missing; fill it in, or delete the whole case")
         if present != "":
             chosen = [spellings.label_key(k) == spellings.label_key(present) for k in labels]
             if not any(chosen):
@@ -104,9 +104,9 @@ class Cells:
                 rarest = labels[np.bincount(codes).argmin()]
                 raise error(rarest, f"{rarest!r} is one of {len(labels)} values; use only two")
             return np.array(chosen, dtype=np.int64)[codes]
-        if set(labels) == {"-1", "1"}:
+        if set(labels) == {"-1", "1"} and column == "truth":
             return self.truths("1", column=column)
-        truths = [spellings.truth_of(label) for label in labels]
+        truths = [spellings.truth_of(label, column) for label in labels]
         if None in truths:
             unknown = labels[truths.index(None)]
             if len(labels) == 2 and column == "truth":

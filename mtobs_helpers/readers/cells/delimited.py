@@ -8,10 +8,11 @@ from itertools import islice
 from pathlib import Path
 
 from .. import limits
-from .header import TITLE_ROWS, header_position
+from .header import TITLE_ROWS, column_key, header_position
 
 _DELIMITERS = ",;\t|"
 #: NumPy writes "# " before a header or a footer, and MATLAB's users "% ".
+_COMMENT_MARKS = ("# ", "% ")
 _COMMENT = re.compile(r"^[#%]+ *(?=[^#%,;\t|])")
 
 
@@ -39,19 +40,28 @@ def _fields(line: str, delimiter: str) -> list[str]:
     return next(_split([_COMMENT.sub("", line)], delimiter), [])
 
 
+def _could_be_data(line: str, delimiter: str, width: int) -> bool:
+    keys = [column_key(cell) for cell in _fields(line, delimiter)]
+    return len(keys) - width in (0, 1) and "truth" not in keys and line[:2] not in _COMMENT_MARKS
+
+
 def _find_header(top: list[str]) -> tuple[int, str] | None:
-    """Return the header's line and what separates its names. Spaces come last: prose has them."""
-    candidates = []
+    """Return the header's line and what separates its names.
+
+    A title may mention the truth too, so the line is preferred that the next one fits, and spaces
+    are the last choice.
+    """
+    candidates: dict[tuple[str, ...], tuple[bool, bool, bool, int, str]] = {}
     for position, line in enumerate(top):
-        following = next((later for later in top[position + 1 :] if later.strip()), "")
+        following = next(filter(str.strip, top[position + 1 :]), "")
         for delimiter in _DELIMITERS + " ":
             names = _fields(line, delimiter)
             if header_position([names]) is not None:
-                misfit = len(_fields(following, delimiter)) - len(names) not in (0, 1)
-                remark = following.startswith(("# ", "% "))
-                weak = delimiter == " " or len(names) == 1
-                candidates.append((weak, misfit or remark, position, delimiter))
-    return min(candidates)[2:] if candidates else None
+                no_truth = "truth" not in map(column_key, names)
+                misfit = not _could_be_data(following, delimiter, len(names))
+                rank = (delimiter == " ", no_truth, misfit, position, delimiter)
+                candidates.setdefault(tuple(names), rank)
+    return min(candidates.values())[-2:] if candidates else None
 
 
 def _data_delimiter(line: str, width: int, usual: str) -> str:
@@ -88,7 +98,7 @@ def _rows(path: Path, text: str) -> tuple[list[list[str]], int | None, str]:
     position, delimiter = found
     heading, below = lines[position], lines[position + 1 :]
     header = _fields(heading, delimiter)
-    if heading.startswith(("# ", "% ")):
+    if heading.startswith(_COMMENT_MARKS):
         below = ["" if line.startswith(heading[:2]) else line for line in below]
         first = next(filter(str.strip, below), "")
         delimiter = _data_delimiter(first, len(header), delimiter)

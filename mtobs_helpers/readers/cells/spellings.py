@@ -32,8 +32,12 @@ _TRUTH_OF = {
     for pair in _TRUTHS.split()
     for truth, word in enumerate(pair.split("/"))
 }
+#: These say how a trial went, and nothing of whether there was a signal.
+_OUTCOME_OF = {"incorrect": 0, "wrong": 0, "miss": 0, "correct": 1, "right": 1, "hit": 1}
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
-_ROUNDED_IDENTIFIER = re.compile(r"\d[.,]\d{4,5}E\+(1[1-9]|[2-9]\d)", re.ASCII)
+_ROUNDED_IDENTIFIER = re.compile(r"\d[.,]\d{3,4}[1-9]E\+(1[1-9]|[2-9]\d)", re.ASCII)
+#: What is left of a character that was once read in the wrong encoding, such as "Âµ" of "µ".
+_GARBLED = re.compile("[ÂÃÎÐÑ][¡-¿]|â€|\N{REPLACEMENT CHARACTER}")
 #: Beyond this power of ten, "12e345" is a code and not a number.
 _LARGEST_EXPONENT = 30
 
@@ -47,14 +51,20 @@ class SpellingError(ValueError):
 
 
 def _tidy(written: str) -> str:
-    label = unicodedata.normalize("NFC", written).replace("\N{MINUS SIGN}", "-")
-    return " ".join(label.split())
+    """Drop stray spaces and marks of no width, and write digits and the minus sign in ASCII."""
+    if not written.isascii():
+        visible = (c for c in written if unicodedata.category(c) != "Cf")
+        written = "".join(str(unicodedata.decimal(c, c)) for c in visible)
+        written = unicodedata.normalize("NFC", written).replace("\N{MINUS SIGN}", "-")
+    return " ".join(written.split())
 
 
 def _plain_number(label: str) -> str | None:
     """Return the number in its shortest spelling without an exponent, or None for other text."""
     if not NUMBER.fullmatch(label):
         return None
+    if label.isdigit():
+        return label.lstrip("0") or "0"
     number = Decimal(label.replace(",", "."))
     if abs(number.adjusted()) > _LARGEST_EXPONENT and "e" in label.lower():
         return None
@@ -79,14 +89,15 @@ def label_key(written: object) -> str:
     return _plain_number(label) or label.casefold()
 
 
-def truth_of(label: str) -> int | None:
-    """Return 0 or 1 for a canonical label that can only mean absent or present."""
-    return None if label.startswith("-") else _TRUTH_OF.get(column_key(label))
+def truth_of(label: str, column: str) -> int | None:
+    """Return 0 or 1 for a canonical label that can only mean no or yes in this column."""
+    words = _TRUTH_OF if column == "truth" else _TRUTH_OF | _OUTCOME_OF
+    return None if label.startswith("-") else words.get(column_key(label))
 
 
 def _counts_after_the_point(labels: Collection[str]) -> bool:
     """Say whether labels count on from 1.9 to 1.10, as versions and patients' scans do."""
-    stems = (label[:-3] for label in labels if re.fullmatch(r"[1-9]\d*\.10", label))
+    stems = (label[:-3] for label in labels if label.endswith(".10") and label[0] in "123456789")
     return any(
         f"{stem}.9" in labels and (f"{stem}.90" not in labels or f"{stem}.89" in labels)
         for stem in stems
@@ -122,6 +133,8 @@ def _numbers(labels: Collection[str], thousands_marks: str) -> dict[str, str]:
 def _check_label(written: str, label: str) -> None:
     if not label.isprintable():
         raise SpellingError(written, "holds an invisible character; remove it")
+    if _GARBLED.search(label):
+        raise SpellingError(written, "is garbled; type it again, and save the table as UTF-8")
     if _SPREADSHEET_ERROR.fullmatch(label):
         raise SpellingError(written, "is a spreadsheet's error; mend the formula")
     if _ROUNDED_IDENTIFIER.fullmatch(label):
