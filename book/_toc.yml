@@ -37,6 +37,7 @@ parts:
       - file: book/manual/rerunning
       - file: book/manual/parameters
       - file: book/manual/tables
+      - file: book/manual/table-files
       - file: book/manual/simulation
       - file: book/manual/methods
       - file: book/manual/dose
