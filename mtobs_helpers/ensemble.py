@@ -164,6 +164,21 @@ class Ensemble(Design):
         """
         return self._changed(shares=shares)
 
+    def with_observer(self, observer: Any) -> "Ensemble":
+        """Have the same images read by another observer.
+
+        Parameters
+        ----------
+        observer : classifier or None
+            The one to use unless another is asked for. None is the linear discriminant.
+
+        Returns
+        -------
+        Ensemble
+            A copy with that observer.
+        """
+        return self._changed(observer=observer)
+
     def _changed(self, **changes: Any) -> "Ensemble":
         kept = {
             "features": self.features,

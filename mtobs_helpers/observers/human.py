@@ -10,11 +10,21 @@ from ..validation import Floats, Seed, finite_array
 
 
 def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = None) -> Floats:
-    """Return channels on whose features `prewhiten=False` is the non-prewhitening observer.
+    """Return orthonormal combinations of channels, with or without an eye filter.
 
-    They are orthonormal combinations of `channels`, so the template is the mean signal as far as
-    the channels can draw it. With the known signal as the only channel, this is the classical
-    observer. `eye_peak`, in cycles per pixel, filters both the image and the template.
+    On their features, `prewhiten=False` uses the mean signal as far as the channels can draw it.
+    That is the non-prewhitening observer only if the known signal is the one channel; `evaluate`
+    with ``observer="npw"`` gives that observer directly.
+
+    Parameters
+    ----------
+    channels : array_like of shape (channels, rows, columns)
+    eye_peak : float, optional
+        Filter both the image and the template by an eye that peaks here, in cycles per pixel.
+
+    Returns
+    -------
+    ndarray of shape (channels, rows, columns)
     """
     channels = finite_array(channels, "channels", 3)
     shape = channels.shape[1:]
@@ -33,7 +43,23 @@ def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = N
 
 
 def with_internal_noise(ensemble: Ensemble, level: float, *, rng: Seed = 0) -> Ensemble:
-    """Add independent noise to each feature, with `level` times its signal-absent variance."""
+    """Add one draw of independent noise to each feature.
+
+    An AUC then depends on the draw. ``LinearDiscriminant(internal_noise=level)`` averages over it.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+    level : float
+        The noise's variance over the feature's signal-absent variance in the sub-ensemble.
+    rng : int or numpy.random.Generator, default 0
+        The source of the noise.
+
+    Returns
+    -------
+    Ensemble
+        A copy with the noisy features.
+    """
     if finite_array(level, "the internal noise", 0) < 0:
         raise ValueError(f"the internal noise cannot be negative, but is {level}")
     sds = np.array([p.features[p.truth == 0].std(axis=0) for p in ensemble.split().values()])

@@ -1,0 +1,88 @@
+"""The multi-slice observer that scores each slice first, and then weighs the scores."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..validation import Floats, Ints, finite_array, whole_number
+from .interface import ModelObserver
+from .templates import Template
+
+
+class SliceScoresObserver(ModelObserver):
+    """A Hotelling template for one slice, and a second one over the scores of all slices.
+
+    It learns channels + slices weights, where the linear discriminant of all features learns
+    channels x slices, so it needs fewer cases. The first template is that of the middle slice.
+
+    Parameters
+    ----------
+    slices : int
+        The number of slices. The features are those of the first slice, then the second, and so on.
+
+    References
+    ----------
+    Platisa et al. (2011), Channelized Hotelling observers for the assessment of volumetric imaging
+    data sets, J. Opt. Soc. Am. A 28, 1145-1163.
+    """
+
+    def __init__(self, slices: int) -> None:
+        self.slices = slices
+
+    def fit(
+        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Estimate both templates.
+
+        Parameters
+        ----------
+        features : array_like of shape (images, slices * channels)
+            The training images.
+        truth : array_like of shape (images,)
+            0 where the signal is absent and 1 where it is present.
+        sample_weight : array_like of shape (images,), optional
+            How much each image counts within its class.
+
+        Returns
+        -------
+        self
+        """
+        features, truth, weights = self._training_data(features, truth, sample_weight)
+        by_slice = self._by_slice(features)
+        self.in_slice_ = _hotelling(by_slice[:, self.slices // 2], truth, weights).weights
+        self.across_slices_ = _hotelling(by_slice @ self.in_slice_, truth, weights)
+        return self
+
+    def decision_function(self, features: ArrayLike) -> Floats:
+        """Return the linear discriminant of the slices' scores.
+
+        Parameters
+        ----------
+        features : array_like of shape (images, slices * channels)
+            The images to score.
+
+        Returns
+        -------
+        ndarray of shape (images,)
+            Higher where the signal is more likely.
+        """
+        by_slice = self._by_slice(finite_array(features, "features", 2))
+        return self.across_slices_.discriminant(by_slice @ self.in_slice_)
+
+    def _by_slice(self, features: Floats) -> Floats:
+        if features.shape[1] % whole_number(self.slices, "slices"):
+            raise ValueError(
+                f"{features.shape[1]} features do not divide into {self.slices} slices"
+            )
+        return features.reshape(len(features), self.slices, -1)
+
+
+def _hotelling(features: Floats, truth: Ints, weights: Floats) -> Template:
+    means = np.array([np.average(features[truth == t], 0, weights[truth == t]) for t in (0, 1)])
+    residuals = (features - means[truth]) * np.sqrt(weights / weights.sum())[:, None]
+    sds = np.linalg.norm(residuals, axis=0)
+    sds[sds == 0] = 1
+    correlation = (residuals / sds).T @ (residuals / sds)
+    template = np.linalg.lstsq(correlation, (means[1] - means[0]) / sds, rcond=1e-12)[0] / sds
+    return Template(template, means.mean(axis=0))
