@@ -1,0 +1,149 @@
+"""A study's conditions: the combinations of its factors."""
+
+import re
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..readers.cells import Cells, column_key, label_key
+from .options import ReadOptions
+
+Label = TypeVar("Label")
+
+_NUMBER = re.compile(r"(\d+(?:[.,]\d+)?|[.,]\d+)")
+_NEVER_FACTORS = ("truth", "case", "subensemble", "image")
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """The conditions of a study, and what tells them apart.
+
+    Attributes
+    ----------
+    levels : pandas.DataFrame
+        A row for each condition, indexed by its name, and a column for each factor. A factor
+        whose labels are all numbers holds numbers. Without factors there is no column.
+    dose : str
+        The factor that is a dose, or "".
+    """
+
+    levels: pd.DataFrame
+    dose: str = ""
+
+    @property
+    def numeric(self) -> list[str]:
+        """The factors that hold numbers."""
+        return [name for name in self.levels if self.levels[name].dtype.kind in "if"]
+
+    def pairs(self) -> list[tuple[str, str, str]]:
+        """Return the conditions to compare, and the factor in which each pair differs.
+
+        Only one factor changes at a time. The dose stays fixed if anything else can change, since
+        the dose curves show what it does.
+        """
+        if self.levels.columns.empty:
+            return [(a, b, "condition") for a, b in combinations(self.levels.index, 2)]
+        by_factor = {name: self._pairs_in(name) for name in self.levels}
+        apart_from_dose = [by_factor[name] for name in by_factor if name != self.dose]
+        return [pair for pairs in apart_from_dose for pair in pairs] or by_factor.get(self.dose, [])
+
+    def _pairs_in(self, factor: str) -> list[tuple[str, str, str]]:
+        groups: dict[tuple, list[str]] = {}
+        for name, *others in self.levels.drop(columns=factor).itertuples():
+            groups.setdefault(tuple(others), []).append(name)
+        return [(a, b, factor) for names in groups.values() for a, b in combinations(names, 2)]
+
+    def systems(self) -> dict[str, dict[float, str]]:
+        """Return, for each combination of the other factors, the condition at each dose."""
+        if not self.dose:
+            raise ValueError("the study has no dose; name its column with the option dose")
+        systems: dict[str, dict[float, str]] = {}
+        for name, *others in self.levels.drop(columns=self.dose).itertuples():
+            system = ", ".join(map(_as_text, others)) or "all"
+            systems.setdefault(system, {})[float(self.levels.loc[name, self.dose])] = name
+        return systems
+
+
+def find_label(wanted: object, labels: list[Label], what: str) -> Label:
+    """Return the label that a user means, in whatever spelling."""
+    for label in labels:
+        if label_key(label) == label_key(wanted):
+            return label
+    raise ValueError(f"there is no {what} {wanted!r}; choose from {labels}")
+
+
+def read_conditions(cells: Cells, options: ReadOptions) -> tuple[np.ndarray, Conditions]:
+    """Return each row's condition, and the conditions."""
+    stated = cells.labels("condition")
+    names = _factor_columns(cells, options)
+    if not names:
+        return stated, Conditions(pd.DataFrame(index=pd.unique(stated)))
+    dose = names[[*map(column_key, names)].index(column_key(options.dose))] if options.dose else ""
+    levels = pd.DataFrame({name: _levels(cells, name, is_dose=name == dose) for name in names})
+    distinct = levels.drop_duplicates()
+    spelt = [
+        ", ".join(f"{name}={_as_text(value)}" for name, value in zip(names, row))
+        for row in distinct.itertuples(index=False)
+    ]
+    labels = np.array(spelt, dtype=object)[levels.groupby(names, sort=False).ngroup()]
+    merged = pd.Series(stated).groupby(labels).transform("first") != stated
+    if merged.any():
+        problem = "the factors do not tell this condition from another; add 'condition' to them"
+        raise cells.error(int(merged.idxmax()), "condition", problem)
+    if len(set(stated)) == len(distinct) and all(stated):
+        labels = stated
+    return labels, Conditions(distinct.set_axis(labels[distinct.index]), dose)
+
+
+def _factor_columns(cells: Cells, options: ReadOptions) -> list[str]:
+    """Return the factors as the header spells them."""
+    wanted = list(options.factors)
+    if options.dose and not wanted and _names_systems(cells, options.dose):
+        wanted.append("condition")
+    if options.dose:
+        wanted.append(options.dose)
+    header = {column_key(name): name for name in cells.header if name}
+    for name in wanted:
+        if column_key(name) not in header or column_key(name) in _NEVER_FACTORS:
+            raise ValueError(
+                f"{cells.name} has no column {name!r} that can be a factor; it has {cells.header}"
+            )
+    return list(dict.fromkeys(header[column_key(name)] for name in wanted))
+
+
+def _names_systems(cells: Cells, dose: str) -> bool:
+    """Say whether the column "condition" holds more than the dose does."""
+    pairs = set(zip(cells.labels("condition"), cells.labels(dose)))
+    return len(pairs) > len({level for _, level in pairs})
+
+
+def _levels(cells: Cells, name: str, *, is_dose: bool) -> pd.Series:
+    labels = pd.Series(cells.labels(name), dtype=object)
+    if (labels == "").any():
+        raise cells.error(int((labels == "").idxmax()), name, "the cell is empty; fill it in")
+    numbers = pd.to_numeric(labels, errors="coerce")
+    numeric = np.isfinite(numbers).all() and numbers.nunique() == labels.nunique()
+    if not is_dose:
+        return numbers if numeric else labels
+    doses = numbers if numeric else _numbers_with_one_unit(cells, name, labels)
+    if (doses <= 0).any():
+        raise cells.error(int((doses <= 0).idxmax()), name, "a dose must be above zero")
+    return doses
+
+
+def _numbers_with_one_unit(cells: Cells, name: str, labels: pd.Series) -> pd.Series:
+    """Read doses such as "10 mGy", "25%" or "dose_010"."""
+    parts = {label: _NUMBER.split(label.replace(" ", "")) for label in labels.unique()}
+    usual = parts[labels.iloc[0]]
+    for label, each in parts.items():
+        if len(each) != 3 or each[::2] != usual[::2] or re.search(r"[1-9],\d{3}$", each[1]):
+            problem = f"{label!r} is not a dose; give plain numbers, all in the same unit"
+            raise cells.error(int((labels == label).idxmax()), name, problem)
+    return pd.to_numeric(labels.map({k: each[1].replace(",", ".") for k, each in parts.items()}))
+
+
+def _as_text(level: object) -> str:
+    return f"{level:.12g}" if isinstance(level, float) else str(level)
