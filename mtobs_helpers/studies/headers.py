@@ -1,0 +1,166 @@
+"""Hold the headers of a study's images against each other: orientation, pixel size and unit."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from ..imaging.image import Image
+from ..imaging.orientation import Turn, orientation_code, orientation_from_code, turn_between
+from ..imaging.regions import Triple
+from ..readers.images import INVERTED
+from ..validation import Floats
+from .options import ReadOptions
+
+#: Lengths within this fraction of each other are the same.
+_TOLERANCE = 0.01
+
+Spacing = tuple[float | None, float, float]
+
+
+class Orientations:
+    """Turns every image the same way round, and refuses centres that could be counted two ways."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._option = options.orientation
+        #: Whether the table counts in the turned images, and not in the stored ones.
+        self.counted_after_turn = options.orientation not in ("", "stored")
+        self._planes = [orientation_from_code(self._option)] if self.counted_after_turn else []
+        self._turns: dict[bytes, Turn] = {}
+        self._places: dict[Hashable, tuple[tuple, Floats]] = {}
+
+    def turn(self, image: Image) -> Turn:
+        """Return the turn that brings an image in line with the first one in its plane."""
+        if image.orientation is None:
+            return Turn()
+        key = image.orientation.round(3).tobytes()
+        if key not in self._turns:
+            self._turns[key] = self._find_turn(image.orientation)
+        return self._turns[key]
+
+    def _find_turn(self, axes: Floats) -> Turn:
+        for wanted in self._planes:
+            if turn := turn_between(axes, wanted):
+                return turn
+        if self.counted_after_turn:
+            raise ValueError(
+                f"it is stored as {orientation_code(axes)}, in a plane that cannot be turned to "
+                f"{self._option}; give --orientation stored, and each centre as its file has it"
+            )
+        self._planes.append(axes)
+        return Turn()
+
+    def centre(self, image: Image, shape: tuple[int, ...], stated: tuple, label: str) -> tuple:
+        """Return where the table's (slice, row, column) lies in the turned image."""
+        if self.counted_after_turn or image.orientation is None:
+            return stated
+        turned = self.turn(image).point(stated, shape)
+        earlier, axes = self._places.setdefault((label, stated), (turned, image.orientation))
+        mirrored = turn_between(image.orientation, axes) not in (None, Turn())
+        if not self._option and mirrored and not np.allclose(turned, earlier, atol=0.01):
+            ours, theirs = orientation_code(image.orientation), orientation_code(axes)
+            raise ValueError(
+                f"it is stored as {ours} and an earlier image as {theirs}, so the same centre is a "
+                f"different place in each; give --orientation {theirs} or --orientation {ours} for "
+                "the way in which the centres were counted, or --orientation stored if each is "
+                "right for its own file"
+            )
+        return turned
+
+
+class PixelSizes:
+    """Finds each image's pixel size, and refuses to count in pixels that differ."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        #: Every (slice, row, column) spacing met so far, in mm.
+        self.seen: dict[Spacing, None] = {}
+        #: Whether any was more than a program's default of 1.
+        self.any_real = False
+
+    def spacing(self, image: Image, stated: float, default: bool) -> Spacing | None:
+        """Return the spacing in mm, from the row's own cell, the option or the header.
+
+        `default` says that the header holds only the 1 that programs write when given nothing.
+        """
+        header = (None, *image.spacing)[-3:] if image.spacing else (None, None, None)
+        self.any_real |= bool(image.spacing or self._options.pixel_size or stated > 0)
+        if not np.isnan(stated):
+            return header[0], stated, stated
+        option = self._options.pixel_size
+        if not isinstance(option, tuple):
+            if header[1] is None or header[2] is None:
+                return (1.0, 1.0, 1.0) if default else None
+            return header[0], header[1], header[2]
+        if header[1:] not in ((None, None), (1, 1)) and not _same(header[1:], option[-2:]):
+            raise ValueError(
+                f"its header gives pixels of {_text(header[1:])} mm and --pixel-size "
+                f"{_text(option[-2:])} mm; leave the option out, or overrule the header in a "
+                "column 'pixel_size'"
+            )
+        return (header[0], *option)[-3:]
+
+    def step(self, image: Image, stated: float, default: bool, turn: Turn) -> Triple:
+        """Return the length of the turned image's pixels, in the study's unit."""
+        spacing = self.spacing(image, stated, default)
+        if spacing is None:
+            if self._options.units == "mm":
+                raise ValueError(
+                    "it gives no pixel size, which millimetres need; give --pixel-size"
+                )
+            return 1.0, 1.0, 1.0
+        spacing = turn.order(spacing)
+        if spacing not in self.seen:
+            self._admit(spacing)
+        deep, down, across = spacing
+        if self._options.units == "mm":
+            return deep or down, down, across
+        return (deep or down) / down, 1.0, 1.0
+
+    def _admit(self, spacing: Spacing) -> None:
+        options, first = self._options, next(iter(self.seen), spacing)
+        self.seen[spacing] = None
+        in_depth = options.slices > 1 and (
+            options.known_signal or options.slice_model == "volumetric"
+        )
+        if options.units == "mm":
+            if in_depth and spacing[0] is None:
+                raise ValueError("it gives no slice distance; give --pixel-size three lengths")
+            return
+        axes = slice(0, 3) if in_depth and spacing[0] and first[0] else slice(1, 3)
+        if not _same(spacing[axes], first[axes]):
+            raise ValueError(
+                f"its pixels are {_text(spacing[axes])} mm but an earlier image's are "
+                f"{_text(first[axes])} mm, so channels in pixels would not be the same channels; "
+                "give --units mm, with sizes and the crop in mm"
+            )
+
+
+class ValueUnits:
+    """Refuses a condition whose images are in different units."""
+
+    def __init__(self) -> None:
+        #: The unit of each condition that names one.
+        self.of: dict[str, str] = {}
+        self._inverted: dict[str, bool] = {}
+
+    def admit(self, image: Image, condition: str) -> None:
+        """Note an image's unit. None is taken to be like any, unless that is an inverted one."""
+        inverted = image.unit.endswith(INVERTED)
+        if self._inverted.setdefault(condition, inverted) != inverted:
+            raise ValueError(
+                "its polarity differs from an earlier image's, and its values cannot be turned "
+                "over exactly; export the images of a condition with one polarity"
+            )
+        if image.unit and self.of.setdefault(condition, image.unit) != image.unit:
+            raise ValueError(
+                f"its values are in {image.unit} but an earlier image's are in "
+                f"{self.of[condition]}; export the images of a condition in one unit"
+            )
+
+
+def _same(lengths: tuple, others: tuple) -> bool:
+    return bool(np.allclose(lengths, others, rtol=_TOLERANCE, atol=0))
+
+
+def _text(lengths: tuple) -> str:
+    return " x ".join(f"{length:.4g}" for length in lengths)
