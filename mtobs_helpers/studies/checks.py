@@ -1,0 +1,54 @@
+"""Checks on a study: are the signals where stated, and do the observer's assumptions hold?"""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from ..ensemble import Ensemble
+from ..inference.diagnostics import diagnose, verdicts
+from ..observers.templates import fit_template
+from ..validation import Floats
+from .previews import Preview
+from .reading import Reading
+
+_ASSUMPTIONS = ["cmd", "determinant_ratio", "determinant_ratio_reference"]
+
+
+def signal_checks(reading: Reading) -> pd.DataFrame:
+    """Return the table of `Evaluation.signal_checks`."""
+    neighbours: dict[int, list[Preview]] = defaultdict(list)
+    for preview in reading.previews.values():
+        if preview.whole is not None:
+            neighbours[id(preview.whole)].append(preview)
+    rows = []
+    places = reading.imaging.places.iterrows() if reading.imaging else ()
+    for (condition, label), place in places:
+        preview = reading.previews[condition, label]
+        found = preview.sighting([p for p in neighbours[id(preview.whole)] if p is not preview])
+        shift = found.shift or (np.nan, np.nan)
+        rows.append((condition, label or "all", *place, found.verdict, found.strength, *shift))
+    stated = ["condition", "subensemble", "row", "column", "slice", "size"]
+    return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
+
+
+def assumption_checks(ensembles: dict[str, Ensemble], seed: int) -> pd.DataFrame:
+    """Return the table of `Evaluation.assumption_checks`."""
+    rows = []
+    for condition, ensemble in ensembles.items():
+        for label, part in ensemble.split().items():
+            try:
+                found = diagnose(part, rng=seed)
+                outcome = [*found[_ASSUMPTIONS].iloc[0], verdicts(found).iloc[0]]
+            except ValueError as error:
+                outcome = [np.nan, np.nan, np.nan, f"Not checked: {error}."]
+            rows.append([condition, label, *outcome])
+    return pd.DataFrame(rows, columns=["condition", "subensemble", *_ASSUMPTIONS, "verdict"])
+
+
+def linear_template(part: Ensemble) -> Floats:
+    """Return the Hotelling weights or, with too few images for them, the mean difference."""
+    if len(part) >= part.features.shape[1] + 2:
+        return fit_template(part).weights
+    absent, present = (part.features[part.truth == truth].mean(axis=0) for truth in (0, 1))
+    return present - absent

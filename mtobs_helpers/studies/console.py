@@ -1,0 +1,40 @@
+"""What ``mtobs evaluate`` prints."""
+
+import textwrap
+
+import pandas as pd
+
+from . import tables
+from .doses import Doses
+from .reading import Reading
+from .results import Results
+
+_WIDTH = 100
+_MOST_ROWS = 200
+
+
+def text(
+    reading: Reading, aucs: Results, answer: list[str], signals: pd.DataFrame, doses: Doses
+) -> str:
+    """Return the answer, then the results, then what was read."""
+    parts = {
+        "Conditions, with 95% intervals": tables.conditions(aucs),
+        f"Differences in {aucs.name(aucs.quoted)}": tables.differences(aucs),
+        "Dose saved at equal detectability": tables.dose_reductions(doses),
+        "Each sub-ensemble": tables.subensembles(aucs),
+        "Other ways to combine the sub-ensembles": tables.strategies(aucs),
+        "Signals": tables.signals(signals, reading.options.units),
+        "Supplied": tables.counts(reading),
+    }
+    opening = "\n".join(textwrap.fill(each, _WIDTH, break_on_hyphens=False) for each in answer)
+    shown = [f"{title}:\n{_aligned(table)}" for title, table in parts.items() if len(table)]
+    return "\n\n".join([opening, *shown, repr(reading)])
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    rows = [list(table), *table.head(_MOST_ROWS).map(str).to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if len(table) > _MOST_ROWS:
+        lines.append(f"  and {len(table) - _MOST_ROWS} more, which --json and --report give")
+    return "\n".join(lines)

@@ -1,0 +1,48 @@
+"""Numbers and lists as they are written in a sentence or a table."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Write a number, never as -0.000."""
+    if np.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    rounded = round(value, digits) + 0.0
+    return f"{rounded:+.{digits}f}" if signed and rounded else f"{rounded:.{digits}f}"
+
+
+def interval(low: float, high: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Write the ends of an interval."""
+    return f"{number(low, digits, signed=signed)} to {number(high, digits, signed=signed)}"
+
+
+def p_value(p: float) -> str:
+    """Write a p-value, never as 0.000."""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_clause(p: float) -> str:
+    """Write "p = 0.020" or "p < 0.001"."""
+    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def spanning(values: Iterable[float], form: str = "g") -> str:
+    """Write "10" if all values are equal, and otherwise "10 to 40"."""
+    ordered = sorted(values)
+    low, high = format(ordered[0], form), format(ordered[-1], form)
+    return low if low == high else f"{low} to {high}"
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Write "a, b and c", or the first few and how many more there are."""
+    texts = list(map(str, items))
+    if len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 case" or "2 cases"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

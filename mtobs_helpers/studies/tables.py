@@ -1,0 +1,142 @@
+"""A study's results as tables to read, for the console, the report and the book."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from .doses import Doses
+from .phrases import interval, number, p_value
+from .reading import Reading
+from .results import Results
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A value as text, with its interval."""
+
+    value: str
+    interval: str
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})"
+
+
+def _auc(aucs: Results, condition: str, measure: str, label: object = None) -> Shown | str:
+    if not aucs.has(condition, measure):
+        return "none"
+    estimate = aucs.estimate(condition, measure, label)
+    return Shown(number(estimate.value), interval(estimate.low, estimate.high))
+
+
+def _heading(aucs: Results, measure: str) -> str:
+    name = aucs.name(measure)
+    return name[0].upper() + name[1:]
+
+
+def in_order(aucs: Results) -> list[str]:
+    """Return the conditions along the dose if there is one, and otherwise the best first."""
+    if not aucs.conditions.dose:
+        return aucs.ranking(aucs.quoted)
+    systems = Doses(aucs).systems.values()
+    return [doses[dose] for doses in systems for dose in sorted(doses)]
+
+
+def conditions(aucs: Results) -> pd.DataFrame:
+    """Return each condition's pooled AUCs, and the quoted one as d'."""
+    rows = []
+    for name in in_order(aucs):
+        value, low, high = aucs.d_prime(name, aucs.quoted)
+        row: dict[str, object] = {"Condition": name or "all"}
+        row[_heading(aucs, aucs.quoted)] = _auc(aucs, name, aucs.quoted)
+        row["As d'"] = Shown(number(value, 2), interval(low, high, 2))
+        rows.append(row | {_heading(aucs, m): _auc(aucs, name, m) for m in aucs.pooled_measures})
+    return pd.DataFrame(rows)
+
+
+def strategies(aucs: Results) -> pd.DataFrame:
+    """Return the other ways to combine the sub-ensembles. With only one there are none."""
+    measures = [measure for measure in aucs.measures if measure not in aucs.pooled_measures]
+    if aucs.untrained:
+        measures = ["averaged"]
+    return pd.DataFrame(
+        {"Condition": name or "all"} | {_heading(aucs, m): _auc(aucs, name, m) for m in measures}
+        for name in (in_order(aucs) if aucs.subensembles else [])
+    )
+
+
+def subensembles(aucs: Results) -> pd.DataFrame:
+    """Return a row for each sub-ensemble of each condition."""
+    return pd.DataFrame(
+        {"Sub-ensemble": label, "Condition": name or "all"}
+        | {_heading(aucs, m): _auc(aucs, name, m, label) for m in aucs.pooled_measures}
+        for label in aucs.subensembles
+        for name in in_order(aucs)
+    )
+
+
+def differences(aucs: Results) -> pd.DataFrame:
+    """Return the differences in the quoted measure."""
+    return pd.DataFrame(
+        {
+            "Higher": row.condition,
+            "Lower": row.against,
+            "Difference": Shown(
+                number(row.value, signed=True), interval(row.low, row.high, signed=True)
+            ),
+            "p": p_value(row.p_value),
+            "Adjusted p": p_value(row.p_adjusted),
+            "Design": row.design,
+        }
+        for row in aucs.differences(aucs.quoted).itertuples()
+    )
+
+
+def dose_reductions(doses: Doses) -> pd.DataFrame:
+    """Return the dose that each system saves, pooled and in each sub-ensemble."""
+    return pd.DataFrame(
+        {
+            "System": new,
+            "Against": reference,
+            "Sub-ensemble": "all" if label is None else label,
+            "Dose saved": str(doses.reduction(new, reference, label)),
+        }
+        for new, reference in doses.pairs
+        for label in [None, *doses.aucs.subensembles]
+    )
+
+
+def counts(reading: Reading) -> pd.DataFrame:
+    """Return the images that were supplied."""
+    table = reading.counts().reset_index().rename(columns=str.capitalize)
+    return table.rename(columns={"Absent": "Absent images", "Present": "Present images"})
+
+
+def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
+    """Sum up `Evaluation.signal_checks` for each signal, over the conditions."""
+    place = ["subensemble", "row", "column", "slice", "size"]
+    rows = []
+    for (label, *numbers), group in checks.groupby(place, dropna=False, sort=False):
+        row = {"Sub-ensemble": label}
+        for heading, column, value in zip(
+            ("Row", "Column", "Slice", f"Size ({units})"), place[1:], numbers
+        ):
+            if checks[column].notna().any() or column in ("row", "column"):
+                row[heading] = "varies" if pd.isna(value) else number(value, 1)
+        verdicts = group["verdict"].value_counts()
+        said = [k if len(group) == 1 else f"{k} in {count}" for k, count in verdicts.items()]
+        rows.append(row | {"Signal": ", ".join(said)})
+    return pd.DataFrame(rows)
+
+
+def assumptions(checks: pd.DataFrame) -> pd.DataFrame:
+    """Sum up `Evaluation.assumption_checks`: each verdict, and where it was given."""
+    names = (checks["condition"] + ": " + checks["subensemble"].astype(str)).str.lstrip(": ")
+    verdicts = checks["verdict"].str.replace(r"^Not checked.*", "Too few images.", regex=True)
+    return pd.DataFrame(
+        {
+            "Verdict": verdict,
+            "Sub-ensembles": f"{len(where)} of {len(checks)}",
+            "Which": "; ".join(where) if len(where) <= 6 else "",
+        }
+        for verdict, where in sorted(names.groupby(verdicts), key=lambda pair: -len(pair[1]))
+    )
