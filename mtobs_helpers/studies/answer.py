@@ -1,0 +1,179 @@
+"""A study's outcome in a few sentences: which is better, by how much, and how surely."""
+
+import numpy as np
+import pandas as pd
+
+from ..inference.diagnostics import IMPORTANT_AUC
+from .doses import Doses
+from .phrases import counted, interval, listing, number, p_clause, spanning
+from .reading import Reading
+from .results import Results
+
+LEVEL = 0.05
+#: A factor with more labels than this is summed up by the best condition alone.
+_MOST_RIVALS = 3
+
+
+def sentences(aucs: Results, doses: Doses) -> list[str]:
+    """Return the answer, ending on the AUC to quote."""
+    if len(aucs.designs) == 1:
+        found = [_one_condition(aucs)]
+    elif aucs.conditions.dose:
+        found = [*_dose_sentences(doses), *_rivalries(aucs)]
+    else:
+        found = [*_best_condition(aucs), *_rivalries(aucs)]
+    return [*found, which_to_quote(aucs)]
+
+
+def which_to_quote(aucs: Results) -> str:
+    """Say which AUC describes this study, and why."""
+    if aucs.untrained:
+        source = (
+            "The scores were used as they are" if aucs.scored else "This observer learns nothing"
+        )
+        return f"{source}, so there is one AUC, and it is the one to quote."
+    cases = spanning(min(design.cases_per_class) for design in aucs.designs.values())
+    if aucs.quoted == "fully_trained":
+        gaps = [
+            aucs.estimate(name, "fully_trained").value - aucs.estimate(name, "pooled").value
+            for name in aucs.designs
+        ]
+        gap = float(np.mean(gaps))
+        side = f"{number(abs(gap))} {'lower' if gap >= 0 else 'higher'}"
+        side += " on average" if len(gaps) > 1 else ""
+        return (
+            "Quote the fully trained AUC, which is the observer's own; the held-out AUC, here "
+            f"{side}, is that of a template learnt from only {cases} cases a class."
+        )
+    name, reason = next(iter(aucs.why_not_trained.items()))
+    reason = reason.partition("; quote")[0]
+    where = f" for {name}" if aucs.trained else ""
+    return (
+        f"Quote the held-out AUC, as that of an observer trained on {cases} cases a class; there "
+        f"is no fully trained AUC{where}, because {reason}."
+    )
+
+
+def _one_condition(aucs: Results) -> str:
+    (name,) = aucs.designs
+    value, low, high = aucs.d_prime(name, aucs.quoted)
+    return (
+        f"The {aucs.name(aucs.quoted)} is {aucs.estimate(name, aucs.quoted)}, which is a d' of "
+        f"{number(value, 2)} ({interval(low, high, 2)})."
+    )
+
+
+def _versus(row: pd.Series, among: int) -> str:
+    """Give one difference with its interval and p-value."""
+    p = p_clause(row["p_adjusted"])
+    p += f" after adjusting for {among} comparisons" if among > 1 else ""
+    return (
+        f"{number(row['value'], signed=True)} (95% CI "
+        f"{interval(row['low'], row['high'], signed=True)}, {p})"
+    )
+
+
+def _best_condition(aucs: Results) -> list[str]:
+    best, measure = aucs.ranking(aucs.quoted)[0], aucs.name(aucs.quoted)
+    differences = aucs.differences(aucs.quoted)
+    own = differences[differences["condition"] == best]
+    found = [f"{best} has the highest {measure}, {aucs.estimate(best, aucs.quoted)}."]
+    if len(own):
+        rival = own.iloc[0]
+        outcome = "is better than" if rival["p_adjusted"] < LEVEL else "cannot be told apart from"
+        which = "" if len(own) == 1 else "the next best, "
+        which = which.replace(",", " that differs in one factor,") if _crossed(aucs) else which
+        found.append(
+            f"It {outcome} {which}{rival['against']}: the difference is "
+            f"{_versus(rival, len(differences))}."
+        )
+    if len(aucs.designs) > 2:
+        others = len(aucs.near_optimal()) - 1
+        found.append(
+            f"{counted(others, 'other condition')} {'is' if others == 1 else 'are'} within "
+            f"{IMPORTANT_AUC} of it, and having been picked as the best of {len(aucs.designs)} "
+            f"flatters its AUC by about {number(aucs.optimism())}."
+        )
+    return found
+
+
+def _crossed(aucs: Results) -> bool:
+    return aucs.conditions.levels.shape[1] > 1
+
+
+def _rivalries(aucs: Results) -> list[str]:
+    """Sum up each two labels of a factor over all settings of the other factors."""
+    if not _crossed(aucs):
+        return []
+    levels, differences = aucs.conditions.levels, aucs.differences(aucs.quoted)
+    found = []
+    for factor, rows in differences.groupby("factor", sort=False):
+        if factor == aucs.conditions.dose or levels[factor].nunique() > _MOST_RIVALS:
+            continue
+        if factor in aucs.conditions.numeric and not aucs.conditions.dose:
+            continue
+        higher, lower = (rows[side].map(levels[factor]) for side in ("condition", "against"))
+        duels = pd.Series(map(frozenset, zip(higher, lower)), rows.index)
+        for _, duel in rows.groupby(duels, sort=False):
+            found.append(_rivalry(aucs, duel, higher[duel.index], lower[duel.index]))
+    return found
+
+
+def _rivalry(aucs: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Series) -> str:
+    winner = rows["value"].groupby(higher).sum().idxmax()
+    loser, won = lower[higher == winner].iloc[0], higher == winner
+    gaps, clear = rows["value"].where(won, -rows["value"]), rows["p_adjusted"] < LEVEL
+    sentence = (
+        f"{winner} has a higher {aucs.name(aucs.quoted)} than {loser} in {(gaps > 0).sum()} of "
+        f"{counted(len(rows), 'comparison')}, with differences of {spanning(gaps, '+.3f')}. After "
+        f"adjusting for their number, it is significantly better in {(clear & won).sum() or 'none'}"
+    )
+    if (clear & ~won).any():
+        sentence += f" and significantly worse in {(clear & ~won).sum()}"
+    return f"{sentence}."
+
+
+def _dose_sentences(doses: Doses) -> list[str]:
+    found = []
+    for new, reference in doses.pairs[:_MOST_RIVALS]:
+        highest = max(doses.systems[reference])
+        found.append(
+            f"The dose that {new} saves while matching {reference} at its highest dose "
+            f"({highest:g}) is {doses.reduction(new, reference)}."
+        )
+    if found:
+        return found
+    return [f"In this study {curve}." for curve in doses.curves().values()]
+
+
+def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str]:
+    """Return what casts doubt on the answer."""
+    found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
+    sizes = {tuple(design.cases_per_class) for design in aucs.designs.values()}
+    if aucs.quoted == "pooled" and not aucs.untrained and len(sizes) > 1:
+        found.append(
+            "The conditions have different numbers of cases. A held-out AUC rises with them, so "
+            "part of each difference may come from the training and not from the images."
+        )
+    return [*found, *(note for note in reading.notes if "--factors" in note)]
+
+
+def _elsewhere(signals: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    return list(signals[signals["verdict"] == "elsewhere"].groupby("subensemble", sort=False))
+
+
+def _misplaced(label: str, rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    signal = "The signal" if label == "all" else f"The signal of sub-ensemble {label}"
+    where = f"{first['down']:+.0f} rows and {first['across']:+.0f} columns from the stated centres"
+    if not np.isnan(first["row"]):
+        where = (
+            f"near row {first['row'] + first['down']:.0f}, column "
+            f"{first['column'] + first['across']:.0f}, not at row {first['row']:g}, column "
+            f"{first['column']:g} as stated"
+        )
+    conditions = f" (in {listing(rows['condition'], 3)})" if first["condition"] else ""
+    return (
+        f"{signal} shows {where}{conditions}. Check the centre and the order of the axes: if they "
+        "are wrong, so are the AUCs."
+    )
