@@ -18,26 +18,25 @@ CLASS_COLOURS = (COLOURS["present"], "#DDCC77", COLOURS["absent"])
 #: For anything else.
 PALETTE = ("#332288", "#56B4E9", "#882255", "#999933", "#000000", "#AAAAAA")
 GREY = "#666666"
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": plt.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": "medium",
+    "errorbar.capsize": 2,
+    "figure.constrained_layout.use": True,
+    "figure.dpi": 110,
+    "figure.facecolor": "white",
+    "font.size": 10,
+    "legend.fontsize": "small",
+    "legend.frameon": False,
+    "lines.markersize": 4,
+}
 
 
 def use_style() -> None:
     """Apply the book's style to all later figures."""
-    plt.rcParams.update(
-        {
-            "axes.prop_cycle": plt.cycler(color=PALETTE),
-            "axes.spines.right": False,
-            "axes.spines.top": False,
-            "axes.titlesize": "medium",
-            "errorbar.capsize": 2,
-            "figure.constrained_layout.use": True,
-            "figure.dpi": 110,
-            "figure.facecolor": "white",
-            "font.size": 10,
-            "legend.fontsize": "small",
-            "legend.frameon": False,
-            "lines.markersize": 4,
-        }
-    )
+    plt.rcParams.update(STYLE)
 
 
 def panels(

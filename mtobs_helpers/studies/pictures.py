@@ -1,0 +1,106 @@
+"""Pictures of a study's images. Each function draws an `Evaluation` on an empty Figure."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.patheffects import withStroke
+from scipy import ndimage
+
+from .. import plots
+from ..validation import Floats
+from .evaluation import Evaluation
+from .figures import WIDTH, short
+from .previews import PREVIEW_SIDE, Preview
+
+MOST_SIGNALS = 6
+_MARK = "#F0E442"
+_OUTLINE = [withStroke(linewidth=2.2, foreground="black")]
+
+
+def fixed_signals(study: Evaluation, condition: str) -> dict[str, Preview]:
+    """Return a condition's signals that have one place, on the first one's grid of pixels."""
+    fixed = {
+        label or "all": preview
+        for (name, label), preview in study.reading.previews.items()
+        if name == condition and preview.whole is not None
+    }
+    grids = {label: each.whole.grid for label, each in fixed.items() if each.whole}
+    return {label: fixed[label] for label in fixed if grids[label] == next(iter(grids.values()))}
+
+
+def whole_image(study: Evaluation, figure: Figure, condition: str | None = None) -> None:
+    """Draw the mean present image, with a circle of the stated size at each stated centre."""
+    condition = study.ranking()[0] if condition is None else condition
+    signals = fixed_signals(study, condition)
+    wholes = list({id(each.whole): each.whole for each in signals.values() if each.whole}.values())
+    mean = np.average(
+        [each.means.means[1] for each in wholes], 0, [each.means.images[1] for each in wholes]
+    )
+    mean, block = ndimage.gaussian_filter(mean, 1.0), wholes[0].block
+    # The grey scale spans what lies around the signals, where a phantom's edge would swamp them.
+    around = np.concatenate([_around(mean, each, block) for each in signals.values()])
+    low, high = np.percentile(around, [0.5, 99.8])
+
+    figure.set_size_inches(WIDTH, 4.2)
+    ax = figure.subplots()
+    extent = (-0.5, mean.shape[1] * block - 0.5, mean.shape[0] * block - 0.5, -0.5)
+    image = ax.imshow(mean, "gray", vmin=low, vmax=high, extent=extent, interpolation="none")
+    ax.set(xlabel="column (pixels from 0)", ylabel="row (pixels from 0)")
+    figure.colorbar(image, label=_unit(study, condition), shrink=0.8)
+    for label, signal in signals.items():
+        row, column = signal.centre
+        _circle(ax, (column, row), signal.size)
+        text = f"({row:.1f}, {column:.1f})"
+        text = text if label == "all" else f"{short(label)} {text}"
+        ax.annotate(
+            plots.literal(text if len(signals) <= MOST_SIGNALS else short(label)),
+            (column, row - (signal.size or 4) / 2),
+            xytext=(0, 4),
+            textcoords="offset points",
+            ha="center",
+            color=_MARK,
+            fontsize="small",
+            path_effects=_OUTLINE,
+        )
+
+
+def _around(mean: Floats, signal: Preview, block: int) -> Floats:
+    reach = int(1.5 * max(signal.size or 0, 6) / block) + 1
+    row, column = (int(at / block) for at in signal.centre)
+    return mean[max(row - reach, 0) : row + reach, max(column - reach, 0) : column + reach].ravel()
+
+
+def _unit(study: Evaluation, condition: str) -> str:
+    units = study.reading.imaging.units if study.reading.imaging else {}
+    return plots.literal(units.get(condition, "pixel value"))
+
+
+def _circle(ax: Axes, centre: tuple[float, float], size: float | None) -> None:
+    if size is None:
+        ax.plot(*centre, "+", color=_MARK, markersize=9, path_effects=_OUTLINE)
+    else:
+        ax.add_patch(Circle(centre, size / 2, fill=False, color=_MARK, path_effects=_OUTLINE))
+
+
+def differences(study: Evaluation, figure: Figure, condition: str | None = None) -> None:
+    """Draw the smoothed difference of the mean images around each of the first few signals."""
+    condition = study.ranking()[0] if condition is None else condition
+    signals = [(k, each) for (name, k), each in study.reading.previews.items() if name == condition]
+    signals = signals[:MOST_SIGNALS]
+    checks = study.signal_checks().set_index(["condition", "subensemble"])
+    columns = 1 if len(signals) == 1 else 2
+    rows = -(-len(signals) // columns)
+    figure.set_size_inches(WIDTH if columns > 1 else 3.4, 0.5 + 2.0 * rows)
+    half = PREVIEW_SIDE / 2
+    for k, (label, signal) in enumerate(signals):
+        ax, label = figure.add_subplot(rows, columns, k + 1), label or "all"
+        extent = (-half, half, half, -half)
+        image = plots.picture(signal.difference, ax, signed=True, extent=extent)
+        verdict = checks.loc[(condition, label), "verdict"]
+        ax.set_title(plots.literal(verdict if label == "all" else f"{short(label)}: {verdict}"))
+        ax.set(xticks=[-20, 0, 20], yticks=[-20, 0, 20])
+        row, column = np.subtract(signal.centre, np.round(signal.centre))
+        _circle(ax, (column, row), signal.size)
+        figure.colorbar(image, shrink=0.85).ax.locator_params(nbins=3)
+    figure.supxlabel("pixels from the stated centre", fontsize="medium")

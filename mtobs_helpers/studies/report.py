@@ -1,0 +1,113 @@
+"""A study's report: one page that needs nothing else, with its figures and numbers as files."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..plots.style import STYLE
+from . import figures, pictures, tables
+from .evaluation import Evaluation
+from .outputs import FIGURES, PAGE, TABLES, claim_report_folder, figure_file
+
+#: Text stays text, for a drawing program to edit, and the same figure gives the same file.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A figure as SVG, and the name of its file."""
+
+    svg: bytes
+    file: str
+
+    @property
+    def address(self) -> str:
+        """The figure in a form that can stand inside the page."""
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+def write_report(study: Evaluation, folder: str | Path) -> Path:
+    """Write the page, the figures and the tables, and return the page's path."""
+    output = claim_report_folder(folder, study.reading.path)
+    drawn = {name: _draw(study, name, draw) for name, draw in _figures_for(study).items()}
+    numbers = [study.results(), study.differences(), study.dose_reductions(), study.scores()]
+    saved = {name: table for name, table in zip(TABLES, numbers) if len(table.columns)}
+    page = _page(study, drawn, list(saved))
+
+    for name, table in saved.items():
+        output.write_csv(name, table)
+    for figure in drawn.values():
+        with output.writing(figure.file) as scratch:
+            scratch.write_bytes(figure.svg)
+    for name in {*TABLES, *map(figure_file, FIGURES)} - {*saved, *map(figure_file, drawn)}:
+        output.discard(name)
+    with output.writing(PAGE) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+    return output.path / PAGE
+
+
+def _figures_for(study: Evaluation) -> dict[str, Callable[[Evaluation, Figure], None]]:
+    reading, several = study.reading, bool(study.aucs.subensembles)
+    dose = bool(reading.conditions.dose)
+    wanted = {
+        "dose": dose and figures.dose,
+        "map": figures.has_map(study) and figures.setting_map,
+        "ranking": not dose and figures.ranking,
+        "lesions": several and not dose and figures.by_subensemble,
+        "lesions-d-prime": several and dose and figures.dose_by_subensemble,
+        "lesions-auc": several and dose and partial(figures.dose_by_subensemble, measure="auc"),
+        "sites": bool(pictures.fixed_signals(study, study.ranking()[0])) and pictures.whole_image,
+        "signals": reading.kind == "images" and pictures.differences,
+        "gaps": reading.kind == "features" and figures.feature_gaps,
+        "roc": figures.roc_curves,
+    }
+    return {name: draw for name, draw in wanted.items() if callable(draw)}
+
+
+def _draw(study: Evaluation, name: str, draw: Callable[[Evaluation, Figure], None]) -> Drawn:
+    with matplotlib.rc_context(STYLE | _SVG):
+        figure, svg = Figure(), io.BytesIO()
+        draw(study, figure)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return Drawn(svg.getvalue(), figure_file(name))
+
+
+def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    aucs, reading = study.aucs, study.reading
+    linear = reading.kind != "scores" and not reading.options.known_signal
+    return environment.get_template("report.html.j2").render(
+        title=reading.path.name,
+        answer=study.answer(),
+        cautions=study.cautions(),
+        measure=aucs.name(aucs.quoted),
+        fully_trained=aucs.quoted == "fully_trained",
+        untrained=aucs.untrained,
+        best=study.ranking()[0] if len(aucs.designs) > 1 else "",
+        figures=drawn,
+        limits={"conditions": figures.MOST_CONDITIONS, "panels": figures.MOST_PANELS},
+        conditions=tables.conditions(aucs),
+        differences=tables.differences(aucs),
+        dose_reductions=tables.dose_reductions(study.doses),
+        subensembles=tables.subensembles(aucs),
+        strategies=tables.strategies(aucs),
+        read=repr(reading).splitlines(),
+        counts=tables.counts(reading),
+        signals=tables.signals(study.signal_checks(), reading.options.units),
+        assumptions=tables.assumptions(study.assumption_checks()) if linear else [],
+        methods=study.methods(),
+        files=files,
+    )
