@@ -46,16 +46,19 @@ from .inference.trained.result import FullyTrained, SquaredDPrime, TrainedEstima
 from .observers.clusters import ClusteredDiscriminant
 from .observers.heldout import held_out_scores, score_ensemble
 from .observers.human import non_prewhitening_channels, with_internal_noise
+from .observers.known_signal import KnownSignalObserver
 from .observers.likelihoods import SumOfLikelihoodsObserver
 from .observers.linear import LinearDiscriminant
 from .observers.mixture import MixtureObserver, fit_gaussian_mixture
 from .observers.quadratic import QuadraticObserver
+from .observers.slices import SliceScoresObserver
 from .observers.templates import Template, fit_template, fit_templates, known_template
 from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
 from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
 from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
 from .scores import Scores
-from .studies.evaluation import Evaluation, evaluate
+from .studies.analysis import evaluate
+from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions
 from .studies.reading import Reading, read_ensemble, read_table
 from .synthetic.mixtures import Mixture, ring_mixture
@@ -77,6 +80,7 @@ __all__ = [
     "Evaluation",
     "FullyTrained",
     "Image",
+    "KnownSignalObserver",
     "LinearDiscriminant",
     "Mixture",
     "MixtureObserver",
@@ -88,6 +92,7 @@ __all__ = [
     "RocCurve",
     "Scores",
     "Site",
+    "SliceScoresObserver",
     "SquaredDPrime",
     "StrategyAucs",
     "StrategyComparison",

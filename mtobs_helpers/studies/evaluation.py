@@ -1,8 +1,8 @@
-"""A user's study from end to end: read the table, run the strategies, compare the conditions."""
+"""The result of a user's study, and everything that can be asked of it."""
 
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
-from itertools import combinations
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,154 +10,341 @@ import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..inference.strategies import STRATEGIES
-from ..inference.sweep import Sweep, sweep
-from ..observers.heldout import held_out_scores
-from ..observers.human import with_internal_noise
-from ..observers.templates import fit_template
-from ..validation import Floats, whole_number
-from .options import ReadOptions
-from .reading import Reading, read_table
-
-_OBSERVERS = {
-    "ld": "linear discriminant (Hotelling template)",
-    "npw": "non-prewhitening observer",
-    "npwe": "non-prewhitening observer with an eye filter",
-}
-_RESAMPLES = 200
+from ..inference.dose import DoseCurve, DoseReduction
+from ..inference.sweep import Sweep
+from ..inference.trained.result import FullyTrained
+from ..observers.heldout import score_ensemble
+from ..roc.estimate import Difference
+from ..scores import Scores
+from ..validation import Floats
+from . import answer, checks, console, methods
+from .doses import Doses
+from .reading import Reading
+from .records import condition_records
+from .results import Results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """The three strategies in each condition of a table."""
+    """What `evaluate` found. Printing it gives the text of ``mtobs evaluate``.
+
+    A *measure* is "fully_trained" (the pooled AUC of the observer with unlimited training), or one
+    of the held-out "pooled", "averaged" and "single", or "auc" for a table of scores.
+
+    Attributes
+    ----------
+    reading : Reading
+        What was read.
+    ensembles : dict of Ensemble
+        The reading's, with the observer that was used. Empty for scores.
+    aucs : Results
+        All estimates; `results` and `differences` list them.
+    internal_noise, sharing : float
+    seed : int
+        As given to `evaluate`.
+    """
 
     reading: Reading
-    #: What the observer saw: the reading's ensembles, with any internal noise.
     ensembles: dict[str, Ensemble]
-    sweep: Sweep
+    aucs: Results
     internal_noise: float
+    sharing: float
     seed: int
 
     def __repr__(self) -> str:
-        tables = [self.reading.counts().reset_index(), self.summary()]
-        texts = [table.to_string(index=False, float_format="{:.3f}".format) for table in tables]
-        if len(self.ensembles) > 1:
-            lines = [
-                f"{a} minus {b}: {d}, {design}" for a, b, d, design in self.comparisons().values
-            ]
-            texts.append("\n".join(["Differences in pooled AUC:", *lines]))
-        return "\n\n".join([repr(self.reading), *texts])
+        opening = [*self.answer(), *(f"Caution: {each}" for each in self.cautions())]
+        return console.text(self.reading, self.aucs, opening, self.signal_checks(), self.doses)
+
+    @property
+    def sweep(self) -> Sweep:
+        """The held-out AUCs, or those of fixed scores, by condition."""
+        return self.aucs.sweep
+
+    @property
+    def fully_trained(self) -> dict[str, FullyTrained]:
+        """The fully trained AUCs of the conditions that have them."""
+        return self.aucs.trained
+
+    @property
+    def measure(self) -> str:
+        """The measure to quote: "fully_trained" if every condition has it."""
+        return self.aucs.quoted
 
     @property
     def prewhiten(self) -> bool:
         """Whether the observer uses the covariance."""
-        return self.reading.options.observer == "ld"
+        return not self.reading.options.known_signal
 
-    def ranking(self, strategy: str = "pooled") -> list[str]:
-        """Return the conditions from the highest AUC to the lowest."""
-        return sorted(self.ensembles, key=lambda name: -self.sweep.results[name][strategy].value)
+    @cached_property
+    def doses(self) -> Doses:
+        """The systems along the dose factor."""
+        return Doses(self.aucs)
+
+    def answer(self) -> list[str]:
+        """Say which condition is better, by how much and how surely.
+
+        Returns
+        -------
+        list of str
+            A few sentences. The last says which AUC to quote.
+        """
+        return answer.sentences(self.aucs, self.doses)
+
+    def cautions(self) -> list[str]:
+        """List what casts doubt on the answer, such as a signal that is not where stated.
+
+        Returns
+        -------
+        list of str
+            A sentence for each; usually none.
+        """
+        return answer.cautions(self.reading, self.aucs, self.signal_checks())
+
+    def ranking(self, strategy: str | None = None) -> list[str]:
+        """Put the conditions in order.
+
+        Parameters
+        ----------
+        strategy : str, optional
+            The measure. By default the one to quote.
+
+        Returns
+        -------
+        list of str
+            The conditions, from the highest AUC to the lowest.
+        """
+        return self.aucs.ranking(strategy or self.measure)
+
+    def results(self) -> pd.DataFrame:
+        """List every AUC, as results.csv does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The condition and its factors, measure, subensemble (None for all together), value, se,
+            low, high, and the same as d': d_prime, d_prime_low and d_prime_high.
+        """
+        return self.aucs.table()
+
+    def differences(self) -> pd.DataFrame:
+        """List every difference between conditions, as differences.csv does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            condition minus against, the factor in which they differ, design (whether they are
+            paired), measure, subensemble, value, se, low, high, p_value and p_adjusted. Holm's
+            adjustment is made within each measure, and apart from that for the sub-ensembles.
+        """
+        return self.aucs.all_differences()
 
     def summary(self) -> pd.DataFrame:
-        """Return a row for each condition and strategy, the best condition first."""
+        """List the three held-out strategies.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition and strategy, the best condition first.
+        """
         tables = {name or "all": self.sweep.results[name].table() for name in self.ranking()}
         return pd.concat(tables, names=["condition"]).reset_index()
 
-    def comparisons(self, strategy: str = "pooled") -> pd.DataFrame:
-        """Return the difference of every two conditions. P-values are not adjusted."""
-        rows = []
-        for a, b in combinations(self.ranking(strategy), 2):
-            first, second = (set(self.ensembles[name].case_labels) for name in (a, b))
-            design = "partly paired" if first & second else "unpaired"
-            difference = self.sweep.difference(strategy, a, b)
-            rows.append((a, b, difference, "paired" if first == second else design))
-        return pd.DataFrame(rows, columns=["higher", "lower", "difference", "design"])
+    def comparisons(self, strategy: str | None = None) -> pd.DataFrame:
+        """List the differences in one measure, each from the higher condition to the lower.
+
+        Parameters
+        ----------
+        strategy : str, optional
+            The measure. By default the one to quote.
+
+        Returns
+        -------
+        pandas.DataFrame
+            higher, lower, difference (a `Difference`), design, and the numbers value, se, low,
+            high, p_value and p_adjusted.
+        """
+        table = self.aucs.differences(strategy or self.measure)
+        turned = table["value"] < 0
+        table.loc[turned, ["condition", "against"]] = table[turned][["against", "condition"]].values
+        table.loc[turned, ["value", "low", "high"]] = -table[turned][
+            ["value", "high", "low"]
+        ].values
+        numbers = ["value", "se", "low", "high", "p_value"]
+        table["difference"] = [Difference(*row) for row in table[numbers].to_numpy().tolist()]
+        table = table.rename(columns={"condition": "higher", "against": "lower"})
+        rank = {name: k for k, name in enumerate(self.ranking(strategy))}
+        table = table.sort_values(["higher", "lower"], key=lambda names: names.map(rank))
+        columns = ["higher", "lower", "difference", "design", *numbers, "p_adjusted"]
+        return table[columns].reset_index(drop=True)
+
+    def dose_curves(self, subensemble: Hashable = None) -> dict[str, DoseCurve]:
+        """Fit d' against dose.
+
+        Parameters
+        ----------
+        subensemble : label, optional
+            One lesion. By default all are pooled.
+
+        Returns
+        -------
+        dict of DoseCurve
+            For each system, which is a combination of the factors other than the dose.
+        """
+        return self.doses.curves(subensemble)
+
+    def dose_reduction(
+        self, new: str, reference: str, *, subensemble: Hashable = None
+    ) -> DoseReduction:
+        """Estimate the fraction of the reference's highest dose that another system saves.
+
+        Parameters
+        ----------
+        new, reference : str
+            Two systems: their levels of the factors other than the dose, separated by commas.
+        subensemble : label, optional
+            One lesion. By default all are pooled.
+
+        Returns
+        -------
+        DoseReduction
+            An `Estimate`, at equal detectability. Beyond the measured doses it is a bound.
+        """
+        return self.doses.reduction(new, reference, subensemble)
+
+    def dose_reductions(self) -> pd.DataFrame:
+        """List what each system saves against the weakest one, as dose_reductions.csv does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            system, against, subensemble, and the fields of `DoseReduction.record`. It is empty
+            without a dose or without a second system.
+        """
+        return self.doses.table()
 
     def records(self) -> list[dict[str, Any]]:
-        """Return what `mtobs evaluate --json` prints. An infinite d' is None."""
-        return [
-            {"condition": name or None}
-            | {strategy: asdict(result[strategy]) for strategy in STRATEGIES}
-            | {
-                "d_prime": {
-                    s: d if np.isfinite(d) else None for s, d in result.table()["d_prime"].items()
-                }
-            }
-            for name, result in self.sweep.results.items()
-        ]
+        """Return what ``mtobs evaluate --json`` prints.
+
+        Returns
+        -------
+        list of dict
+            One for each condition. The manual lists the keys.
+        """
+        records = condition_records(self.aucs)
+        signals = self.signal_checks().astype(object)
+        signals = signals.where(signals.notna(), None)
+        quote = answer.which_to_quote(self.aucs)
+        for name, record in records.items():
+            record["quote"] = {"measure": self.measure, "why": quote}
+            if self.reading.conditions.dose:
+                record["dose_reductions"] = self.doses.records_of(name)
+            if len(signals):
+                own = signals[signals["condition"] == name].drop(columns="condition")
+                record["signals"] = own.set_index("subensemble").to_dict("index")
+        return list(records.values())
+
+    @cached_property
+    def held_out(self) -> dict[str, Scores]:
+        """Each condition's scores behind the pooled AUC, before any internal noise."""
+        trained = {name: score_ensemble(each) for name, each in self.ensembles.items()}
+        return trained or self.reading.scores
 
     def scores(self) -> pd.DataFrame:
-        """Return every image's held-out scores, with the row of the table that it came from."""
-        tables = {
-            name: self.reading.origins[name].assign(
-                subensemble=e.subensemble,
-                case=e.case,
-                truth=e.truth,
-                weight=e.weights,
-                single_score=held_out_scores(e, single=True, prewhiten=self.prewhiten),
-                multi_score=held_out_scores(e, prewhiten=self.prewhiten),
-            )
-            for name, e in self.ensembles.items()
-        }
+        """List every image's scores, as scores.csv does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            condition, the row of the table and the image's number in it, subensemble, case, truth
+            and weight. Then the held-out single_score and multi_score, with single_noise and
+            multi_noise (SDs) if there is internal noise; or, for a table of scores, score.
+        """
+        tables = {}
+        for name, scores in self.held_out.items():
+            table = scores.table()
+            if name in self.ensembles:
+                several = len(scores.shares) > 1
+                single = score_ensemble(self.ensembles[name], single=True) if several else scores
+                table.insert(table.columns.get_loc("score"), "single_score", single.values)
+                if single.noise is not None:
+                    table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
+                table = table.rename(columns={"score": "multi_score", "noise": "multi_noise"})
+            tables[name] = self.reading.origins[name].join(table)
         return pd.concat(tables, names=["condition", None]).reset_index(0).reset_index(drop=True)
 
-    def pictures(self, condition: str, subensemble: Any) -> tuple[Floats, Floats, Floats]:
-        """Return the mean present image, the smoothed difference and the template, for images."""
+    @cached_property
+    def _signal_checks(self) -> pd.DataFrame:
+        return checks.signal_checks(self.reading)
+
+    def signal_checks(self) -> pd.DataFrame:
+        """Look for each signal in the difference of the mean images.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition and sub-ensemble of a table of images: the stated row, column,
+            slice and size; the verdict "found", "elsewhere" or "too faint"; the strength at the
+            stated centre, in SDs; and for "elsewhere" how far down and across the signal is.
+        """
+        return self._signal_checks.copy()
+
+    def assumption_checks(self) -> pd.DataFrame:
+        """Run `diagnose` on each sub-ensemble of each condition.
+
+        Returns
+        -------
+        pandas.DataFrame
+            condition, subensemble, cmd, determinant_ratio, its reference, and the verdict.
+        """
+        return checks.assumption_checks(self.ensembles, self.seed)
+
+    def pictures(self, condition: str, subensemble: Hashable) -> tuple[Floats, Floats, Floats]:
+        """Show what lies around one signal in a table of images.
+
+        Parameters
+        ----------
+        condition : str
+        subensemble : label
+
+        Returns
+        -------
+        present, difference, template : ndarray of shape (65, 65)
+            The mean present image, the smoothed mean difference, and the linear template, with the
+            stated centre in the middle. Of several slices they show the middle one.
+        """
         ensemble, previews = self.ensembles[condition], self.reading.previews
-        part = ensemble.select(ensemble.subensemble == subensemble)
         preview = previews.get((condition, str(subensemble))) or previews[condition, ""]
-        absent, present = (part.features[part.truth == t].mean(axis=0) for t in (0, 1))
-        weights = fit_template(part).weights if self.prewhiten else present - absent
-        return preview.means[1], preview.difference, np.tensordot(weights, preview.channels, 1)
+        part = ensemble.select(ensemble.subensemble == subensemble)
+        channels = preview.channels
+        weights = np.ones(1) if not self.prewhiten else checks.linear_template(part)
+        by_slice = weights.reshape(-1, len(channels))
+        template = np.tensordot(by_slice[len(by_slice) // 2], channels, 1)
+        return preview.means[1], preview.difference, template
 
     def methods(self) -> str:
-        """Describe the analysis in a paragraph that can go into a paper."""
-        options, count = self.reading.options, len(self.reading.features)
-        features = f"Each image was described by {count} given features."
-        if self.reading.previews:
-            region = (
-                "a {} x {} crop".format(*options.window) if options.window else "the whole image"
-            )
-            features = (
-                f"Each image was reduced to {count} features by channels "
-                f"({Path(options.channels).name}) centred on the signal, over {region}."
-            )
-        observer = _OBSERVERS[options.observer]
-        if options.observer == "npwe":
-            observer += f" peaking at {options.eye_peak:g} cycles per pixel"
-        if self.internal_noise:
-            observer += f", with internal noise of {self.internal_noise:g} times each variance"
-        versions = ", ".join(f"{name} {version(name)}" for name in ("mtobs", "numpy", "scipy"))
-        return (
-            f"{features} The observer was the {observer}. Each case was scored by templates "
-            "trained on all other cases. AUCs are Wilcoxon estimates in which a sub-ensemble has "
-            "the same weight in both classes, for one template, for one template per sub-ensemble "
-            "with averaged AUCs, and for the same with pooled scores (Li et al. 2017). The 95% "
-            f"intervals come from {_RESAMPLES} multiplier-bootstrap resamples of cases, each with "
-            f"new training. Software: {versions}; seed {self.seed}."
-        )
+        """Describe the analysis in enough detail to repeat it.
 
+        Returns
+        -------
+        str
+            A paragraph that can go into a paper.
+        """
+        observer = methods.observer(self.reading, self.internal_noise, self.sharing)
+        return methods.paragraph(self.reading, self.aucs, observer, self.seed)
 
-def evaluate(
-    table: str | Path,
-    options: ReadOptions | None = None,
-    *,
-    internal_noise: float = 0.0,
-    seed: int = 0,
-    progress: bool = False,
-) -> Evaluation:
-    """Run the three strategies on every condition of a table, as `mtobs evaluate` does."""
-    noise = np.random.default_rng([whole_number(seed, "seed", 0), 1])
-    reading = read_table(table, options, progress=progress)
-    ensembles = {
-        name: with_internal_noise(ensemble, internal_noise, rng=noise)
-        for name, ensemble in reading.ensembles.items()
-    }
-    try:
-        result = sweep(
-            ensembles, names=["condition"], resamples=_RESAMPLES,
-            prewhiten=reading.options.observer == "ld", rng=seed, progress=progress,
-        )  # fmt: skip
-    except ValueError as error:
-        message = str(error).removeprefix("condition '': ")
-        raise ValueError(f"{table}: {message}") from None
-    return Evaluation(reading, ensembles, result, internal_noise, seed)
+    def write_report(self, folder: str | Path) -> Path:
+        """Write report.html, its figures as SVG files, and its numbers as CSV files.
+
+        Parameters
+        ----------
+        folder : str or Path
+            Where to write. No file is replaced unless mtobs wrote it.
+
+        Returns
+        -------
+        Path
+            The page.
+        """
+        from .report import write_report  # it loads matplotlib
+
+        return write_report(self, folder)

@@ -1,220 +1,259 @@
-"""Stream the images that a table names through the channels."""
+"""Stream the images that a table names through the channels, opening each file once."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import isnan
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 from tqdm import tqdm
 
+from ..imaging.regions import Triple, span
 from ..readers import limits
 from ..readers.cells import Cells
-from ..readers.images import ImageFile, open_images
+from ..readers.imagefile import ImageFile
+from ..readers.images import OpenImages, open_images
 from ..validation import Floats
+from .channel_choice import ChannelChoice, read_own_channels
+from .headers import Orientations, PixelSizes, Spacing
+from .measuring import Slab, StudyMeasurer, Use
 from .options import ReadOptions
+from .places import GROUP, PLACE_COLUMNS, Places, read_places
+from .previews import Preview
+from .sources import FILE_COLUMNS, row_files
 
-IMAGE_COLUMNS = ("image", "row", "column", "slice", "size", "layout", "axes")
-_PLACE = ["y", "x", "z", "size"]
-#: The side of the pictures that show what lies around the signal.
-_PREVIEW = 65
-
-
-@dataclass(eq=False)
-class Preview:
-    """The surroundings of one sub-ensemble's signal, with its centre in the middle pixel."""
-
-    #: The channels of its first image, shape (channels, side, side).
-    channels: Floats
-    #: The SD, in pixels, of the smoothing that brings a faint signal out of the difference.
-    smoothing: float
-    _sums: Floats = field(default_factory=lambda: np.zeros((2, _PREVIEW, _PREVIEW)))
-    _counts: Floats = field(default_factory=lambda: np.zeros((2, _PREVIEW, _PREVIEW)))
-
-    def add(self, truth: int, image: Floats, centre: tuple[float, float]) -> None:
-        """Count one more image."""
-        inside, source = _overlap(image.shape, centre)
-        self._sums[truth][inside] += image[source]
-        self._counts[truth][inside] += 1
-
-    @property
-    def means(self) -> Floats:
-        """The mean absent and present image; NaN beyond the images' edges."""
-        return self._sums / np.where(self._counts > 0, self._counts, np.nan)
-
-    @property
-    def difference(self) -> Floats:
-        """The mean present image minus the mean absent one, smoothed."""
-        absent, present = self.means
-        smooth = ndimage.gaussian_filter(np.nan_to_num(present - absent), self.smoothing)
-        return np.where(np.isnan(present - absent), np.nan, smooth)
+IMAGE_COLUMNS = ("image", *PLACE_COLUMNS, *FILE_COLUMNS)
 
 
-def _overlap(shape: tuple[int, ...], centre: tuple[float, float]) -> tuple[Any, Any]:
-    """Return the part of a preview that an image covers, and that part of the image."""
-    inside, source = [], []
-    for size, middle in zip(shape, centre):
-        start = round(middle) - _PREVIEW // 2
-        low, high = max(start, 0), min(start + _PREVIEW, size)
-        inside.append(slice(low - start, high - start))
-        source.append(slice(low, high))
-    return tuple(inside), tuple(source)
+@dataclass(frozen=True, eq=False)
+class Imaging:
+    """What was learnt from a study's images, besides their features.
+
+    Attributes
+    ----------
+    previews : dict
+        A `Preview` for each (condition, sub-ensemble), whose labels are text.
+    places : pandas.DataFrame
+        For each of those, the row, column, slice and size; NaN where they vary or are unknown.
+    sites : pandas.DataFrame
+        What the files of sites showed, if there were any.
+    spacings : list of (float or None, float, float)
+        The distances between slices, rows and columns that were met, in mm.
+    units : dict
+        The unit of the values, for each condition whose files name one.
+    guessed_bright : bool
+        Whether a known signal was taken to be bright because nothing said.
+    """
+
+    previews: dict[tuple[str, str], Preview]
+    places: pd.DataFrame
+    sites: pd.DataFrame
+    spacings: list[Spacing]
+    units: dict[str, str]
+    guessed_bright: bool
 
 
-def _places(cells: Cells, design: pd.DataFrame) -> pd.DataFrame:
-    """Add the signal's centre and size. A shared row takes what it lacks from each sub-ensemble."""
-    values = cells.floats(["row", "column", "slice", "size"], optional=True)[design["row"]]
-    design = design.assign(**dict(zip(_PLACE, values.T)))
-    own = (
-        design[_PLACE].mask(design["shared"]).groupby([design["condition"], design["subensemble"]])
-    )
-    common = own.transform("min").where(own.transform("min") == own.transform("max"))
-    design[_PLACE] = design[_PLACE].fillna(common.where(design["shared"]))
-    centre = "give the signal's centre in the columns 'row' and 'column', in pixels from 0"
-    for name, bad, problem in (
-        ("row", design["y"].isna(), centre),
-        ("column", design["x"].isna(), centre),
-        ("slice", design["z"] % 1 > 0, "give a whole number, counted from 0"),
-        ("size", design["size"] <= 0, "give a positive diameter in pixels"),
-    ):
-        if bad.any():
-            raise cells.error(design["row"][bad.idxmax()], name, problem)
-    return design
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """The design with a row for each use of an image, and each one's features and sketch.
 
+    `images` gains the columns image (its number within the row, from 0), source (equal for the
+    same image of the same file) and match (what a pattern's wildcards stood for).
+    """
 
-def _refuse_telling_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> None:
-    """Channels that differ between the classes would give the truth away."""
-    checks = [(["size"], "size", "give both the same")]
-    if options.window is None:
-        remedy = "give both the same, or a crop if the absent regions lie elsewhere on purpose"
-        checks.append((["y", "x"], "row", remedy))
-    for _, rows in design.groupby(["condition", "subensemble"]):
-        for columns, name, remedy in checks:
-            absent, present = (
-                set(rows.loc[rows["truth"] == t, columns].dropna().itertuples(index=False))
-                for t in (0, 1)
-            )
-            if absent.isdisjoint(present) and min(len(absent), len(present)) == 1:
-                what = "size" if name == "size" else "centre"
-                problem = f"absent and present rows have a different {what}; {remedy}"
-                raise cells.error(rows["row"].iloc[-1], name, problem)
-
-
-def _files(cells: Cells, options: ReadOptions) -> list[ImageFile]:
-    files, slices = [], cells.text("slice")
-    for row, (name, layout, axes) in enumerate(zip(*map(cells.text, ("image", "layout", "axes")))):
-        layout, axes = (layout or options.layout).lower(), (axes or options.axes).lower()
-        if not name:
-            raise cells.error(row, "image", "the cell is empty; name a file")
-        if layout not in ("", "stack", "volume"):
-            raise cells.error(row, "layout", f"{layout!r} is neither 'stack' nor 'volume'")
-        if "".join(sorted(axes)) not in ("", "xy", "xyz"):
-            raise cells.error(row, "axes", f"{axes!r} is not an order of the letters z, y and x")
-        if slices[row] and layout == "stack":
-            raise cells.error(row, "slice", "a stack has no slice; clear it, or say 'volume'")
-        files.append(ImageFile(cells.path.parent / name.replace("\\", "/"), layout, axes))
-    return files
-
-
-def _planes(file: ImageFile, slice_index: int | None) -> Iterator[Floats]:
-    """Yield every image of a stack, or the slice of a volume that holds the signal."""
-    with open_images(file) as images:
-        if len(images.shape) == 2:
-            for index in range(images.count):
-                yield images.read(index).values
-        elif slice_index is not None and 0 <= slice_index < images.shape[0]:
-            yield images.read(0, range(slice_index, slice_index + 1)).values[0]
-        else:
-            raise ValueError(
-                f"{file.path}: a volume needs the signal's slice, 0 to {images.shape[0] - 1}, "
-                "in a column 'slice'"
-            )
-
-
-class _Extractor:
-    """Turns images into features, and keeps running sums for the previews."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
-        self.shape: tuple[int, ...] | None = None
-        self.previews: dict[tuple[str, str], Preview] = {}
-        self.channels = lru_cache(maxsize=16)(self._channels)
-
-    def _channels(
-        self, shape: tuple[int, int], centre: tuple[float, float], size: float
-    ) -> tuple[Floats, Floats]:
-        channels = self.options.channels_for(shape, centre, size or np.nan)
-        return channels, channels.sum(axis=(1, 2))
-
-    def _cut(self, image: Floats, y: float, x: float) -> tuple[Floats, tuple[float, float]]:
-        window = self.options.window
-        if window is None:
-            self.shape = self.shape or image.shape
-            if image.shape != self.shape:
-                raise ValueError(
-                    f"its size is {image.shape} but earlier images are {self.shape}; "
-                    "make them equal, or give a crop that fits them all"
-                )
-            return image, (y, x)
-        top, left = (int(np.ceil(c - n / 2)) for c, n in zip((y, x), window))
-        if (
-            min(top, left) < 0
-            or top + window[0] > image.shape[0]
-            or left + window[1] > image.shape[1]
-        ):
-            raise ValueError(
-                f"a crop of {window[0]} x {window[1]} around ({y:g}, {x:g}) goes past the edge of "
-                f"the {image.shape[0]} x {image.shape[1]} image; check the centre or crop less"
-            )
-        return image[top : top + window[0], left : left + window[1]], (y - top, x - left)
-
-    def measure(self, image: Floats, use: Any) -> tuple[Floats, Floats, float]:
-        """Return the features, the channels' response to a flat image, and the mean level."""
-        patch, centre = self._cut(image, use.y, use.x)
-        channels, flat = self.channels(patch.shape, centre, float(np.nan_to_num(use.size)))
-        key = use.condition, use.subensemble
-        if key not in self.previews:
-            blank = np.zeros((len(channels), _PREVIEW, _PREVIEW))
-            self.previews[key] = Preview(blank, np.fmax(1.5, use.size / 4))
-            inside, source = _overlap(patch.shape, centre)
-            self.previews[key].channels[:, *inside] = channels[:, *source]
-        self.previews[key].add(use.truth, patch, centre)
-        return channels.reshape(len(channels), -1) @ patch.ravel(), flat, patch.mean()
+    images: pd.DataFrame
+    features: Floats
+    sketches: Floats
+    imaging: Imaging
 
 
 def extract_features(
     cells: Cells, design: pd.DataFrame, options: ReadOptions, progress: bool
-) -> tuple[pd.DataFrame, Floats, dict[tuple[str, str], Preview]]:
-    """Return the design with a row for each image, their features, and the previews."""
-    design, files, extractor = _places(cells, design), _files(cells, options), _Extractor(options)
-    _refuse_telling_places(cells, design, options)
-    uses = defaultdict(list)
-    for use in design.itertuples():
-        known = files[use.row].layout == "volume" and not np.isnan(use.z)
-        uses[files[use.row], int(use.z) if known else None].append(use)
-    measured = {}
-    for source, group in tqdm(
-        uses.items(), "Reading", unit="file", leave=False, disable=not progress
-    ):
-        use = group[0]
-        try:
-            for number, image in enumerate(_planes(*source)):
-                for use in group:
-                    measured[use.Index, number] = extractor.measure(image, use)
-                use = group[0]  # a fault in the file itself belongs to the first row that names it
-                if len(measured) > limits.ROWS:
-                    raise ValueError(f"the study has more than {limits.ROWS:,} images, the limit")
-        except ValueError as error:
-            raise cells.error(use.row, "image", str(error)) from None
-    order = sorted(measured)
-    rows, numbers = np.transpose(order)
-    images = design.iloc[rows].assign(image=numbers).reset_index(drop=True)
-    features, flat, level = (np.array(values) for values in zip(*map(measured.__getitem__, order)))
-    # Channels at different centres answer a flat image differently. Without this correction the
-    # arbitrary zero of the grey scale would turn those differences into noise.
-    for members in images.groupby("condition").indices.values():
-        features[members] -= level[members].mean() * (flat[members] - flat[members[0]])
-    return images, features, extractor.previews
+) -> Extraction:
+    """Read and measure every image of a study."""
+    places, files = read_places(cells, design, options), row_files(cells, options)
+    by_file: dict[ImageFile, list[Use]] = defaultdict(list)
+    for use in _uses(places.design, files):
+        for file in files[use.row]:
+            by_file[file].append(use)
+    top = _top_frequency(cells, by_file, options)
+    choice = ChannelChoice(options, top, Orientations(options), read_own_channels(options))
+    measurer = StudyMeasurer(places, choice)
+
+    positions = {id(each): {file: k for k, file in enumerate(each)} for each in files}
+    sources: dict[object, int] = {}
+    records = []
+    for file in tqdm(by_file, "Reading", unit="file", leave=False, disable=not progress):
+        identity = file.path.resolve(), file.array_name
+        for use, index in _measure_file(cells, file, by_file[file], measurer):
+            source = sources.setdefault((identity, index), len(sources))
+            named = files[use.row]
+            records.append((use.index, positions[id(named)][file], index, source, named[file]))
+            if len(records) > limits.ROWS:
+                problem = f"the study has more than {limits.ROWS:,} images, the limit"
+                raise cells.error(use.row, "image", problem)
+
+    if options.units == "mm" and not measurer.pixel_sizes.any_real:
+        raise ValueError(
+            f"{cells.name}: the headers give only the pixel size 1, which programs write when they "
+            "know none; give --pixel-size, even if it is 1"
+        )
+    found = pd.DataFrame(records, columns=["use", "file", "index", "source", "match"])
+    found = found.sort_values(["use", "file", "index"])
+    found["image"] = found.groupby("use").cumcount()
+    images = found.join(places.design, on="use").reset_index(drop=True)
+    features, sketches = measurer.features(), np.array(measurer.sketches)
+    return Extraction(
+        images, features[found.index], sketches[found.index], _imaging(places, measurer)
+    )
+
+
+@contextmanager
+def _blaming(cells: Cells, use: Use) -> Iterator[None]:
+    """Put a row's number before whatever goes wrong with its image."""
+    try:
+        yield
+    except ValueError as error:
+        if str(error).startswith(f"{cells.name}, row "):
+            raise
+        raise cells.error(use.row, "image", str(error)) from None
+
+
+def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]]) -> list[Use]:
+    others = _other_lesions(design, files)
+    dark = design["contrast"] < 0
+    signals = design["signal"].mask(dark & (design["signal"] == ""), "dark")
+    return [
+        Use(
+            index=row.Index,
+            row=row.row,
+            truth=row.truth,
+            group=(row.condition, row.subensemble),
+            y=row.y,
+            x=row.x,
+            z=None if isnan(row.z) else row.z,
+            size=None if isnan(row.size) else row.size,
+            pixel_size=row.pixel_size,
+            sites=row.sites,
+            signal=signal,
+            others=others.get((row.condition, row.subensemble), ()),
+        )
+        for row, signal in zip(design.itertuples(), signals)
+    ]
+
+
+def _other_lesions(
+    design: pd.DataFrame, files: list[dict[ImageFile, str]]
+) -> dict[tuple[str, str], tuple[Triple, ...]]:
+    """Find the sub-ensembles at fixed places whose present images are the same images."""
+    together: dict[object, dict[tuple[str, str], Triple]] = defaultdict(dict)
+    for group, rows in design.groupby(GROUP):
+        place = rows[["y", "x", "size"]].fillna(0).drop_duplicates()
+        if len(place) == 1:
+            present = rows[rows["truth"] == 1]
+            images = frozenset(file for row in present["row"] for file in files[row])
+            y, x, size = place.iloc[0].tolist()
+            together[group[0], images, frozenset(present["z"].dropna().round())][group] = y, x, size
+    return {
+        group: tuple(sorted({other for other in lesions.values() if other[:2] != place[:2]}))
+        for lesions in together.values()
+        for group, place in lesions.items()
+    }
+
+
+def _top_frequency(
+    cells: Cells, by_file: dict[ImageFile, list[Use]], options: ReadOptions
+) -> float:
+    """Return the highest band edge: by default, the most that the coarsest pixels can hold."""
+    if options.known_signal:
+        needed = options.observer == "npwe" and not options.eye_peak
+    else:
+        needed = options.channels in ("square", "dog", "gabor")
+    coarsest, sizes = 0.0, PixelSizes(options)
+    if options.units == "mm" and needed:
+        for file, uses in by_file.items():
+            with _blaming(cells, uses[0]), open_images(file) as images:
+                first = images.read(0, range(1) if len(images.shape) == 3 else None)
+                for use in uses:
+                    if spacing := sizes.spacing(first, use.pixel_size, images.default_spacing):
+                        coarsest = max(coarsest, *spacing[1:])
+    most = 0.5 / (coarsest or 1)
+    if needed and options.top_frequency and options.top_frequency > 1.001 * most:
+        raise ValueError(
+            f"top_frequency is {options.top_frequency:g}, but the pixels hold only {most:.4g} "
+            f"cycles per {options.unit}"
+        )
+    return options.top_frequency or most
+
+
+def _measure_file(
+    cells: Cells, file: ImageFile, uses: list[Use], measurer: StudyMeasurer
+) -> Iterator[tuple[Use, int]]:
+    """Measure each image of a file for each of its uses, and yield the use and the image."""
+    with _blaming(cells, uses[0]), open_images(file) as images:
+        shape = (1, *images.shape)[-3:]
+        by_slices: dict[range | None, list[Use]] = defaultdict(list)
+        backwards = _counted_backwards(images, measurer.orientations)
+        for use in uses:
+            with _blaming(cells, use):
+                slices = _slices(images, use, measurer.options.slices, backwards)
+            by_slices[slices].append(use if slices else replace(use, z=None))
+        for index in range(images.count):
+            for slices in sorted(by_slices, key=lambda slices: slices.start if slices else 0):
+                image = images.read(index, slices)
+                slab = Slab(image, shape, images.default_spacing, (file, index, slices))
+                for use in by_slices[slices]:
+                    with _blaming(cells, use):
+                        measurer.add(use, slab)
+                    yield use, index
+
+
+def _counted_backwards(images: OpenImages, orientations: Orientations) -> bool:
+    """Say whether the table numbers a volume's slices from the other end."""
+    if len(images.shape) == 2 or not orientations.counted_after_turn:
+        return False
+    return orientations.turn(images.read(0, range(1))).reverse[0]
+
+
+def _slices(images: OpenImages, use: Use, count: int, backwards: bool) -> range | None:
+    """Return the stored slices of a volume that the observer sees, or None for a 2-D image."""
+    if len(images.shape) == 2:
+        if count > 1:
+            raise ValueError("--slices needs volumes; give the layout 'volume' or 'volumes'")
+        if use.sites and use.z is not None:
+            raise ValueError(f"it is 2-D but {use.sites} is a volume; give a 2-D file of sites")
+        return None
+    depth = images.shape[0]
+    if use.z is None and depth == 1 == count:
+        return range(1)
+    if use.z is None or not 0 <= use.z <= depth - 1:
+        raise ValueError(
+            f"{images.file.path}: a volume needs the signal's slice, 0 to {depth - 1}, in a "
+            "column 'slice'"
+        )
+    slices = span(use.z, count)
+    if slices.start < 0 or slices.stop > depth:
+        raise ValueError(
+            f"{count} slices around slice {use.z:g} go past the end of its {depth}; use fewer"
+        )
+    return range(depth - slices.stop, depth - slices.start) if backwards else slices
+
+
+def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
+    design, options = places.design, measurer.options
+    groups = design.groupby(GROUP, sort=False)[["y", "x", "z", "size"]]
+    fixed = groups.first().where(groups.nunique(dropna=False) == 1)
+    fixed = fixed.set_axis(["row", "column", "slice", "size"], axis=1)
+    if places.site_images:
+        fixed["size"] = [measurer.previews.of[group].region.size for group in fixed.index]
+    unsaid = (design["signal"] == "") & ~(design["contrast"] < 0)
+    return Imaging(
+        previews=measurer.previews.of,
+        places=fixed,
+        sites=places.sites,
+        spacings=list(measurer.pixel_sizes.seen) if measurer.pixel_sizes.any_real else [],
+        units=measurer.units.of,
+        guessed_bright=options.known_signal and not measurer.choice.own and bool(unsaid.any()),
+    )

@@ -1,107 +1,213 @@
-"""How a table is to be read, and the channels that follow from that."""
+"""The options that say how a table and its images are to be read."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from ..imaging import channels as families
-from ..observers.human import non_prewhitening_channels
+from ..imaging.channel_sets import USUAL_COUNTS
+from ..imaging.orientation import orientation_from_code
+from ..observers.interface import Observer, check_observer
 from ..readers import limits
-from ..validation import Floats, finite_array, whole_number
+from ..validation import positive_array, require_type, whole_number
 
-CHANNEL_FAMILIES = ("square", "laguerre-gauss", "dog", "gabor")
+CHANNEL_FAMILIES = tuple(USUAL_COUNTS)
 OBSERVERS = ("ld", "npw", "npwe")
-#: The width of Laguerre-Gauss channels over the signal's diameter.
-WIDTH_PER_SIZE = 1.5
+UNITS = ("pixels", "mm")
+SLICE_MODELS = ("features", "scores", "volumetric")
+#: The options that mean nothing for a table without images.
+IMAGE_OPTIONS = (
+    *("channels", "channel_count", "crop", "layout", "axes", "top_frequency", "sites", "signal"),
+    *("units", "pixel_size", "slices", "slice_model", "orientation"),
+    *("array_name", "raw_shape", "raw_type"),
+)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options of `mtobs evaluate` that turn a table into features."""
+    """The options of `evaluate`, `read_table` and `read_ensemble`, which take them as keywords too.
 
-    #: The columns that hold features; by default those named ch, channel or feature and a number.
-    features: tuple[str, ...] = ()
-    #: One of `CHANNEL_FAMILIES`, or the path of a .npy array of shape (channels, rows, columns).
+    Each is also an option of ``mtobs evaluate``, with hyphens for underscores.
+
+    Parameters
+    ----------
+    features : sequence of str, optional
+        The columns that hold features. By default those named ch, channel or feature and a number.
+    channels : str or path, default "square"
+        "square", "laguerre-gauss", "dog", "gabor", or a .npy array of shape (channels, rows,
+        columns) or (channels, slices, rows, columns).
+    channel_count : int, optional
+        How many channels or, for Gabor channels, orientations. By default 6, 6, 10 and 4.
+    crop : float, optional
+        The side of the square cut out around the signal, in `units`. By default the whole image.
+    layout : {"stack", "volume", "volumes"}, optional
+        What a file with several slices holds, for rows that do not say.
+    axes : str, optional
+        The axis order of plain arrays, such as "zyx", for rows that do not say.
+    observer : {"ld", "npw", "npwe"} or classifier, default "ld"
+        The linear discriminant, the non-prewhitening observer without or with an eye filter, or
+        anything with scikit-learn's `fit` and `decision_function` or `predict_proba`.
+    eye_peak : float, optional
+        Where the eye filter peaks, in cycles per unit. By default at a fifth of `top_frequency`,
+        which is 0.1 cycles per pixel.
+    score : str, optional
+        The column of fixed scores or ratings. By default "score", if there is nothing else.
+    train : bool, default False
+        Train on the features even if they look like scores or ratings.
+    factors : sequence of str, optional
+        The columns whose combinations are the conditions. By default the column "condition".
+    dose : str, optional
+        The factor that is a dose.
+    sites : str or path, optional
+        A mask or a noise-free image, whose lesions become the sub-ensembles.
+    signal : str or path, optional
+        For "npw" and "npwe": an image of the signal alone, or "bright" or "dark" for a disc of
+        each row's size. By default a disc that is bright, or as `sites` shows it.
+    units : {"pixels", "mm"}, default "pixels"
+        The unit of sizes, crops and frequencies. Centres are always in pixels.
+    pixel_size : float or sequence of float, optional
+        In mm, for files that give none: one number, (row, column), or (slice, row, column).
+    top_frequency : float, optional
+        The highest band edge, in cycles per unit; all channels but the Laguerre-Gauss ones scale
+        with it. By default half a cycle per pixel, for the study's coarsest pixels.
+    slices : int, default 1
+        How many slices around the signal the observer sees in a volume.
+    slice_model : {"features", "scores", "volumetric"}, default "features"
+        A template over the features of all slices, one over the slices' scores, or 3-D channels.
+    orientation : str, optional
+        For images that are stored in different orientations: a code such as "LPS" for the one in
+        which the centres are counted, or "stored" if each is counted in its own file.
+    array_name, raw_shape, raw_type : str, optional
+        The array within a file, and the shape and type of a raw file, for rows that do not say.
+    present : str, optional
+        The value of the column "truth" that means present, for a coding such as 1/2.
+    encoding : str, optional
+        That of a text table, if it is neither Unicode nor Western European.
+    """
+
+    features: Sequence[str] = ()
     channels: str = "square"
-    #: How many channels (for Gabor channels, orientations); 0 gives the family's usual number.
     channel_count: int = 0
-    #: The side of the square cut out around the signal; 0 uses the whole image.
-    crop: int = 0
-    #: "stack" or "volume", for rows that do not say.
+    crop: float = 0
     layout: str = ""
-    #: The axis order of .npy and .mat arrays, for rows that do not say.
     axes: str = ""
-    #: The linear discriminant, or the non-prewhitening observer without or with an eye filter.
-    observer: str = "ld"
-    #: Where the eye filter peaks, in cycles per pixel.
-    eye_peak: float = 0.1
+    observer: str | Observer = "ld"
+    eye_peak: float | None = None
+    _: KW_ONLY
+    score: str = ""
+    train: bool = False
+    factors: Sequence[str] = ()
+    dose: str = ""
+    sites: str = ""
+    signal: str = ""
+    units: str = "pixels"
+    pixel_size: float | Sequence[float] | None = None
+    top_frequency: float | None = None
+    slices: int = 1
+    slice_model: str = "features"
+    orientation: str = ""
+    array_name: str = ""
+    raw_shape: str = ""
+    raw_type: str = ""
+    present: str = ""
+    encoding: str = ""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "channels", str(self.channels))
-        if self.observer not in OBSERVERS:
-            raise ValueError(f"observer must be one of {OBSERVERS}, not {self.observer!r}")
+        self._tidy_texts()
+        self._tidy_numbers()
+        self._check_choices()
+        self._check_combinations()
+
+    @property
+    def known_signal(self) -> bool:
+        """Whether the observer is one of the non-prewhitening ones."""
+        return isinstance(self.observer, str) and self.observer != "ld"
+
+    @property
+    def unit(self) -> str:
+        """The name of one unit of length."""
+        return "mm" if self.units == "mm" else "pixel"
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _tidy_texts(self) -> None:
+        self._set("present", str(self.present))
+        if isinstance(self.raw_shape, tuple):
+            self._set("raw_shape", str(self.raw_shape))
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type is str:
+                value = field.default if value is None else value
+                self._set(field.name, os.fspath(value) if isinstance(value, os.PathLike) else value)
+                require_type(getattr(self, field.name), str, field.name)
+        for name in ("features", "factors"):
+            given = getattr(self, name)
+            if isinstance(given, str):
+                given = [part.strip() for part in given.split(",") if part.strip()]
+            if not np.iterable(given) or not all(isinstance(each, str) for each in given):
+                raise ValueError(f"{name} must be a list of column names, not {given!r}")
+            self._set(name, tuple(given))
+
+    def _tidy_numbers(self) -> None:
+        self._set("channel_count", whole_number(self.channel_count, "channel_count", 0))
+        self._set("slices", whole_number(self.slices, "slices"))
+        if self.units == "mm" and self.crop:
+            self._set("crop", float(positive_array(self.crop, "crop", 0)))
+        else:
+            self._set("crop", whole_number(self.crop, "crop", 0))
+        for name in ("eye_peak", "top_frequency"):
+            if getattr(self, name) is not None:
+                self._set(name, float(positive_array(getattr(self, name), name, 0)))
+        if self.pixel_size is not None:
+            lengths = positive_array(self.pixel_size, "pixel_size").ravel().tolist()
+            if not 1 <= len(lengths) <= 3:
+                raise ValueError(f"pixel_size needs one, two or three lengths, not {len(lengths)}")
+            self._set("pixel_size", tuple(lengths * 2 if len(lengths) == 1 else lengths))
+        for name, most in (("channel_count", limits.CHANNELS), ("crop", limits.SIDE)):
+            if getattr(self, name) > most:
+                raise ValueError(f"{name} is {getattr(self, name)}, and the limit is {most}")
+
+    def _check_choices(self) -> None:
+        choices: dict[str, tuple[str, ...]] = {"units": UNITS, "slice_model": SLICE_MODELS}
+        if isinstance(self.observer, str):
+            choices["observer"] = OBSERVERS
+        else:
+            check_observer(self.observer)
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
         if self.channels not in CHANNEL_FAMILIES and not self.channels.lower().endswith(".npy"):
             raise ValueError(
                 f"channels must be one of {CHANNEL_FAMILIES} or a .npy file, not {self.channels!r}"
             )
-        for name, most in (("channel_count", limits.CHANNELS), ("crop", limits.SIDE)):
-            object.__setattr__(self, name, whole_number(getattr(self, name), name, 0))
-            if getattr(self, name) > most:
-                raise ValueError(f"{name} is {getattr(self, name)}, and the limit is {most}")
+        if self.orientation not in ("", "stored"):
+            orientation_from_code(self.orientation)
 
-    @cached_property
-    def own_channels(self) -> Floats | None:
-        """The user's array of channels, if `channels` names one."""
-        if self.channels in CHANNEL_FAMILIES:
-            return None
-        try:
-            array = np.asarray(np.lib.format.open_memmap(self.channels, mode="r"))
-        except (OSError, ValueError) as error:
-            raise ValueError(f"{self.channels} is not a readable .npy array: {error}") from None
-        array = array[None] if array.ndim == 2 else array
-        if len(array) > limits.CHANNELS or array.size > limits.VALUES:
-            raise ValueError(
-                f"{self.channels} has shape {array.shape}; it needs (channels, rows, columns), "
-                f"with at most {limits.CHANNELS} channels"
-            )
-        return finite_array(array, self.channels, 3)
+    def _check_combinations(self) -> None:
+        if self.score and self.features:
+            raise ValueError("give either score or features, not both")
+        if self.signal and not self.known_signal:
+            raise ValueError("a signal is the template of the observers npw and npwe; choose one")
+        if self.slice_model != "features" and self.slices == 1:
+            raise ValueError(f"the slice_model {self.slice_model!r} needs several slices")
+        if self.slice_model == "scores" and self.observer != "ld":
+            raise ValueError("the slice_model 'scores' is an observer itself; leave out observer")
+        if self.slice_model == "volumetric" and self.channels == "gabor":
+            raise ValueError("Gabor channels have no 3-D form; choose another family")
 
-    @property
-    def window(self) -> tuple[int, int] | None:
-        """The shape that is cut out around the signal, if any. The user's channels set theirs."""
-        if self.own_channels is not None:
-            return self.own_channels.shape[1], self.own_channels.shape[2]
-        return (self.crop, self.crop) if self.crop else None
 
-    def channels_for(
-        self, shape: tuple[int, int], centre: tuple[float, float], size: float
-    ) -> Floats:
-        """Return the observer's channels for a signal of diameter `size` (NaN if unknown)."""
-        if max(self.channel_count, 12) * np.prod(shape) > limits.VALUES:
-            raise ValueError(f"channels of {shape} pixels are past the limit; give a crop")
-        channels = self.own_channels
-        if channels is None:
-            channels = self._family(shape, centre, size)
-        if self.observer == "ld":
-            return channels
-        eye_peak = self.eye_peak if self.observer == "npwe" else None
-        return non_prewhitening_channels(channels, eye_peak=eye_peak)
-
-    def _family(self, shape: tuple[int, int], centre: tuple[float, float], size: float) -> Floats:
-        count = self.channel_count
-        given: dict[str, Any] = {"count": count} if count else {}
-        if self.channels == "square":
-            edges = 0.5 ** np.arange((count or 6) + 1, 0, -1)
-            return families.square_channels(shape, centre=centre, edges=edges.tolist())
-        if self.channels == "dog":
-            return families.difference_of_gaussians_channels(shape, centre=centre, **given)
-        if self.channels == "gabor":
-            return families.gabor_channels(shape, centre=centre, orientations=count or 4)
-        if np.isnan(size):
-            raise ValueError(
-                "Laguerre-Gauss channels need the signal's diameter in a column 'size'"
-            )
-        width = WIDTH_PER_SIZE * size
-        return families.laguerre_gauss_channels(shape, centre=centre, width=width, **given)
+def with_keywords(options: ReadOptions | None, keywords: dict[str, Any]) -> ReadOptions:
+    """Return the options, changed by those given as keywords."""
+    options = ReadOptions() if options is None else options
+    require_type(options, ReadOptions, "options")
+    known = [field.name for field in fields(ReadOptions)]
+    for name in keywords:
+        if name not in known:
+            close = get_close_matches(name, known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+            raise ValueError(f"there is no option {name!r}; {hint}")
+    return replace(options, **keywords)

@@ -1,146 +1,360 @@
-"""A user's table as one ensemble for each condition."""
+"""A user's table as an ensemble, or as fixed scores, for each condition."""
 
-import re
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from ..design import Design
 from ..ensemble import Ensemble
+from ..observers.interface import Observer
+from ..observers.known_signal import KnownSignalObserver
+from ..observers.linear import LinearDiscriminant
+from ..observers.slices import SliceScoresObserver
 from ..observers.whitening import whiten
-from ..readers import limits
 from ..readers.cells import Cells, column_key, read_cells
-from ..readers.design import LABEL_COLUMNS, case_labels, read_design, typed_labels
-from .extraction import IMAGE_COLUMNS, Preview, extract_features
-from .options import ReadOptions
+from ..readers.design import LABEL_COLUMNS, describe_group, read_design, typed_labels
+from ..scores import Scores
+from ..validation import Floats, require_type
+from .cases import Cases, settle_cases
+from .conditions import Conditions, find_label, read_conditions
+from .contents import Contents, find_contents
+from .extraction import IMAGE_COLUMNS, Imaging, extract_features
+from .options import ReadOptions, with_keywords
+from .previews import Preview
 
-_FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
+Table: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reading:
-    """Everything that was read from a table."""
+    """Everything that was read from a table. Printing it says what that was.
 
-    path: Path
+    Attributes
+    ----------
+    name : str
+        The table's file, or "the table" for a DataFrame.
+    options : ReadOptions
+    kind : {"features", "scores", "images"}
+        What its rows hold.
+    ensembles : dict of Ensemble
+        By condition; the one condition of a table that names none is "". Empty for scores.
+    scores : dict of Scores
+        The same for a table of scores, and otherwise empty.
+    conditions : Conditions
+        Their factors.
+    origins : dict of pandas.DataFrame
+        For each image of each condition, its `row` in the table and its number there, from 1.
+    supplied : pandas.DataFrame
+        The numbers of distinct absent and present images that each condition was given.
+    imaging : Imaging or None
+        For a table of images: the signals' places, the pixel sizes and the mean images.
+    features : list of str
+        The names of the features, or of the score.
+    ignored : list of str
+        The columns that were not used.
+    rows : int
+        The table's rows of data.
+    case_notes, notes : tuple of str
+        How the cases were formed, and whatever else a user should know about the reading.
+    """
+
+    name: str
     options: ReadOptions
-    #: By condition; the one condition of a table that names none is "".
+    kind: str
     ensembles: dict[str, Ensemble]
-    #: For each row of each ensemble, its row in the file and its image within that row, from 1.
+    scores: dict[str, Scores]
+    conditions: Conditions
     origins: dict[str, pd.DataFrame]
-    #: By (condition, sub-ensemble); empty for a table of features.
-    previews: dict[tuple[str, str], Preview]
+    supplied: pd.DataFrame
+    imaging: Imaging | None
     features: list[str]
     ignored: list[str]
     rows: int
-    titles: int
-    has_cases: bool
+    case_notes: tuple[str, ...]
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        source = f"{len(self.features)} channels" if self.previews else ", ".join(self.features)
-        cases = "the case column" if self.has_cases else "the i-th images of each group form case i"
-        lines = [f"Read {self.rows} rows of {self.path.name}.", f"Features: {source}."]
-        lines += [f"Cases: {cases}."]
-        lines += [f"Ignored columns: {', '.join(map(repr, self.ignored)) or 'none'}."]
-        lines += [f"Passed over {self.titles} row(s) above the header."] * bool(self.titles)
-        if not self.has_cases and any(
-            np.ptp(e.counts, axis=1).any() for e in self.ensembles.values()
-        ):
-            lines += ["The classes differ in number: if any images are twins, add a case column."]
-        return "\n".join(lines)
+        if self.kind == "scores":
+            holds = f"Scores: the column {self.features[0]!r}, as it is."
+        elif self.kind == "features":
+            holds = f"Features: {', '.join(self.features)}."
+        elif self.options.known_signal:
+            holds = "Features: the product of each image with the known signal."
+        else:
+            holds = f"Features: {len(self.features)} channels."
+        ignored = f"Ignored columns: {', '.join(map(repr, self.ignored)) or 'none'}."
+        read = f"Read {self.rows} rows of {self.path.name}."
+        return "\n".join([read, holds, *self.case_notes, ignored, *self.notes])
+
+    @property
+    def path(self) -> Path:
+        """The table's file."""
+        return Path(self.name)
+
+    @property
+    def designs(self) -> dict[str, Design]:
+        """The ensembles or the scores, whichever there are."""
+        return {**self.ensembles, **self.scores}
+
+    @property
+    def previews(self) -> dict[tuple[str, str], Preview]:
+        """The mean images of each (condition, sub-ensemble). Empty without images."""
+        return self.imaging.previews if self.imaging else {}
+
+    @property
+    def sites(self) -> pd.DataFrame:
+        """The lesions in the files of sites: centre and size in pixels, and contrast."""
+        return self.imaging.sites if self.imaging else pd.DataFrame()
 
     def counts(self) -> pd.DataFrame:
-        """Return the images, sub-ensembles and cases of each condition."""
-        rows = {}
-        for name, ensemble in self.ensembles.items():
-            distinct = ensemble.truth[~self.origins[name].duplicated()]
-            rows[name or "all"] = {
-                "absent": len(distinct) - distinct.sum(),
-                "present": distinct.sum(),
-                "sub-ensembles": len(ensemble.shares),
-                "cases": len(ensemble.case_labels),
-            }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("condition")
+        """Count what each condition was given.
 
-
-def _feature_columns(cells: Cells, options: ReadOptions) -> list[str]:
-    """Return the feature columns, or none for a table of images."""
-    for name in options.features:
-        if not cells.has(name) or column_key(name) in ("truth", *LABEL_COLUMNS):
-            raise ValueError(f"{cells.path} has no feature column {name!r}; it has {cells.header}")
-    found = {
-        name: match for name in cells.header if (match := _FEATURE.fullmatch(column_key(name)))
-    }
-    names = list(options.features) or sorted(found, key=lambda name: int(found[name][1]))
-    if not options.features and bool(names) == cells.has("image"):
-        raise ValueError(
-            f"{cells.path} has {'both' if names else 'neither'} a column 'image' "
-            f"{'and' if names else 'nor'} columns such as ch1, ch2; keep one kind, or name the "
-            "feature columns with --features"
-        )
-    if len(names) > limits.CHANNELS:
-        raise ValueError(f"{cells.path} has {len(names)} features; the limit is {limits.CHANNELS}")
-    plain = ReadOptions(options.features, observer="npw" if options.observer == "npw" else "ld")
-    if names and options != plain:
-        raise ValueError(
-            f"{cells.path} holds features, so channels, a crop, a layout and an eye filter do not "
-            "apply; leave those options out"
-        )
-    return names
-
-
-def _refuse_noiseless(path: Path, ensemble: Ensemble, names: list[str], condition: str) -> None:
-    for label, part in ensemble.split().items():
-        white = whiten(part.features, part.truth)
-        if white.noiseless and white.rank < len(part) - 2:
-            columns = " with ".join(repr(names[k - 1]) for k in white.noiseless)
-            where = f"sub-ensemble {label!r}" + f" of condition {condition!r}" * bool(condition)
-            raise ValueError(
-                f"{path}: in {where}, {columns} differs between the classes but has no noise, "
-                "so it gives the truth away; remove it, or use images with noise"
-            )
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition: absent, present, sub-ensembles and cases. An image that
+            serves several sub-ensembles counts once.
+        """
+        designs = self.designs
+        counts = self.supplied.loc[list(designs)].copy()
+        counts["sub-ensembles"] = [len(design.shares) for design in designs.values()]
+        counts["cases"] = [len(design.case_labels) for design in designs.values()]
+        return counts.rename(index={"": "all"}).rename_axis("condition")
 
 
 def read_table(
-    path: str | Path, options: ReadOptions | None = None, *, progress: bool = False
+    path: Table, options: ReadOptions | None = None, *, progress: bool = False, **keywords: Any
 ) -> Reading:
-    """Read a CSV, TSV or xlsx table of features or of image files."""
-    cells, options = read_cells(Path(path)), options or ReadOptions()
-    names, design = _feature_columns(cells, options), read_design(cells)
-    used = {column_key(name) for name in ("truth", *LABEL_COLUMNS, *(names or IMAGE_COLUMNS))}
-    used -= {name for name in LABEL_COLUMNS if (design[name] == "").all()}
-    previews: dict[tuple[str, str], Preview] = {}
-    if names:
-        images, features = design.assign(image=0), cells.floats(names)[design["row"]]
+    """Read a table of features, scores or image files, without analysing it.
+
+    Parameters
+    ----------
+    path : str, Path or pandas.DataFrame
+        A CSV, TSV or xlsx file, or the table itself. The manual describes its columns.
+    options : ReadOptions, optional
+        How to read it.
+    progress : bool, default False
+        Show a progress bar while images are read.
+    **keywords
+        Any of the `ReadOptions`.
+
+    Returns
+    -------
+    Reading
+        An `Ensemble` or `Scores` for each condition, and where they came from.
+
+    Raises
+    ------
+    ValueError
+        If the table or an image is faulty or ambiguous. The message says where, and what to do.
+    """
+    require_type(path, (str, PathLike, pd.DataFrame), "the table")
+    options = with_keywords(options, keywords)
+    cells = read_cells(path, encoding=options.encoding)
+    contents = find_contents(cells, options)
+    condition_of_row, conditions = read_conditions(cells, options)
+    design = read_design(cells, condition_of_row, options.present)
+    if contents.kind == "images":
+        found = extract_features(cells, design, options, progress)
+        images, values, sketches = found.images, found.features, found.sketches
+        imaging, names = found.imaging, [f"channel {k + 1}" for k in range(values.shape[1])]
     else:
-        images, features, previews = extract_features(cells, design, options, progress)
-        names = [f"channel {k + 1}" for k in range(features.shape[1])]
-    cases, ensembles, origins = case_labels(images), {}, {}
-    labels = typed_labels(images["subensemble"].replace("", "all"))
-    for condition, rows in images.groupby("condition", sort=False):
-        at = rows.index
-        ensembles[condition] = Ensemble(features[at], rows["truth"], labels[at], cases[at])
-        _refuse_noiseless(cells.path, ensembles[condition], names, condition)
-        numbers = [cells.numbers[row] for row in rows["row"]]
-        origins[condition] = pd.DataFrame({"row": numbers, "image": rows["image"].to_numpy() + 1})
-    ignored = [
+        images = design.assign(
+            image=0, source=design["row"], match="", y=np.nan, x=np.nan, z=np.nan
+        )
+        values, sketches = cells.floats(contents.columns)[design["row"]], None
+        imaging, names = None, contents.columns
+    if contents.kind == "scores":
+        _refuse_several_readers(cells, design)
+
+    images["case"] = _filled_in_cases(cells, images)
+    images["row"] = np.array(cells.numbers)[images["row"]]
+    cases = _settled(cells, images, values, sketches, trained=contents.kind != "scores")
+    kept = images.assign(case=cases.labels, subensemble=_typed_subensembles(images))[cases.keep]
+    groups = dict(list(kept.groupby("condition", sort=False)))
+    ensembles, scores = {}, {}
+    for condition, shares in _common_shares(groups).items():
+        rows = groups[condition]
+        labels = rows["truth"], rows["subensemble"].to_numpy(), rows["case"].to_numpy()
+        if contents.kind == "scores":
+            scores[condition] = Scores(values[rows.index, 0], *labels, shares=shares)
+        else:
+            observer = _observer(options, contents.kind)
+            ensemble = Ensemble(values[rows.index], *labels, shares=shares, observer=observer)
+            _refuse_noiseless(cells.name, ensemble, names, condition)
+            ensembles[condition] = ensemble
+
+    ignored = _ignored_columns(cells, contents, conditions, design)
+    return Reading(
+        name=cells.name,
+        options=options,
+        kind=contents.kind,
+        ensembles=ensembles,
+        scores=scores,
+        conditions=conditions,
+        origins={name: _origins(rows) for name, rows in groups.items()},
+        supplied=_supplied(images),
+        imaging=imaging,
+        features=names,
+        ignored=ignored,
+        rows=len(cells),
+        case_notes=cases.notes,
+        notes=_notes(cells, design, ignored),
+    )
+
+
+def read_ensemble(path: Table, *, condition: object = None, **options: Any) -> Ensemble:
+    """Read one condition of a table of features or of image files.
+
+    Parameters
+    ----------
+    path : str, Path or pandas.DataFrame
+        As in `read_table`.
+    condition : str or number, optional
+        Which one, if the table has several.
+    **options
+        Any of the `ReadOptions`.
+
+    Returns
+    -------
+    Ensemble
+        It remembers its observer, so `compare_strategies` gives what `evaluate` does.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import mtobs_helpers as mt
+    >>> table = pd.DataFrame({"truth": [0, 0, 1, 1], "ch1": [0.2, -1.1, 1.3, 0.6]})
+    >>> mt.read_ensemble(table)
+    Ensemble(images=4, channels=1, subensembles=1, cases=2)
+    """
+    reading = read_table(path, **options)
+    names = list(reading.ensembles)
+    if not names:
+        raise ValueError(f"{reading.name} holds scores; use evaluate, or read_table(...).scores")
+    if condition is None and len(names) > 1:
+        raise ValueError(f"{reading.name} has the conditions {names}; choose one with condition=")
+    name = names[0] if condition is None else find_label(condition, names, "condition")
+    return reading.ensembles[name]
+
+
+def _observer(options: ReadOptions, kind: str) -> Observer | None:
+    """Return the observer that the options name, or None for the plain linear discriminant."""
+    if not isinstance(options.observer, str):
+        return options.observer
+    if options.known_signal:
+        return KnownSignalObserver() if kind == "images" else LinearDiscriminant(prewhiten=False)
+    return SliceScoresObserver(options.slices) if options.slice_model == "scores" else None
+
+
+def _refuse_several_readers(cells: Cells, design: pd.DataFrame) -> None:
+    readers = pd.Series(cells.labels("reader"))[design["row"]].set_axis(design.index)
+    other = readers != readers.groupby(design["condition"]).transform("first")
+    if other.any():
+        problem = (
+            "the scores of several readers cannot be pooled as if one reader gave them; name "
+            "'reader' among the --factors, to get each reader's own AUCs and differences"
+        )
+        raise cells.error(design["row"][other.idxmax()], "reader", problem)
+
+
+def _filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
+    """Put each image's number for {n}, and what a pattern's wildcards stood for for {*}."""
+    parts = zip(images["case"], images["image"], images["match"])
+    cases = pd.Series(
+        [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],
+        dtype=object,
+    )
+    counted = images[images["case"].str.contains("{n}", regex=False) & (images["match"] != "")]
+    starts = counted.groupby(["case", "match", "row"])["image"].min()
+    shifted = starts.groupby(["case", "match"]).transform("min") != starts
+    if shifted.any():
+        _, match, row = shifted.idxmax()
+        problem = (
+            f"the file with {match!r} in its name has another number here than in another row, so "
+            "{n} would pair the wrong images; write {*} for it, or supply the missing files"
+        )
+        raise cells.error(row, "case", problem)
+    return cases
+
+
+def _settled(
+    cells: Cells, images: pd.DataFrame, values: Floats, sketches: Floats | None, *, trained: bool
+) -> Cases:
+    columns = ["row", "image", "condition", "subensemble", "truth", "case", "source", "y", "x"]
+    try:
+        return settle_cases(
+            images[columns].assign(slice=images["z"]), values, sketches, trained=trained
+        )
+    except ValueError as error:
+        raise ValueError(f"{cells.name}: {error}") from None
+
+
+def _typed_subensembles(images: pd.DataFrame) -> np.ndarray:
+    return typed_labels(images["subensemble"].replace("", "all"))
+
+
+def _common_shares(groups: dict[str, pd.DataFrame]) -> dict[str, dict[Any, float] | None]:
+    """Give all conditions one mix of sub-ensembles, so that an easy mix is no better system."""
+    own = {name: rows["subensemble"].value_counts(normalize=True) for name, rows in groups.items()}
+    mixes = pd.DataFrame(own)
+    if mixes.isna().any(axis=None) or np.ptp(mixes.to_numpy(), axis=1).max() < 1e-12:
+        return dict.fromkeys(groups)
+    return dict.fromkeys(groups, mixes.mean(axis=1).to_dict())
+
+
+def _refuse_noiseless(name: str, ensemble: Ensemble, features: list[str], condition: str) -> None:
+    for label, rows in zip(ensemble.subensemble_labels.tolist(), ensemble.members):
+        white = whiten(ensemble.features[rows], ensemble.truth[rows])
+        if white.noiseless and white.rank < len(rows) - 2:
+            columns = " with ".join(repr(features[k - 1]) for k in white.noiseless)
+            raise ValueError(
+                f"{name}: in {describe_group(condition, label)}, {columns} differs between the "
+                "classes but has no noise, so it gives the truth away; remove it, or use images "
+                "with noise"
+            )
+
+
+def _origins(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({"row": rows["row"].to_numpy(), "image": rows["image"].to_numpy() + 1})
+
+
+def _supplied(images: pd.DataFrame) -> pd.DataFrame:
+    counts = images.groupby(["condition", "truth"])["source"].nunique().unstack()
+    return counts.set_axis(["absent", "present"], axis=1)
+
+
+def _ignored_columns(
+    cells: Cells, contents: Contents, conditions: Conditions, design: pd.DataFrame
+) -> list[str]:
+    labels = [name for name in LABEL_COLUMNS if (design[name] != "").any()]
+    used = ["truth", *labels, *conditions.levels, *(contents.columns or IMAGE_COLUMNS)]
+    keys = set(map(column_key, used))
+    return [
         name or f"unnamed column {k + 1}"
         for k, name in enumerate(cells.header)
-        if column_key(name) not in used and (name or any(row[k] for row in cells.rows))
+        if column_key(name) not in keys and (name or (cells.frame.iloc[:, k] != "").any())
     ]
-    has_cases = bool((design["case"] != "").all())
-    return Reading(
-        cells.path, options, ensembles, origins, previews, names, ignored, len(cells.rows),
-        cells.titles, has_cases,
-    )  # fmt: skip
 
 
-def read_ensemble(path: str | Path, *, condition: str | None = None, **options: Any) -> Ensemble:
-    """Return a table's ensemble, or that of one `condition`. For `options` see `ReadOptions`."""
-    ensembles = read_table(path, ReadOptions(**options)).ensembles
-    if condition is None and len(ensembles) == 1:
-        return next(iter(ensembles.values()))
-    if condition is None or str(condition) not in ensembles:
-        raise ValueError(f"{path} has the conditions {list(ensembles)}; choose one with condition=")
-    return ensembles[str(condition)]
+def _notes(cells: Cells, design: pd.DataFrame, ignored: list[str]) -> tuple[str, ...]:
+    notes = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
+    for name in ignored:
+        if cells.header.count(name) == 1 and _could_be_a_factor(cells, design, name):
+            notes.append(
+                f"Rows with different {name!r} were analysed together; if that column tells "
+                "conditions apart, name it with --factors."
+            )
+    return tuple(notes)
+
+
+def _could_be_a_factor(cells: Cells, design: pd.DataFrame, name: str) -> bool:
+    """Say whether a column splits a condition into a few groups that each have both classes."""
+    column = cells.frame.iloc[design["row"], cells.header.index(name)].astype(str).to_numpy()
+    classes = design["truth"].groupby([design["condition"], column]).nunique()
+    conditions = design["condition"].nunique()
+    return conditions < len(classes) <= 12 * conditions and bool((classes == 2).all())

@@ -1,15 +1,19 @@
 """`evaluate` against closed forms and plain loops, on data that the tests make."""
 
+import argparse
+import inspect
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from study_files import feature_table
 
 import mtobs_helpers as mt
 from mtobs_helpers import examples
 from mtobs_helpers.cli import main
+from mtobs_helpers.studies.command import add_options
 
 
 def save(ensemble, path):
@@ -50,28 +54,63 @@ def test_internal_noise_of_three_variances_halves_d_prime(tmp_path):
     assert pooled(result) == pytest.approx(special.ndtr(1 / 2**0.5), abs=0.02)
 
 
-@pytest.mark.parametrize("observer", ["npw", "npwe"])
-def test_the_eye_filter_gives_its_closed_form(tmp_path, observer):
-    signal = 0.7 * examples.blob(33, 2.0)
-    for truth in (0, 1):
-        images = examples.textured_noise(2000, 33, 1.0, rng=truth) + truth * signal
-        np.save(tmp_path / f"{truth}.npy", images)
-    np.save(tmp_path / "signal.npy", signal)
-    (tmp_path / "t.csv").write_text("truth,image,row,column\n0,0.npy,16,16\n1,1.npy,16,16\n")
-    options = mt.ReadOptions(
-        channels=str(tmp_path / "signal.npy"),
-        layout="stack",
-        axes="zyx",
-        observer=observer,
-        eye_peak=0.15,
-    )
+def test_options_reach_the_observer():
+    e = mt.ring_mixture([1, 2], channels=4).sample(12)
+    table, quadratic = feature_table(e), mt.QuadraticObserver()
+    expected = {
+        "sharing": (0.6, mt.LinearDiscriminant(sharing=0.6)),
+        "internal_noise": (2, mt.LinearDiscriminant(internal_noise=2)),
+        "observer": ("npw", mt.LinearDiscriminant(prewhiten=False)),
+    }
+    for name, (value, observer) in expected.items():
+        found = pooled(mt.evaluate(table, seed=3, **{name: value}))
+        assert found == pytest.approx(mt.strategy_aucs(e, observer=observer).pooled)
+        assert found != pytest.approx(mt.strategy_aucs(e).pooled)
+    one = e.split()[1]
+    study = mt.evaluate(feature_table(one), observer=quadratic)
+    assert pooled(study) == pytest.approx(mt.strategy_aucs(one, observer=quadratic).pooled)
+    assert "the classifier QuadraticObserver(" in study.methods()
 
-    f = np.hypot(*np.meshgrid(*[np.fft.fftfreq(33)] * 2))
-    eye = f**1.3 * np.exp(-0.65 * (f / 0.15) ** 2) if observer == "npwe" else 1
-    spectrum, power = np.abs(np.fft.fft2(signal)) ** 2 / 33**2, 1 + examples.texture_spectrum(f)
-    d_prime = (spectrum * eye**2).sum() / np.sqrt((spectrum * eye**4 * power).sum())
-    expected = special.ndtr(d_prime / 2**0.5)
-    assert pooled(mt.evaluate(tmp_path / "t.csv", options)) == pytest.approx(expected, abs=0.025)
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "message"),
+    [
+        ([np.zeros((3, 2))], {}, "DataFrame"),
+        (["t.csv", {"crop": 3}], {}, "options must be of type ReadOptions"),
+        (["t.csv"], {"crops": 3}, "no option 'crops'; did you mean 'crop'"),
+        (["t.csv"], {"crop": "wide"}, "crop"),
+        (["t.csv"], {"factors": 3}, "list of column names"),
+        (["t.csv"], {"observer": print}, "methods fit"),
+        (["t.csv"], {"channels": np.ones((2, 3, 3))}, "channels must be of type str"),
+        (["t.csv"], {"sharing": 2}, "from 0 to 1"),
+    ],
+)
+def test_a_wrong_kind_of_argument_gets_a_message(arguments, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        mt.evaluate(*arguments, **keywords)
+
+
+def test_every_option_of_the_command_is_a_keyword():
+    parser = argparse.ArgumentParser()
+    add_options(parser)
+    keywords = {*inspect.signature(mt.evaluate).parameters, *vars(mt.ReadOptions())}
+    assert set(vars(parser.parse_args(["t.csv"]))) - keywords == {"json"}
+
+
+def test_the_methods_give_what_is_needed_to_repeat_the_analysis(tmp_path):
+    table = examples.write_example_study(tmp_path / "study", images=20)
+    square = mt.evaluate(table, channel_count=3, crop=32, seed=7).methods()
+    for fact in (
+        "band edges at 0.0625, 0.125, 0.25, 0.5 cycles per pixel",
+        "a crop of 32 x 32 pixels",
+        "small (row 20, column 20, diameter 6 pixels)",
+        "20 signal-absent and 40 signal-present images in 20 cases",
+        "unlimited training",
+        "trained on this many cases",
+        "seed 7",
+    ):
+        assert fact in square
+    assert "a = 1.5 times" in mt.evaluate(table, channels="laguerre-gauss").methods()
 
 
 def test_each_column_of_scores_holds_its_own_template(tmp_path):
@@ -98,13 +137,15 @@ def test_images_go_from_a_table_to_a_report(tmp_path, capsys):
         for name, centre, size in (("small", (20, 20), 6), ("large", (42, 40), 12)):
             files = [table.with_name(f"{dose}-{kind}.npy") for kind in ("absent", name)]
             channels = mt.laguerre_gauss_channels(64, width=1.5 * size, count=3, centre=centre)
+            centred = mt.laguerre_gauss_channels(64, width=1.5 * size, count=3, centre=(32, 32))
+            channels += (centred - channels).mean(axis=(1, 2), keepdims=True)
             features = np.tensordot(
                 np.concatenate([*map(np.load, files)]), channels.T, ([2, 1], [0, 1])
             )
             scores.append(refitted_scores(features, truth, case).reshape(2, 20))
         absent, present = np.concatenate(scores, axis=1)
         expected = np.mean(present[:, None] > absent)
-        assert record["pooled"]["value"] == pytest.approx(expected, abs=2e-3)
+        assert record["pooled"]["value"] == pytest.approx(expected)
         rows = saved[saved["condition"] == f"{dose} dose"]
-        assert mt.auc(rows["multi_score"], rows["truth"]).value == pytest.approx(expected, abs=2e-3)
+        assert mt.auc(rows["multi_score"], rows["truth"]).value == pytest.approx(expected)
         assert f"{record['pooled']['value']:.3f}" in page

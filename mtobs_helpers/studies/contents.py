@@ -1,0 +1,115 @@
+"""Decide what a table's rows hold: features, fixed scores or the names of images."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..ensemble import Ensemble
+from ..readers import limits
+from ..readers.cells import Cells, column_key
+from ..readers.design import LABEL_COLUMNS
+from ..roc.empirical import auc
+from .options import IMAGE_OPTIONS, ReadOptions
+
+_FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
+_SCORE_NAME = re.compile(r"score|rating|reader|confidence|probabilit|logit|predict|^(prob|pred)s?$")
+#: A single column with no more distinct values than this, each used often, is a rating scale.
+_RATING_LEVELS = 11
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the rows hold, and in which columns.
+
+    Attributes
+    ----------
+    kind : {"features", "scores", "images"}
+    columns : list of str
+        Those of the features or the score. Empty for images.
+    """
+
+    kind: str
+    columns: list[str]
+
+
+def find_contents(cells: Cells, options: ReadOptions) -> Contents:
+    """Return what a table holds, and refuse the options that do not apply to it."""
+    named = [options.score] if options.score else list(options.features)
+    for name in named:
+        if not cells.has(name) or column_key(name) in ("truth", *LABEL_COLUMNS):
+            what = "score" if options.score else "feature"
+            raise ValueError(f"{cells.name} has no {what} column {name!r}; it has {cells.header}")
+    if named:
+        contents = Contents("scores" if options.score else "features", named)
+    else:
+        contents = _contents_by_header(cells)
+    if len(contents.columns) > limits.CHANNELS:
+        raise ValueError(
+            f"{cells.name} has {len(contents.columns)} features; the limit is {limits.CHANNELS}"
+        )
+    if contents.kind != "images":
+        _refuse_idle_options(cells, options, contents.kind)
+    return contents
+
+
+def _contents_by_header(cells: Cells) -> Contents:
+    matches = {name: _FEATURE.fullmatch(column_key(name)) for name in cells.header}
+    numbers = {name: int(match[1]) for name, match in matches.items() if match}
+    if numbers and cells.has("image"):
+        raise ValueError(
+            f"{cells.name} has both a column 'image' and columns such as ch1, ch2; keep one kind, "
+            "or name the feature columns with --features"
+        )
+    if numbers:
+        return Contents("features", sorted(numbers, key=numbers.__getitem__))
+    says_where = cells.has("row") or cells.has("column")
+    if cells.has("score") and not (cells.has("image") and says_where):
+        return Contents("scores", ["score"])
+    if cells.has("image"):
+        return Contents("images", [])
+    raise ValueError(
+        f"{cells.name} has neither a column 'image' nor 'score' nor columns such as ch1, ch2. If "
+        "a column holds ratings or a classifier's output, name it with --score; if columns hold "
+        "measurements to train an observer on, name them with --features"
+    )
+
+
+def _refuse_idle_options(cells: Cells, options: ReadOptions, kind: str) -> None:
+    usual = ReadOptions()
+    idle = [name for name in IMAGE_OPTIONS if getattr(options, name) != getattr(usual, name)]
+    if options.observer == "npwe" or (kind == "scores" and options.observer != "ld"):
+        idle.append("observer")
+    if idle:
+        flags = " and ".join("--" + name.replace("_", "-") for name in idle)
+        raise ValueError(
+            f"{cells.name} holds {kind} and no images, so it has no use for {flags}; leave that out"
+        )
+
+
+def refuse_scores_as_features(name: str, ensemble: Ensemble, columns: list[str]) -> None:
+    """Stop before ratings are trained on, which would distort their AUC or turn it round."""
+    for column in columns:
+        if _SCORE_NAME.search(column_key(column)):
+            raise _looks_like_scores(name, column, "has the name of a score")
+    if len(columns) > 1:
+        return
+    values = ensemble.features[:, 0]
+    levels = len(np.unique(values))
+    if levels <= min(_RATING_LEVELS, len(values) // 2):
+        raise _looks_like_scores(name, columns[0], f"has only {levels} values, like ratings")
+    if (values == values.round()).all() and values.min() >= 0 and values.max() <= 100:
+        raise _looks_like_scores(name, columns[0], "holds whole numbers up to 100, like ratings")
+    if values.min() >= 0 and values.max() <= 1:
+        raise _looks_like_scores(name, columns[0], "lies between 0 and 1, like a probability")
+    called_a_feature = _FEATURE.fullmatch(column_key(columns[0]))
+    if not called_a_feature and auc(values, ensemble.truth).value < 0.5:
+        raise _looks_like_scores(name, columns[0], "is lower with the signal than without")
+
+
+def _looks_like_scores(name: str, column: str, why: str) -> ValueError:
+    return ValueError(
+        f"{name}: the column {column!r} {why}. Training would distort or reverse the AUC of "
+        f"ratings or of a classifier's output: give --score {column} to use them as they are, or "
+        "--train if they are measurements to train on"
+    )
