@@ -1,0 +1,181 @@
+"""Factors, comparisons, doses and the answer."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from study_files import auc_of, normal_table, pooled
+
+import mtobs_helpers as mt
+from mtobs_helpers.studies.results import holm
+
+DOSES = (25, 50, 100)
+
+
+@pytest.fixture(scope="module")
+def dose_table():
+    """DL has at half the dose the d' that FBP has, which grows as the dose to the power 0.4."""
+    tables = [
+        normal_table(2 * (gain * dose / 100) ** 0.4, 250, seed, recon=recon, dose=f"{dose} mGy")
+        for seed, ((recon, gain), dose) in enumerate(product((("FBP", 1), ("DL", 2)), DOSES))
+    ]
+    return pd.concat(tables)
+
+
+@pytest.fixture(scope="module")
+def dose_study(dose_table):
+    return mt.evaluate(dose_table, factors=["Recon"], dose="dose")
+
+
+def test_systems_are_compared_at_each_dose_and_no_other_way(dose_study):
+    table = dose_study.comparisons()
+    assert sorted(zip(table["higher"], table["lower"])) == sorted(
+        (f"recon=DL, dose={dose}", f"recon=FBP, dose={dose}") for dose in DOSES
+    )
+    assert (table["design"] == "unpaired").all()
+    assert table["p_adjusted"].min() == pytest.approx(3 * table["p_value"].min())
+    assert [each.value for each in table["difference"]] == table["value"].tolist()
+
+
+def test_the_dose_reduction_is_found_and_opens_the_answer(dose_study):
+    saving = dose_study.dose_reduction("dl", "FBP")
+    assert isinstance(saving, mt.Estimate)
+    assert saving.covers(0.5)
+    assert saving.high - saving.low < 0.5
+    assert dose_study.dose_curves()["FBP"].slope.covers(0.4)
+    assert dose_study.answer()[0].startswith("The dose that DL saves while matching FBP")
+    assert str(saving) in dose_study.answer()[0]
+    assert dose_study.records()[-1]["dose_reductions"][0]["value"] == saving.value
+    with pytest.raises(ValueError, match=r"no system 'IR'; choose from \['DL', 'FBP'\]"):
+        dose_study.dose_reduction("IR", "FBP")
+
+
+def test_json_and_tables_hold_the_same_numbers(dose_study):
+    records = {
+        r["condition"]: r for r in json.loads(json.dumps(dose_study.records(), allow_nan=False))
+    }
+    for row in dose_study.results().itertuples():
+        record = records[row.condition]
+        trained = record["fully_trained"]
+        estimates = record | {"fully_trained": trained["pooled"]}
+        estimates["fully_trained_averaged"] = trained["averaged"]
+        assert list(estimates[row.measure].values()) == [row.value, row.se, row.low, row.high]
+        assert record["factors"] == {"recon": row.recon, "dose": row.dose}
+        assert auc_of(row.d_prime) == pytest.approx(row.value)
+    for row in dose_study.differences().itertuples():
+        (ours,), (theirs,) = (
+            [
+                d
+                for d in records[a]["differences"]
+                if (d["against"], d["measure"]) == (b, row.measure)
+            ]
+            for a, b in ((row.condition, row.against), (row.against, row.condition))
+        )
+        assert (ours["value"], ours["low"], ours["p_value"]) == (row.value, row.low, row.p_value)
+        assert (theirs["value"], theirs["high"]) == (-row.value, -row.low)
+        if row.measure == "pooled":
+            gap = (
+                records[row.condition]["pooled"]["value"] - records[row.against]["pooled"]["value"]
+            )
+            assert row.value == pytest.approx(gap)
+
+
+def test_without_a_dose_every_factor_changes_in_turn(dose_table):
+    study = mt.evaluate(dose_table, factors="recon, dose")
+    assert study.differences().query("measure == 'pooled'")["factor"].value_counts().to_dict() == {
+        "dose": 6,
+        "recon": 3,
+    }
+    assert any("DL has a higher fully trained AUC than FBP in 3 of 3" in s for s in study.answer())
+
+
+def test_columns_that_look_like_factors_are_pointed_out(dose_table):
+    assert [note[:27] for note in mt.read_table(dose_table).notes] == [
+        "Rows with different 'recon'",
+        "Rows with different 'dose' ",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, {"factors": ["kernel"]}, "no column 'kernel' that can be a factor"),
+        ({"dose": 0}, {"dose": "dose"}, "a dose must be above zero"),
+        ({}, {"dose": "recon"}, "'FBP' is not a dose"),
+        ({"dose": ["1 mGy", "1 Gy"] * 1500}, {"dose": "dose"}, "all in the same unit"),
+        ({"condition": ["a", "b"] * 1500}, {"factors": ["recon"]}, "add 'condition' to them"),
+    ],
+)
+def test_factors_that_make_no_sense(dose_table, change, options, message):
+    with pytest.raises(ValueError, match=message):
+        mt.read_table(dose_table.assign(**change), **options)
+
+
+def test_holm_against_its_definition():
+    p = np.random.default_rng(0).random(12) ** 4
+    for level in (0.01, 0.05, 0.3):
+        rejected, left = set(), list(np.argsort(p))
+        while left and p[left[0]] <= level / len(left):
+            rejected.add(left.pop(0))
+        assert set(np.flatnonzero(holm(p) <= level)) == rejected
+
+
+def test_two_numeric_factors_give_the_best_setting_and_its_optimism():
+    settings = list(product((1, 2, 4), (0.1, 0.2)))
+    tables = [
+        normal_table(1.2, 100, seed, iterations=iterations, cutoff=cutoff)
+        for seed, (iterations, cutoff) in enumerate(settings)
+    ]
+    study = mt.evaluate(pd.concat(tables), factors=["iterations", "cutoff"])
+    table = study.results().query("measure == 'fully_trained'")
+    near = table.loc[table["value"] >= table["value"].max() - 0.01, "condition"]
+    assert study.aucs.near_optimal() == near.tolist()
+    errors = stats.norm.rvs(0, table["se"], size=(20_000, 6), random_state=0)
+    winners = (table["value"].to_numpy() + errors).argmax(axis=1)
+    expected = errors[np.arange(20_000), winners].mean()
+    assert study.aucs.optimism() == pytest.approx(expected, rel=0.1)
+
+
+def test_more_cases_do_not_pass_for_a_better_system():
+    """Each sample is made to show exactly its d', apart from the excess that chance would add."""
+
+    def typical(d_prime, pairs, condition):
+        table = normal_table(0, pairs, pairs, channels=12, condition=condition)
+        columns = [f"ch{k}" for k in range(12)]
+        noise = table[columns] - table.groupby("truth")[columns].transform("mean")
+        table[columns] = noise @ np.linalg.inv(np.linalg.cholesky(noise.cov())).T
+        distance = (d_prime**2 + 24 / pairs) * (2 * pairs - 2) / (2 * pairs - 15)
+        table["ch0"] += np.sqrt(distance) * table["truth"]
+        return table
+
+    study = mt.evaluate(pd.concat([typical(1.4, 300, "worse"), typical(1.6, 15, "better")]))
+    assert study.ranking("pooled") == ["worse", "better"]
+    assert study.ranking() == ["better", "worse"]
+    assert study.answer()[-1].startswith("Quote the fully trained AUC")
+    assert study.comparisons("pooled")["higher"].tolist() == ["worse"]
+
+
+def test_conditions_get_one_mix_of_subensembles():
+    tables = [
+        normal_table(d, pairs, pairs + k, condition=name, subensemble=kind)
+        for k, (name, counts) in enumerate((("A", (600, 200)), ("B", (200, 600))))
+        for kind, d, pairs in zip(("easy", "hard"), (2.5, 0.5), counts)
+    ]
+    study = mt.evaluate(pd.concat(tables))
+    expected = mt.pooled_ld_auc([2.5, 0.5], [0.5, 0.5])
+    for name in "AB":
+        assert pooled(study, name) == pytest.approx(expected, abs=0.03)
+        assert study.fully_trained[name].pooled.value == pytest.approx(expected, abs=0.03)
+    with pytest.raises(ValueError, match="condition 'B' has no sub-ensemble 'hard'"):
+        mt.evaluate(pd.concat(tables[:3]))
+
+
+def test_an_observer_without_a_fully_trained_value_says_why():
+    table = pd.concat([normal_table(1, n, n, condition=f"{n} pairs") for n in (20, 40)])
+    study = mt.evaluate(table, internal_noise=1)
+    assert [record["fully_trained"] for record in study.records()] == [None, None]
+    assert "there is no fully trained AUC, because" in study.answer()[-1]
+    assert "different numbers of cases" in study.cautions()[0]
