@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from itertools import product
 
 import numpy as np
-from scipy import special, stats
+from scipy import signal, special, stats
 
 import mtobs_helpers as mt
 from mtobs_helpers.validation import Floats
@@ -123,6 +123,29 @@ class Design:
         subensemble, truth, case, _ = np.indices(self._shape)
         kept = (truth == 0) | (case < round(self.present * self.cases))
         return mt.Ensemble(features[kept], truth[kept], subensemble[kept], case[kept])
+
+
+@dataclass(frozen=True, repr=False)
+class Slices(Design):
+    """Two scans, without and with the signal, cut into blocks of adjacent slices: the cases."""
+
+    #: The correlation between neighbouring slices, which falls geometrically with their distance.
+    neighbours: float = 0.0
+    #: Slices that are left out between two blocks.
+    gap: int = 0
+    #: Whether the two scans' blocks are separate cases, and not the i-th of each one case.
+    apart: bool = False
+
+    def _normal(self, rng: np.random.Generator) -> Floats:
+        parts, period = len(self.d_primes), self.images + self.gap
+        noise = rng.standard_normal((parts, 2, self.cases * period, self.channels))
+        noise[:, :, 1:] *= np.sqrt(1 - self.neighbours**2)
+        scans = signal.lfilter([1], [1, -self.neighbours], noise, axis=2)
+        return scans.reshape(parts, 2, self.cases, period, self.channels)[:, :, :, : self.images]
+
+    def _ensemble(self, noise: Floats, means: Floats) -> mt.Ensemble:
+        ensemble = super()._ensemble(noise, means)
+        return ensemble.with_cases(2 * ensemble.case + self.apart * ensemble.truth)
 
 
 #: AUCs of 0.5, 0.64, 0.86 and 0.99.

@@ -1,6 +1,9 @@
 """The AUC that the linear discriminant would reach with unlimited training.
 
-`law` is the sampling distribution of one sub-ensemble's squared distance between the classes, and
-`separation` fits it, helped by `departures`, `strata` and `shape`. `curves` turns it into intervals
-and differences, `combining` joins the sub-ensembles, and `result` is what a user calls.
+For independent normal images the whole method is in two files: `law` says how the distance between
+two sample means varies, and `curves` turns that into intervals and differences. Read those first.
+
+`separation` measures a sub-ensemble. If `departures` finds that the exact law does not hold,
+`strata` and `shape` fit another. `influence` tells how estimates on the same cases vary together,
+`combining` and `fit` join the sub-ensembles, and `result` is what a user calls.
 """

@@ -11,24 +11,25 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ...validation import Floats, Ints
+from ...validation import Floats
 from .curves import FAR, Curve, rising
+from .influence import Influence, weighted_sum
 
 #: An allowance, in each sub-ensemble's standard errors, for bias that does not average out.
 COMMON_ERROR = 0.06
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
+#: The steps along the path, in deviates: fine near the estimate and coarse far from it.
 _STEPS = np.sinh(np.linspace(-1, 1, 121) * np.arcsinh(FAR / 0.1)) * 0.1
+#: A quadrature rule for `_craig`, and 1 / (8 sin^2 t) at its angles t.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
+_RATES = 1 / (8 * np.sin(np.pi / 4 * (_NODES + 1)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A confidence curve, with the influence of the cases on it."""
+    """A confidence curve, with the influence of the cases on its deviate."""
 
     curve: Curve
-    #: Positions among the ensemble's case labels.
-    cases: Ints
-    #: For each of those cases. The squares sum to one.
-    influence: Floats
+    influence: Influence
 
 
 def combined_d_prime(d_primes: Floats, shares: Floats, strategy: str) -> Floats:
@@ -54,9 +55,6 @@ def _craig(d_primes: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return (np.log(sums) + largest)[..., 0], terms / sums
 
 
-_RATES = 1 / (8 * np.sin(np.pi / 4 * (_NODES + 1)) ** 2)
-
-
 def gradient(d_primes: Floats, shares: Floats, strategy: str) -> Floats:
     """Return the derivatives of a strategy's AUC by each d', up to a common factor."""
     if strategy == "averaged":
@@ -65,57 +63,52 @@ def gradient(d_primes: Floats, shares: Floats, strategy: str) -> Floats:
     return d_primes * ((_WEIGHTS * _RATES * np.exp(2 * (logs - logs.max()))) @ parts)
 
 
-def _summed(parts: Sequence[Part], weights: Floats) -> Floats:
-    """Each case's influence on a weighted sum of the parts' deviates."""
-    cases = np.concatenate([part.cases for part in parts])
-    return np.bincount(cases, np.concatenate([w * p.influence for p, w in zip(parts, weights)]))
-
-
 def likely_deviates(parts: Sequence[Part], shares: Floats) -> Floats:
     """Return the deviates of a set of d' that vary as much as the true ones seem to.
 
     The estimates vary more, since each has its own error. They are drawn towards a common d'.
     """
-    values = [part.curve.at(0) for part in parts]
-    candidates = np.linspace(0, max(values), 200)
-    table = np.array([part.curve.deviate(candidates) for part in parts])
-    mean = shares @ table
-    common = np.interp(0, mean, candidates)
+    candidates = np.linspace(0, max(part.curve.at(0) for part in parts), 200)
+    mean_deviates = shares @ np.array([part.curve.deviate(candidates) for part in parts])
+    common = np.interp(0, mean_deviates, candidates)
     deviates = np.array([part.curve.deviate(common) for part in parts])
-    observed = shares @ (deviates - shares @ deviates) ** 2
-    expected = max(1 - (_summed(parts, shares) ** 2).sum(), 0)
-    if observed <= expected:
+
+    spread = shares @ (deviates - shares @ deviates) ** 2
+    by_chance = max(1 - weighted_sum([part.influence for part in parts], shares).sd ** 2, 0)
+    if spread <= by_chance:
         return deviates
-    return deviates * (1 - np.sqrt(1 - expected / observed))
+    return deviates * (1 - np.sqrt(1 - by_chance / spread))
 
 
 def combine(parts: Sequence[Part], shares: Floats, start: Floats, strategy: str) -> Part:
     """Return a strategy's curve, on the path where all deviates move together from `start`."""
     curves = [part.curve for part in parts]
-    null = np.array([curve.deviates[0] for curve in curves])
-    near = np.array(
-        [
-            c.at([max(z, z0 + 1) + step for step in (-1, 0, 1)])
-            for c, z, z0 in zip(curves, start, null)
-        ]
-    )
-    weights = gradient(near[:, 1], shares, strategy) * (near[:, 2] - near[:, 0])
-    weights /= weights.sum()
+    weights = _weights(curves, shares, start, strategy)
+    influence = weighted_sum([part.influence for part in parts], weights)
+    sd = np.sqrt(influence.sd**2 + COMMON_ERROR**2 * (1 - weights @ weights))
 
-    influence = _summed(parts, weights)
-    sd = np.sqrt(influence @ influence + COMMON_ERROR**2 * (1 - weights @ weights))
-    deviates = np.maximum(start + np.r_[-np.inf, _STEPS][:, None], null)
-    d_primes = np.array([curve.at(column) for curve, column in zip(curves, deviates.T)]).T
-
-    cases = np.unique(np.concatenate([part.cases for part in parts]))
-    crossed = 1 - (weights**4).sum() / (weights @ weights) ** 2
-    own = weights**2 @ [1 / curve.dof for curve in curves] / (weights @ weights)
-    dof = 1 / max(crossed / (len(cases) - 1) + (1 - crossed) * own, 1e-12)
+    # A row for each point of the path. The first has every d' at zero, and none goes lower.
+    steps = np.append(-np.inf, _STEPS)
+    deviates = np.maximum(start + steps[:, None], [curve.deviates[0] for curve in curves])
+    d_primes = np.column_stack([curve.at(column) for curve, column in zip(curves, deviates.T)])
     squares = combined_d_prime(d_primes, shares, strategy) ** 2
-    curve = rising(deviates @ weights / sd, squares, dof)
-    return Part(curve, cases, unit(influence[cases]))
+    curve = rising(deviates @ weights / max(sd, 1e-9), squares, _dof(curves, weights, influence))
+    return Part(curve, influence.standardised(tied=influence.tied))
 
 
-def unit(vector: Floats) -> Floats:
-    """Scale a vector to length one, unless it is zero."""
-    return vector / max(float(np.linalg.norm(vector)), 1e-300)
+def _weights(curves: Sequence[Curve], shares: Floats, start: Floats, strategy: str) -> Floats:
+    """How far one standard error of each sub-ensemble moves the strategy's AUC. They sum to 1."""
+    # Stay a standard error above d' = 0, where a curve ends.
+    centres = np.maximum(start, [curve.deviates[0] + 1 for curve in curves])
+    around = [curve.at([centre - 1, centre, centre + 1]) for curve, centre in zip(curves, centres)]
+    below, middle, above = np.transpose(around)
+    weights = gradient(middle, shares, strategy) * (above - below)
+    return weights / weights.sum()
+
+
+def _dof(curves: Sequence[Curve], weights: Floats, influence: Influence) -> float:
+    """The degrees of freedom of a weighted sum of deviates, by Satterthwaite's rule."""
+    # This part of the doubt in its variance comes from the estimated correlations.
+    crossed = 1 - (weights**4).sum() / (weights @ weights) ** 2
+    own = np.average([1 / curve.dof for curve in curves], weights=weights**2)
+    return float(1 / max(crossed / (influence.count - 1) + (1 - crossed) * own, 1e-12))

@@ -9,11 +9,16 @@ from scipy import optimize, special
 
 from ...roc.estimate import Difference, auc_from_detectability, detectability
 from ...validation import Floats
+from .departures import NON_NORMAL
+from .influence import Correlation
 from .law import REACH
 from .separation import Separation
 
 #: Curves are continued in a straight line out to this deviate.
 FAR = 40.0
+#: The deviate of d' = 0 that one study in twenty exceeds when there is no signal.
+UNLUCKY = 1.645
+_BEYOND = np.geomspace(0.5, FAR, 12)
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
 
@@ -36,12 +41,12 @@ class Curve:
         return np.interp(np.square(d_prime), self.squares, self.deviates)
 
     def limit(self, deviates: ArrayLike) -> Floats:
-        """Return confidence limits for d'.
+        """Return confidence limits for d' at these deviates.
 
-        Classes that are closer than noise alone usually leaves them count as just that close.
-        Otherwise an unlucky study would claim that d' is 0 with no doubt at all.
+        Classes that are closer than noise alone leaves them in 19 studies of 20 count as just that
+        close. Otherwise an unlucky study would claim that d' is 0 with no doubt at all.
         """
-        return self.at(np.asarray(deviates) + max(self.deviates[0], 0))
+        return self.at(np.asarray(deviates) + max(self.deviates[0] - UNLUCKY, 0))
 
     def interval(self) -> Floats:
         """Return the lower limit, the median-unbiased value and the upper limit of d'."""
@@ -51,25 +56,32 @@ class Curve:
 
 def rising(deviates: Floats, squares: Floats, dof: float) -> Curve:
     """Make a curve of points in order of d', dropping those that add nothing."""
-    kept = np.r_[True, np.diff(np.maximum.accumulate(deviates)) > 1e-9]
+    kept = np.diff(np.maximum.accumulate(deviates), prepend=-np.inf) > 1e-9
     return Curve(deviates[kept], squares[kept], dof)
 
 
 def trace(measured: Separation) -> Curve:
     """Invert the law of a sub-ensemble's distance, by refining a table of it."""
-    law, quantile = measured.law, special.stdtrit(measured.dof, 0.975)
+    law = measured.law
     numerator = measured.observed * law.shrinkage
-    step = np.sqrt(law.along + (numerator + law.floor) / (2 * law.dof))
-    d_primes = np.sqrt(max(numerator - law.floor, 0)) + step * np.linspace(-8, 12, 41)
-    squares = np.unique(np.r_[0, np.maximum(d_primes, 0)]) ** 2
+    rough_value = np.sqrt(max(numerator - law.floor, 0))
+    rough_se = np.sqrt(law.along + (numerator + law.floor) / (2 * law.dof))
+    d_primes = np.append(0, rough_value + rough_se * np.linspace(-8, 12, 41))
+    squares = np.unique(np.maximum(d_primes, 0)) ** 2
     deviates = law.deviate(measured.observed, squares)
-    wanted = np.array([-quantile, 0, quantile]) + max(deviates[0], 0)
-    for levels in (np.r_[wanted, -3:3.1:0.4], wanted, wanted):
+
+    # Add points evenly, and then twice more where the interval will be read.
+    quantile = special.stdtrit(measured.dof, 0.975)
+    wanted = np.array([-quantile, 0, quantile]) + max(deviates[0] - UNLUCKY, 0)
+    for levels in (np.append(wanted, np.linspace(-3, 3, 16)), wanted, wanted):
         more = np.interp(levels, deviates, squares)
-        squares, first = np.unique(np.r_[squares, more], return_index=True)
-        deviates = np.r_[deviates, law.deviate(measured.observed, more)][first]
-    curve = _continued(deviates, measured.shape * np.sqrt(squares), step, measured.dof)
-    return curve if measured.unseen == np.inf else _allow_for_unseen(curve, measured.unseen)
+        squares, first = np.unique(np.append(squares, more), return_index=True)
+        deviates = np.append(deviates, law.deviate(measured.observed, more))[first]
+
+    curve = _continued(deviates, measured.shape * np.sqrt(squares), rough_se, measured.dof)
+    if NON_NORMAL in measured.allowances:
+        return _allow_for_unseen(curve, min(measured.images))
+    return curve
 
 
 def _continued(deviates: Floats, d_primes: Floats, step: float, dof: float) -> Curve:
@@ -81,18 +93,19 @@ def _continued(deviates: Floats, d_primes: Floats, step: float, dof: float) -> C
         deviates, d_primes = deviates[inside], d_primes[inside]
     if d_primes[0] > 0:
         below = np.linspace(0, d_primes[0], 12, endpoint=False)
-        deviates = np.r_[deviates[0] + (below - d_primes[0]) / step, deviates]
-        d_primes = np.r_[below, d_primes]
-    above = np.geomspace(0.5, FAR, 12)
-    return rising(
-        np.r_[deviates, deviates[-1] + above],
-        np.r_[d_primes, d_primes[-1] + step * above] ** 2,
-        dof,
-    )
+        deviates = np.append(deviates[0] + (below - d_primes[0]) / step, deviates)
+        d_primes = np.append(below, d_primes)
+    deviates = np.append(deviates, deviates[-1] + _BEYOND)
+    d_primes = np.append(d_primes, d_primes[-1] + step * _BEYOND)
+    return rising(deviates, d_primes**2, dof)
 
 
-def _allow_for_unseen(curve: Curve, images: float) -> Curve:
-    """Lower the limits by the outliers that a sample of this many images could have missed."""
+def _allow_for_unseen(curve: Curve, images: int) -> Curve:
+    """Lower the limits by the outliers that a class of this many images could have missed.
+
+    Near an AUC of 1 it is rare outliers that are misranked. A sample with none still allows them a
+    share of about z^2 / images at the deviate z, as in Wilson's interval, and half are misranked.
+    """
     deviates = np.union1d(curve.deviates, np.linspace(min(curve.deviates[0], 0), 0, 30))
     deviates = deviates[deviates >= curve.deviates[0]]
     lowest = auc_from_detectability(curve.at(0)) - deviates**2 / (2 * images + 4 * deviates**2)
@@ -103,14 +116,15 @@ def _allow_for_unseen(curve: Curve, images: float) -> Curve:
 
 
 def difference(
-    a: Curve, b: Curve, correlation: float, dof: float, scale: Callable[[Floats], Floats]
+    a: Curve, b: Curve, correlation: Correlation, scale: Callable[[Floats], Floats]
 ) -> Difference:
     """Return scale(a's d') - scale(b's d'), given the correlation of the two curves' deviates.
 
-    The limits are the extremes of the difference over an ellipse of the two deviates. Whether
-    they include zero does not depend on the `scale`.
+    The limits are the extremes of the difference over an ellipse of the two deviates. The p-value
+    belongs to the radius at which that ellipse first reaches equal d', whatever the `scale`.
     """
-    turn = np.arccos(np.clip(correlation, -1, 1)) / 2
+    turn = np.arccos(correlation.value) / 2
+    dof = 1 / max(1 / correlation.dof, (1 / a.dof + 1 / b.dof) / 4, 1e-12)
     first, second = np.cos(_ANGLES + turn), np.cos(_ANGLES - turn)
 
     def d_primes(radius: float) -> tuple[Floats, Floats]:

@@ -1,18 +1,67 @@
-"""Evidence, as normal deviates, that images are not independent and normal with one covariance."""
+"""Tests of whether images are independent and normal, with one covariance for both classes.
+
+Each piece of evidence is about standard normal if they are.
+"""
 
 import numpy as np
 
 from ...validation import Floats, Ints
 
+SEVERAL_IMAGES = "several images in a case"
+TWINS = "twins"
+UNEQUAL_COVARIANCES = "unequal covariances"
+NON_NORMAL = "non-normal images"
 
-def _trace_sd(dof: int, channels: int, trace: float, squares: float) -> float:
-    """The SD of tr(HA) for a random projection H onto `channels` axes, from tr A and tr A^2."""
-    factor = 2 * channels * (dof - channels) / (dof**2 * (dof - 1) * (dof + 2))
-    return float(np.sqrt(factor * (dof * squares - trace**2)))
+#: Evidence that is enough for a departure that is common, or that does harm even when it is mild.
+SUSPECT = 2.0
+#: Evidence that is enough for any departure.
+CLEAR = 3.0
 
 
-def twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
-    """Test for correlation between the two images of a case, from whitened residuals."""
+def dependence(residuals: Floats, scores: Floats, truth: Ints, case: Ints) -> list[str]:
+    """Name the way in which the images of a case are alike, if they are.
+
+    Parameters
+    ----------
+    residuals : ndarray of shape (images, channels)
+        Whitened by their pooled covariance.
+    scores : ndarray of shape (images,)
+        The residuals along the template.
+    truth, case : ndarray of int, shape (images,)
+        Cases are numbered from 0 without gaps.
+    """
+    if np.bincount(2 * case + truth).max() > 1:
+        return [SEVERAL_IMAGES]
+    overall = _twin_evidence(residuals, truth, case)
+    along_template = _twin_evidence(scores[:, None], truth, case)
+    if overall > SUSPECT or max(abs(overall), abs(along_template)) > CLEAR:
+        return [TWINS]
+    return []
+
+
+def unequal_covariances(residuals: Floats, scores: Floats, truth: Ints) -> bool:
+    """Say whether one class is noisier than the other, given the arrays of `dependence`."""
+    overall = _variance_evidence(residuals, truth)
+    along_template = _variance_evidence(scores[:, None], truth)
+    # Classes of one size forgive a mild difference, as they do in Student's t test.
+    equal_sizes = 2 * truth.sum() == len(truth)
+    return max(abs(overall), abs(along_template)) > (CLEAR if equal_sizes else SUSPECT)
+
+
+def shape_evidence(scores: Floats, truth: Ints) -> float:
+    """Return the largest deviate among the skewness and kurtosis of each class's centred scores."""
+    deviates = [0.0]
+    for values in (scores[truth == 0], scores[truth == 1]):
+        spread = values.std()
+        if spread > 1e-6:
+            standard = values / spread
+            deviates.append(np.mean(standard**3) * np.sqrt(len(values) / 6))
+            deviates.append((np.mean(standard**4) - 3) * np.sqrt(len(values) / 24))
+    return float(np.abs(deviates).max())
+
+
+def _twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
+    """The sum of the products of each case's two residuals, over its SD for unrelated images."""
     dof, channels = len(truth) - 2, residuals.shape[1]
     pairs = np.count_nonzero(np.bincount(case) == 2)
     if pairs < 2:
@@ -20,23 +69,18 @@ def twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
     both = np.zeros((case.max() + 1, 2, channels))
     both[case, truth] = residuals
     products = 2 * (both[:, 0] * both[:, 1]).sum() / dof
-    return products / _trace_sd(dof, channels, 0, 2 * (pairs - 1))
+    return products / _trace_sd(dof, channels, trace=0, squares=2 * (pairs - 1))
 
 
-def variance_evidence(residuals: Floats, truth: Ints) -> float:
-    """Test whether the present class has the larger variance, from whitened residuals."""
+def _variance_evidence(residuals: Floats, truth: Ints) -> float:
+    """The present class's excess sum of squares, over its SD for equal covariances."""
     dof, channels = len(truth) - 2, residuals.shape[1]
     present = truth.sum() - 1
     excess = ((residuals[truth == 1] ** 2).sum() - channels * present) / dof
-    return excess / _trace_sd(dof, channels, present, present)
+    return excess / _trace_sd(dof, channels, trace=present, squares=present)
 
 
-def shape_evidence(scores: Floats, truth: Ints) -> float:
-    """Return the largest deviate among the skewness and kurtosis of each class's centred scores."""
-    deviates = [0.0]
-    for values in (scores[truth == 0], scores[truth == 1]):
-        if values.std() > 1e-6:
-            standard = values / values.std()
-            deviates.append(np.mean(standard**3) * np.sqrt(len(values) / 6))
-            deviates.append((np.mean(standard**4) - 3) * np.sqrt(len(values) / 24))
-    return float(np.abs(deviates).max())
+def _trace_sd(dof: int, channels: int, *, trace: float, squares: float) -> float:
+    """The SD of tr(HA) for a random projection H onto `channels` axes, from tr A and tr A^2."""
+    factor = 2 * channels * (dof - channels) / (dof**2 * (dof - 1) * (dof + 2))
+    return float(np.sqrt(factor * (dof * squares - trace**2)))

@@ -6,44 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
 from ...ensemble import Ensemble
-from ...observers.linear import LinearDiscriminant
 from ...roc.estimate import Difference, Estimate, auc_from_detectability
-from ...validation import Floats, require_type
-from .combining import Part, combine, likely_deviates, unit
-from .curves import difference, trace
-from .law import NotApplicableError
-from .separation import Separation, separation
-
-STRATEGIES = ("averaged", "pooled")
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What the estimates of one ensemble are read from."""
-
-    strategies: dict[str, Part]
-    subensembles: dict[Any, Part]
-    separations: dict[Any, Separation]
-    case_labels: NDArray[Any]
-
-    def part(self, strategy: str, subensemble: Hashable | None) -> Part:
-        """Return the sub-ensemble's part if one is named, and otherwise the strategy's."""
-        if strategy not in STRATEGIES:
-            raise ValueError(
-                f"a fully trained strategy must be one of {STRATEGIES}, not {strategy!r}; for a "
-                "single template, use ensemble.with_subensembles(None)"
-            )
-        if subensemble is None:
-            return self.strategies[strategy]
-        if subensemble not in self.subensembles:
-            raise ValueError(
-                f"there is no sub-ensemble {subensemble!r}; choose from {list(self.subensembles)}"
-            )
-        return self.subensembles[subensemble]
+from ...validation import Floats
+from .curves import Curve, difference
+from .fit import STRATEGIES, Fit, fit_ensemble
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +67,26 @@ class TrainedEstimates:
         return d_prime
 
     def __getitem__(self, strategy: str) -> Estimate:
-        return _estimate(self._fit.part(strategy, None), self._scale)
+        return _estimate(self.curve(strategy), self._scale)
 
     def __repr__(self) -> str:
         return "\n".join(f"{s:<9} fully trained {self._MEASURE} {self[s]}" for s in STRATEGIES)
+
+    def curve(self, strategy: str = "pooled", *, subensemble: Hashable | None = None) -> Curve:
+        """Return the confidence curve of d', from which every interval is read.
+
+        Parameters
+        ----------
+        strategy : {"pooled", "averaged"}
+        subensemble : label, optional
+            Take this sub-ensemble's curve and not the strategy's.
+
+        Returns
+        -------
+        Curve
+            At the true d', its `deviate` has a t distribution with `dof` degrees of freedom.
+        """
+        return self._fit.part(strategy, subensemble).curve
 
     def influence(
         self, strategy: str = "pooled", *, subensemble: Hashable | None = None
@@ -121,8 +106,10 @@ class TrainedEstimates:
             another estimate's influences sum to the covariance of the two.
         """
         part = self._fit.part(strategy, subensemble)
-        labels = pd.Index(self._fit.case_labels[part.cases], name="case")
-        return pd.Series(part.influence * _estimate(part, self._scale).se, labels, name="influence")
+        influence = part.influence.standardised(tied=True)
+        values = influence.independent[:, 0] * _estimate(part.curve, self._scale).se
+        labels = pd.Index(self._fit.case_labels[influence.cases], name="case")
+        return pd.Series(values, labels, name="influence")
 
     def minus(
         self,
@@ -145,21 +132,23 @@ class TrainedEstimates:
         -------
         Difference
             Its p-value is the same for the AUC as for d'.
+
+        Raises
+        ------
+        NotApplicableError
+            If the two weight the same sub-ensembles differently.
         """
         if type(other) is not type(self):
             raise ValueError(
                 f"a fully trained {self._MEASURE} can only be compared with another; use "
                 "a.minus(b) or a.d_prime.minus(b.d_prime) on two results of fully_trained"
             )
-        ours, theirs = (each._fit.part(strategy, subensemble) for each in (self, other))
-        labels = pd.Index(other._fit.case_labels[theirs.cases])
-        match = labels.get_indexer(self._fit.case_labels[ours.cases])
-        shared = match >= 0
-        correlation = float(ours.influence[shared] @ theirs.influence[match[shared]])
-        overlap = shared.sum() / (len(ours.cases) * len(theirs.cases))
-        doubt = overlap * (1 + correlation) ** 2 / 2
-        dof = 1 / max(doubt, (1 / ours.curve.dof + 1 / theirs.curve.dof) / 4, 1e-12)
-        return difference(ours.curve, theirs.curve, correlation, dof, self._scale)
+        ours = self.curve(strategy, subensemble=subensemble)
+        theirs = other.curve(strategy, subensemble=subensemble)
+        if subensemble is None:
+            self._fit.require_same_mix(other._fit)
+        correlation = self._fit.correlation(other._fit, strategy, subensemble)
+        return difference(ours, theirs, correlation, self._scale)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,46 +197,23 @@ class FullyTrained(TrainedEstimates):
         influence = self.influence(subensemble=subensemble)
         measured = self._fit.separations[subensemble]
         value = measured.unbiased
-        influence[:] = unit(influence.to_numpy()) * np.sqrt(measured.variance(max(value, 0)))
+        influence *= np.sqrt(measured.variance(value) / max(influence @ influence, 1e-300))
         return SquaredDPrime(value, influence, measured.variance, measured.dof)
 
 
-def _estimate(part: Part, scale: Callable[[Floats], Floats]) -> Estimate:
-    low, value, high = scale(part.curve.interval()).tolist()
-    quantile = float(special.stdtrit(part.curve.dof, 0.975))
+def _estimate(curve: Curve, scale: Callable[[Floats], Floats]) -> Estimate:
+    low, value, high = scale(curve.interval()).tolist()
+    quantile = float(special.stdtrit(curve.dof, 0.975))
     return Estimate(value, (high - low) / (2 * quantile), low, high)
 
 
-def _require_plain_observer(ensemble: Ensemble) -> None:
-    observer, plain = ensemble.observer, LinearDiscriminant()
-    if observer is None:
-        return
-    if type(observer) is not LinearDiscriminant or observer.get_params() != plain.get_params():
-        raise NotApplicableError(
-            "a fully trained value is known only for the plain linear discriminant (the Hotelling "
-            "observer), and this study uses another observer; quote its held-out AUC"
-        )
-
-
-def _fit(ensemble: Ensemble) -> Fit:
-    labels = ensemble.subensemble_labels.tolist()
-    order = np.argsort(ensemble.subensemble_index, kind="stable")
-    separations, parts = {}, {}
-    for label, rows in zip(labels, np.split(order, np.cumsum(ensemble.counts.sum(axis=1))[:-1])):
-        cases, case = np.unique(ensemble.case_index[rows], return_inverse=True)
-        where = f"sub-ensemble '{label}'" if len(labels) > 1 else "the study"
-        measured = separation(ensemble.features[rows], ensemble.truth[rows], case, where)
-        separations[label] = measured
-        parts[label] = Part(trace(measured), cases, unit(measured.influence))
-
-    counted = [part for part, share in zip(parts.values(), ensemble.shares) if share > 0]
-    if len(counted) == 1:
-        strategies = dict.fromkeys(STRATEGIES, counted[0])
-    else:
-        shares = ensemble.shares[ensemble.shares > 0]
-        start = likely_deviates(counted, shares)
-        strategies = {name: combine(counted, shares, start, name) for name in STRATEGIES}
-    return Fit(strategies, parts, separations, ensemble.case_labels)
+def _estimates(
+    fit: Fit, scale: Callable[[Floats], Floats]
+) -> tuple[Estimate, Estimate, dict[Any, Estimate]]:
+    """The averaged, the pooled and the sub-ensembles' estimates of a function of d'."""
+    averaged, pooled = (_estimate(fit.part(name).curve, scale) for name in STRATEGIES)
+    parts = {label: _estimate(part.curve, scale) for label, part in fit.subensembles.items()}
+    return averaged, pooled, parts
 
 
 def fully_trained(ensemble: Ensemble) -> FullyTrained:
@@ -272,7 +238,8 @@ def fully_trained(ensemble: Ensemble) -> FullyTrained:
     Raises
     ------
     NotApplicableError
-        If a sub-ensemble has fewer than four cases in a class, or too few for its channels.
+        If a sub-ensemble has fewer than four cases in a class, or too few for its channels, or if
+        the ensemble was made for another observer. The message says which.
 
     References
     ----------
@@ -289,15 +256,11 @@ def fully_trained(ensemble: Ensemble) -> FullyTrained:
     >>> trained.minus(trained).p_value
     1.0
     """
-    require_type(ensemble, Ensemble, "ensemble")
-    _require_plain_observer(ensemble)
-    fit = _fit(ensemble)
-
-    def estimates(scale: Callable[[Floats], Floats]) -> tuple[Estimate, Estimate, dict, Fit]:
-        averaged, pooled = (_estimate(fit.strategies[name], scale) for name in STRATEGIES)
-        parts = {label: _estimate(part, scale) for label, part in fit.subensembles.items()}
-        return averaged, pooled, parts, fit
-
+    fit = fit_ensemble(ensemble)
     allowances = {name for each in fit.separations.values() for name in each.allowances}
-    d_prime = TrainedEstimates(*estimates(np.asarray))
-    return FullyTrained(*estimates(auc_from_detectability), d_prime, tuple(sorted(allowances)))
+    return FullyTrained(
+        *_estimates(fit, auc_from_detectability),
+        _fit=fit,
+        d_prime=TrainedEstimates(*_estimates(fit, np.asarray), _fit=fit),
+        allowances=tuple(sorted(allowances)),
+    )

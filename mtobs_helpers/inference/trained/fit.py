@@ -1,0 +1,124 @@
+"""From an ensemble to a confidence curve for each sub-ensemble and each strategy."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...ensemble import Ensemble
+from ...observers.linear import LinearDiscriminant
+from ...validation import Floats, require_type
+from .combining import Part, combine, likely_deviates
+from .curves import trace
+from .influence import Correlation, Influence, correlation
+from .law import NotApplicableError
+from .separation import Separation, separation
+
+STRATEGIES = ("averaged", "pooled")
+#: Two conditions' shares of a sub-ensemble may differ by this much, as when an image is lost.
+SHARE_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What the estimates of one ensemble are read from. Sub-ensembles are known by their labels."""
+
+    strategies: dict[str, Part]
+    subensembles: dict[Any, Part]
+    separations: dict[Any, Separation]
+    shares: dict[Any, float]
+    #: The sub-ensembles' d', drawn towards each other as far as chance explains their spread.
+    likely_d_primes: Floats
+    case_labels: NDArray[Any]
+
+    def part(self, strategy: str, subensemble: Hashable | None = None) -> Part:
+        """Return the sub-ensemble's part if one is named, and otherwise the strategy's."""
+        if strategy not in STRATEGIES:
+            raise ValueError(
+                f"a fully trained strategy must be one of {STRATEGIES}, not {strategy!r}; for a "
+                "single template, use ensemble.with_subensembles(None)"
+            )
+        if subensemble is None:
+            return self.strategies[strategy]
+        if subensemble not in self.subensembles:
+            raise ValueError(
+                f"there is no sub-ensemble {subensemble!r}; choose from {list(self.subensembles)}"
+            )
+        return self.subensembles[subensemble]
+
+    def correlation(
+        self, other: "Fit", strategy: str, subensemble: Hashable | None = None
+    ) -> Correlation:
+        """Correlate an estimate with another condition's, through the case labels they share."""
+        ours = self.part(strategy, subensemble).influence
+        theirs = other.part(strategy, subensemble).influence
+        their_labels = pd.Index(other.case_labels[theirs.cases])
+        match = their_labels.get_indexer(self.case_labels[ours.cases])
+        overfit = (self._overfit(subensemble) + other._overfit(subensemble)) / 2
+        return correlation(ours, theirs, match).without_overfit(overfit)
+
+    def _overfit(self, subensemble: Hashable | None) -> float:
+        shares = self.shares if subensemble is None else {subensemble: 1.0}
+        return sum(share * self.separations[label].overfit for label, share in shares.items())
+
+    def require_same_mix(self, other: "Fit") -> None:
+        """Refuse a comparison in which the mix of sub-ensembles could pass for a better system."""
+        if self.shares.keys() != other.shares.keys():
+            return
+        for label, share in self.shares.items():
+            if abs(share - other.shares[label]) > SHARE_TOLERANCE:
+                raise NotApplicableError(
+                    f"sub-ensemble '{label}' is {share:.0%} of one condition and "
+                    f"{other.shares[label]:.0%} of the other, which alone would make them differ; "
+                    "give both the same weights with ensemble.with_shares"
+                )
+
+
+def fit_ensemble(ensemble: Ensemble) -> Fit:
+    """Measure each sub-ensemble and join them, or raise `NotApplicableError`."""
+    require_type(ensemble, Ensemble, "ensemble")
+    _require_plain_observer(ensemble)
+    labels = ensemble.subensemble_labels.tolist()
+    separations, influences = [], []
+    for label, rows in zip(labels, ensemble.members):
+        where = f"sub-ensemble '{label}'" if len(labels) > 1 else "the study"
+        cases, case = np.unique(ensemble.case_index[rows], return_inverse=True)
+        truth = ensemble.truth[rows]
+        measured = separation(ensemble.features[rows], truth, case, where)
+        terms = np.bincount(2 * case + truth, measured.influence, minlength=2 * len(cases))
+        separations.append(measured)
+        influences.append(Influence(cases, terms.reshape(-1, 2), measured.tied))
+
+    tied = any(each.tied for each in separations)
+    parts = [
+        Part(trace(measured), influence.standardised(tied=tied))
+        for measured, influence in zip(separations, influences)
+    ]
+    if len(parts) == 1:
+        likely = np.zeros(1)
+        strategies = dict.fromkeys(STRATEGIES, parts[0])
+    else:
+        likely = likely_deviates(parts, ensemble.shares)
+        strategies = {name: combine(parts, ensemble.shares, likely, name) for name in STRATEGIES}
+    return Fit(
+        strategies=strategies,
+        subensembles=dict(zip(labels, parts)),
+        separations=dict(zip(labels, separations)),
+        shares=dict(zip(labels, ensemble.shares.tolist())),
+        likely_d_primes=np.array([part.curve.at(z) for part, z in zip(parts, likely)]),
+        case_labels=ensemble.case_labels,
+    )
+
+
+def _require_plain_observer(ensemble: Ensemble) -> None:
+    observer, plain = ensemble.observer, LinearDiscriminant()
+    if observer is None:
+        return
+    if type(observer) is not LinearDiscriminant or observer.get_params() != plain.get_params():
+        raise NotApplicableError(
+            "a fully trained value is known only for the plain linear discriminant (the Hotelling "
+            "observer), and this study uses another observer; quote its held-out AUC"
+        )

@@ -1,0 +1,102 @@
+"""Each case's part in the error of an estimate, which shows how two estimates vary together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...validation import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """An estimate's error, to first order, as a sum of a term for each case and class.
+
+    Attributes
+    ----------
+    cases : ndarray of int, shape (cases,)
+        Positions among the ensemble's case labels.
+    terms : ndarray of shape (cases, 2)
+        The terms of each case's absent and present images.
+    tied : bool
+        Whether a case's two terms may be correlated, so that only their sum is of use. Otherwise
+        they count apart, and it does not matter which images were given the same label.
+    """
+
+    cases: Ints
+    terms: Floats
+    tied: bool
+
+    @property
+    def independent(self) -> Floats:
+        """The independent terms: one column if the classes are tied, and otherwise two."""
+        return self.terms.sum(axis=1, keepdims=True) if self.tied else self.terms
+
+    @property
+    def count(self) -> int:
+        """The number of independent terms."""
+        return max(int(np.count_nonzero(self.independent)), 2)
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of the error."""
+        return float(np.linalg.norm(self.independent))
+
+    def standardised(self, *, tied: bool) -> "Influence":
+        """Return the influence on an error whose SD is one."""
+        changed = replace(self, tied=tied)
+        # Terms that cancel to rounding error say nothing of the correlation.
+        if changed.sd <= 1e-9 * np.linalg.norm(self.terms):
+            return replace(changed, terms=np.zeros_like(self.terms))
+        return replace(changed, terms=self.terms / changed.sd)
+
+
+def weighted_sum(influences: Sequence[Influence], weights: Floats) -> Influence:
+    """Return the influence on a weighted sum of estimates from one ensemble."""
+    cases, position = np.unique(
+        np.concatenate([each.cases for each in influences]), return_inverse=True
+    )
+    weighted = np.concatenate([weight * each.terms for each, weight in zip(influences, weights)])
+    terms = np.column_stack([np.bincount(position, column) for column in weighted.T])
+    return Influence(cases, terms, any(each.tied for each in influences))
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The correlation between the errors of two estimates."""
+
+    value: float
+    #: The number of independent normal pairs that would give a correlation as precisely.
+    pairs: float
+
+    @property
+    def dof(self) -> float:
+        """The degrees of freedom with which it gives the variance of the estimates' difference.
+
+        That variance goes as 1 - r, and r has the standard error (1 - r^2) / sqrt(pairs).
+        """
+        return 2 * self.pairs / max(1 + self.value, 1e-6) ** 2
+
+    def without_overfit(self, overfit: float) -> "Correlation":
+        """Correct a high correlation that was measured with templates trained on the same cases.
+
+        The templates' own errors set two conditions' scores apart once more than they do the
+        estimates. `overfit` is the share of a template that is error.
+        """
+        excess = overfit * max(self.value, 0)
+        return replace(self, value=1 - (1 - self.value) / (1 + excess))
+
+
+def correlation(first: Influence, second: Influence, match: Ints) -> Correlation:
+    """Correlate two estimates. `match` places each of `first`'s cases in `second`, or is -1."""
+    shared = match >= 0
+    if not shared.any():
+        return Correlation(0.0, np.inf)
+    tied = first.tied or second.tied
+    first, second = first.standardised(tied=tied), second.standardised(tied=tied)
+    products = first.independent[shared] * second.independent[match[shared]]
+    value = float(np.clip(products.sum(), -1, 1))
+    by_count = max(np.count_nonzero(products), 1) / (first.count * second.count)
+    # If a few cases outweigh the rest, as those of a small class do, they count as fewer.
+    by_size = (products**2).sum() / (1 + 2 * value**2)
+    return Correlation(value, float(1 / max(by_count, by_size)))
