@@ -245,7 +245,7 @@ def test_only_the_plain_linear_discriminant_has_a_value(observer):
         (Design(3, 2, images=10), r"3 case\(s\) with absent images"),
         (Design(5, 7), "for 7 channels needs 11"),
         (Design(5, 30), "for 30 channels needs 34"),
-        (Design(4, 12, images=5, clustering=1.0), "so alike"),
+        (Design(4, 6, images=5, clustering=1.0), "so alike"),
     ],
     ids=repr,
 )
