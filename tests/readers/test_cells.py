@@ -194,7 +194,13 @@ def test_an_ambiguous_truth_is_asked_for(column):
 
 @pytest.mark.parametrize(
     "frame",
-    [TABLE, TABLE.convert_dtypes(), TABLE.astype(object), TABLE.set_index(["case", "truth"])],
+    [
+        TABLE,
+        TABLE.convert_dtypes(),
+        TABLE.astype(object),
+        TABLE.set_index(["case", "truth"]),
+        TABLE.astype({"case": "category", "truth": bool}),
+    ],
 )
 def test_a_dataframe_keeps_every_bit(frame):
     cells = read_cells(frame)
@@ -202,6 +208,11 @@ def test_a_dataframe_keeps_every_bit(frame):
     assert cells.floats(["ch1"])[:, 0].tolist() == TABLE["ch1"].tolist()
     with pytest.raises(ValueError, match="the table, row 3, column 'dose': the cell is empty"):
         cells.floats(["dose"])
+
+
+def test_a_float32_label_is_the_number_that_was_meant():
+    cells = read_cells(TABLE.astype(np.float32))
+    assert cells.labels("dose").tolist() == ["0.1", "0.1", "2.5", ""]
 
 
 def workbook(path, stored, calculated):

@@ -63,23 +63,26 @@ class Cells:
 
     def text(self, name: str) -> list[str]:
         """Return a column's cells, empty where a value is missing or there is no such column."""
-        return ["" if cell in spellings.MISSING else cell for cell in self._written(name)]
+        return ["" if cell in spellings.MISSING else cell for cell in _as_text(self._column(name))]
 
     def labels(self, name: str) -> NDArray[Any]:
         """Return a column of labels as text, empty where one is missing.
 
         Letter case is ignored, and a number is written in one way: 1, 01, 1.0 and 1e0 are "1".
         """
-        cells = self.text(name)
+        codes, values = pd.factorize(self._column(name), use_na_sentinel=False)
+        cells = ["" if cell in spellings.MISSING else cell for cell in _as_text(pd.Series(values))]
         if column_key(name) == "case":
             cells = ["" if cell.casefold() in spellings.NO_CASE else cell for cell in cells]
-        marks = "." if self.delimiter == ";" else ","
+        counts: Counter[str] = Counter()
+        for cell, count in zip(cells, np.bincount(codes).tolist()):
+            counts[cell] += count
         try:
-            label_of = spellings.canonical_labels(Counter(cells), marks)
+            label_of = spellings.canonical_labels(counts, "." if self.delimiter == ";" else ",")
         except spellings.SpellingError as error:
-            row = next((k for k, cell in enumerate(cells) if error.written in cell), 0)
-            raise self.error(row, name, str(error)) from None
-        return np.array([label_of[cell] for cell in cells], dtype=object)
+            code = cells.index(error.written) if error.written in cells else 0
+            raise self.error(int(np.argmax(codes == code)), name, str(error)) from None
+        return np.array([label_of[cell] for cell in cells], dtype=object)[codes]
 
     def truths(self, present: str = "", *, column: str = "truth") -> NDArray[np.int64]:
         """Return a column of yes or no as 1 or 0.
@@ -133,7 +136,7 @@ class Cells:
                     bad &= np.array(typed[name], dtype=object) != ""
             if bad.any():
                 row = int(bad.argmax())
-                cell = self._written(name)[row]
+                cell = _as_text(column)[row]
                 problem = f"{cell!r} is not a plain number" if cell else "the cell is empty"
                 raise self.error(row, name, f"{problem}; type the number, or delete the whole case")
         self._check_marks(typed)
@@ -158,12 +161,6 @@ class Cells:
             raise self.error(self.formulas[position], name, problem)
         return self.frame.iloc[:, position]
 
-    def _written(self, name: str) -> list[str]:
-        column = self._column(name)
-        values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
-        missing = column.isna().tolist()
-        return ["" if gap else str(value).strip() for value, gap in zip(values, missing)]
-
     def _check_marks(self, typed: dict[str, list[str]]) -> None:
         """Refuse numbers in which a point or a comma might stand between thousands."""
 
@@ -187,6 +184,12 @@ class Cells:
                 if not decimal and first(r"^[^.,\n]+$"):
                     row, name, cell = place
                     raise self.error(row, name, f"{cell!r} could be in thousands; {remedy}")
+
+
+def _as_text(column: pd.Series) -> list[str]:
+    """Return cells as text. A float32 prints as 0.1 only while it is one."""
+    values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
+    return ["" if gap else str(value).strip() for value, gap in zip(values, column.isna().tolist())]
 
 
 def _parse(cells: list[str]) -> Floats:

@@ -37,7 +37,8 @@ def _file_cells(path: Path, raw: list[list[str]], position: int, delimiter: str)
     formulas: dict[int, int] = {}
     for number, written in enumerate(raw[position + 1 :], position + 2):
         row = [cell.strip() for cell in written]
-        if not any(row) or row == header:  # tables joined end to end repeat their header
+        repeated = row == header and len(header) > 1  # as in tables joined end to end
+        if repeated or not any(row):
             continue
         if any(row[len(header) :]) or (delimiter and any(header[len(row) :])):
             raise ValueError(
