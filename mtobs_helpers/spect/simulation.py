@@ -1,7 +1,7 @@
 """Run the study: one task and one file for each anatomy, gathered at the end."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -108,7 +108,7 @@ def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, object]:
     }
 
 
-def _flattened(values: dict[str, object], prefix: str = "") -> dict[str, object]:
+def _flattened(values: Mapping[str, object], prefix: str = "") -> dict[str, object]:
     """Turn nested sections into one, with dotted names."""
     flat: dict[str, object] = {}
     for name, value in values.items():

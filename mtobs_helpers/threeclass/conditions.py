@@ -41,7 +41,7 @@ def random_conditions(
     if kind not in ("univariate", "bivariate"):
         raise ValueError(f"kind must be 'univariate' or 'bivariate', not {kind!r}")
     generator = np.random.default_rng(rng)
-    conditions = []
+    conditions: list[tuple[Model, Criteria]] = []
     for _ in range(whole_number(count, "count")):
         a, b, c, d = generator.uniform(-2, 2, 4)
         model: Model
