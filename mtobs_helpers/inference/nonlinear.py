@@ -87,6 +87,18 @@ def quadratic_scores(ensemble: Ensemble, *, folds: int = 10, rng: Seed = 0) -> F
     -------
     ndarray, shape (images,)
         Held-out log likelihood ratios.
+
+    Examples
+    --------
+    These classes have one mean, and differ only in their spread. No linear observer sees that.
+
+    >>> import numpy as np
+    >>> import mtobs_helpers as mt
+    >>> truth = np.repeat([0, 1], 200)
+    >>> features = np.random.default_rng(0).normal(size=(400, 2)) * (1 + 2 * truth[:, None])
+    >>> scores = mt.quadratic_scores(mt.Ensemble(features, truth))
+    >>> round(mt.roc_curve(scores, truth).area, 1)
+    0.9
     """
     return held_out_scores(ensemble, observer=QuadraticObserver(), folds=folds, rng=rng)
 

@@ -23,6 +23,10 @@ class SumOfLikelihoodsObserver(ModelObserver):
     common_background : bool, default False
         Sum the sub-ensembles' likelihood ratios instead, which is right only when their
         signal-absent images are alike.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section I, reviews the rule.
     """
 
     def __init__(self, common_background: bool = False) -> None:

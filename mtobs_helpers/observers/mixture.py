@@ -36,6 +36,10 @@ def fit_gaussian_mixture(
     -------
     sklearn.mixture.GaussianMixture
         The fitted mixture of least BIC.
+
+    References
+    ----------
+    Schwarz (1978), Estimating the dimension of a model, Ann. Stat. 6, 461-464.
     """
     from sklearn.exceptions import ConvergenceWarning  # slow to import
     from sklearn.mixture import GaussianMixture
