@@ -7,6 +7,8 @@ from .groups import group_means
 
 #: Variation below this share of the largest is taken for rounding error.
 _ROUNDING = 1e-10
+#: From this many dimensions on, a short vector is near to everything.
+_MANY_DIMENSIONS = 8
 
 
 def standardised(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
@@ -34,3 +36,14 @@ def directions(points: Floats) -> Floats:
     """Scale each point to unit length, so that no outlier counts for more than another point."""
     lengths = np.linalg.norm(points, axis=-1, keepdims=True)
     return points / np.where(lengths > _ROUNDING, lengths, np.inf)
+
+
+def comparable(points: Floats) -> Floats:
+    """Return points whose distances measure likeness: in many dimensions, their directions."""
+    return directions(points) if points.shape[1] >= _MANY_DIMENSIONS else points
+
+
+def squared_distances(these: Floats, those: Floats) -> Floats:
+    """Return the squared distance from each of `these` to each of `those`, never quite zero."""
+    squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
+    return np.maximum(squares, 1e-12)

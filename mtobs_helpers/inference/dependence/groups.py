@@ -11,8 +11,8 @@ from ...validation import Floats, Ints
 
 def numbered(*keys: ArrayLike) -> Ints:
     """Number the distinct combinations of some keys from 0, in the order of their first rows."""
-    numbers = np.zeros(np.shape(keys[0]), np.int64)
-    for key in keys:
+    numbers = pd.factorize(np.asarray(keys[0]), use_na_sentinel=False)[0]
+    for key in keys[1:]:
         codes, distinct = pd.factorize(np.asarray(key), use_na_sentinel=False)
         numbers = pd.factorize(numbers * len(distinct) + codes)[0]
     return numbers
@@ -39,21 +39,27 @@ def linked(count: int, these: Ints, those: Ints) -> Ints:
 def joined(*partitions: Ints) -> Ints:
     """Return the smallest groups that split no group of any of the partitions."""
     rows = np.arange(len(partitions[0]))
-    leaders = np.concatenate([first_rows(each) for each in partitions])
-    return linked(len(rows), np.tile(rows, len(partitions)), leaders)
+    leaders = [each for each in map(first_rows, partitions) if (each != rows).any()]
+    if len(leaders) < 2:
+        return numbered(leaders[0]) if leaders else rows
+    return linked(len(rows), np.tile(rows, len(leaders)), np.concatenate(leaders))
 
 
 def ranks_within(outer: Ints, inner: Ints) -> Ints:
     """Count the `inner` groups of each `outer` group from 0, and return every row's count."""
     pairs = numbered(outer, inner)
     owners = outer[np.unique(pairs, return_index=True)[1]]
-    return pd.Series(owners).groupby(owners).cumcount().to_numpy()[pairs]
+    order = np.argsort(owners, kind="stable")
+    ranks = np.empty(len(owners), np.int64)
+    ranks[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
+    return ranks[pairs]
 
 
 def group_sums(values: Floats, groups: Ints) -> Floats:
     """Add up the rows of each group. The groups are numbered from 0."""
-    rows = np.arange(len(groups))
-    return sparse.csr_array((np.ones(len(rows)), (groups, rows))) @ values
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    return sparse.csr_array((np.ones(len(order)), order, starts)) @ values
 
 
 def group_means(values: Floats, groups: Ints) -> Floats:

@@ -8,11 +8,11 @@ one mean for all k. A point with k relatives has a wide spacing after the k-th i
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from ...validation import Floats, Ints
-from .coordinates import directions
-from .groups import group_sums, joined, linked, numbered
+from .coordinates import comparable, squared_distances
+from .groups import joined, linked, numbered
 
 #: With fewer cases there are too few neighbours to compare.
 FEWEST_CASES = 8
@@ -24,18 +24,7 @@ _PROBES = 256
 _WIDE = 3.0
 #: The share of wide spacings that is put down to chance, since the law is only approximate.
 _CHANCE_OF_WIDE = 0.08
-#: From this many dimensions on, short vectors are near to everything, so angles are compared.
-_MANY_DIMENSIONS = 8
 _DISTANCES_AT_ONCE = 4_000_000
-
-
-def _comparable(points: Floats) -> Floats:
-    return directions(points) if points.shape[1] >= _MANY_DIMENSIONS else points
-
-
-def _squared_distances(these: Floats, those: Floats) -> Floats:
-    squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
-    return np.maximum(squares, 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +41,7 @@ class _Neighbours:
         starts = np.flatnonzero(np.diff(cases[order], prepend=-1))
         ordered, nearest, squares = points[order], [], []
         for rows in np.array_split(probes, 1 + len(probes) * len(points) // _DISTANCES_AT_ONCE):
-            to_case = np.minimum.reduceat(_squared_distances(ordered, points[rows]), starts).T
+            to_case = np.minimum.reduceat(squared_distances(ordered, points[rows]), starts).T
             to_case[np.arange(len(rows)), cases[rows]] = np.inf
             near = np.argpartition(to_case, count - 1, axis=1)[:, :count]
             near_squares = np.take_along_axis(to_case, near, axis=1)
@@ -60,13 +49,19 @@ class _Neighbours:
             squares.append(np.sort(near_squares, axis=1))
         return cls(np.vstack(nearest), np.log(np.vstack(squares)) / 2)
 
-    def wide(self, cases: int) -> np.ndarray:
-        """Say which spacings are wide. A group may hold a fifth of the cases at most."""
+    def spacings(self, cases: int) -> Floats:
+        """Return the spacings over their mean. A group may hold a fifth of the cases at most."""
         steps = np.diff(self.log_distances, axis=1)
         spacings = steps * np.arange(1, steps.shape[1] + 1)
         # The upper quartile of an exponential law is log(4) times its mean.
-        mean = np.quantile(spacings, 0.75) / np.log(4)
-        return (spacings > _WIDE * mean)[:, : min(_MOST_RELATIVES, max(1, cases // 5))]
+        mean = max(np.quantile(spacings, 0.75) / np.log(4), 1e-12)
+        return spacings[:, : min(_MOST_RELATIVES, max(1, cases // 5))] / mean
+
+
+def _chance_of_share(share: Floats, trials: Floats) -> Floats:
+    """Return the binomial chance of so large a share of wide spacings."""
+    hits = np.maximum(share * trials, 1e-9)
+    return special.betainc(hits, trials - hits + 1, _CHANCE_OF_WIDE)
 
 
 def chance_of_relatives(points: Floats, cases: Ints) -> float:
@@ -89,12 +84,16 @@ def chance_of_relatives(points: Floats, cases: Ints) -> float:
     if count < FEWEST_CASES:
         return 1.0
     probes = np.unique(np.linspace(0, len(points) - 1, _PROBES).astype(int))
-    shares = _Neighbours.of(_comparable(points), cases, probes).wide(count).mean(axis=0)
+    spacings = _Neighbours.of(comparable(points), cases, probes).spacings(count)
+    relatives = np.arange(1, spacings.shape[1] + 1)
     # The k + 1 members of a group share one spacing, so they count as one trial.
-    trials = np.minimum(len(probes), min(len(points), 2 * count) / np.arange(2, len(shares) + 2))
-    hits = np.maximum(shares * trials, 1e-9)
-    chances = special.betainc(hits, trials - hits + 1, _CHANCE_OF_WIDE)
-    return float(min(1.0, (chances * 2 * np.arange(1, len(shares) + 1) ** 2).min()))
+    trials = np.minimum(len(probes), min(len(points), 2 * count) / (relatives + 1))
+    of_one_size = _chance_of_share((spacings > _WIDE).mean(axis=0), trials)
+    # Groups of mixed sizes have their wide spacings at different k. The widest of k must be wider.
+    widest = np.maximum.accumulate(spacings, axis=1)
+    shares = (widest > _WIDE + 1.5 * np.log(relatives)).mean(axis=0)
+    of_any_size = _chance_of_share(shares, trials[(relatives - 1) // 2])
+    return float(min(1.0, (np.minimum(of_one_size, of_any_size) * 2 * relatives).min()))
 
 
 def relatives(points: Floats, truth: Ints) -> Ints | None:
@@ -112,9 +111,9 @@ def relatives(points: Floats, truth: Ints) -> Ints | None:
     ndarray of int, shape (images,), or None
         Each image's group. None if likeness runs on from image to image and forms no groups.
     """
-    points, rows = _comparable(points), np.arange(len(points))
+    points, rows = comparable(points), np.arange(len(points))
     near = _Neighbours.of(points, rows, rows)
-    wide = near.wide(len(points))
+    wide = near.spacings(len(points)) > _WIDE
     steps = np.diff(near.log_distances, axis=1)[:, : wide.shape[1]]
     weighted = steps * wide * np.sqrt(np.arange(1, wide.shape[1] + 1))
     sizes = np.where(wide.any(axis=1), weighted.argmax(axis=1) + 1, 0)
@@ -130,59 +129,17 @@ def relatives(points: Floats, truth: Ints) -> Ints | None:
     twins = closed & (sizes == 1) & (truth != truth[near.cases[:, 0]])
     if twins.sum() > 0.8 * closed.sum():
         return _matched(points, truth, reach)
-    these, ranks = np.nonzero(near.log_distances < reach)
+    these, ranks = np.nonzero((near.log_distances < reach) & ~closed[:, None])
     return joined(groups, linked(len(points), these, near.cases[these, ranks]))
 
 
 def _matched(points: Floats, truth: Ints, reach: float) -> Ints:
     """Pair absent with present images so that the distances are least."""
     absent, present = np.flatnonzero(truth == 0), np.flatnonzero(truth == 1)
-    squares = _squared_distances(points[absent], points[present])
+    squares = squared_distances(points[absent], points[present])
     limit = np.exp(2 * reach)
     these, those = optimize.linear_sum_assignment(np.minimum(squares, 3 * limit))
     close = squares[these, those] < limit
     if close.mean() > 0.6:  # Nearly all are twins, so the rest are the noisier ones.
         close[:] = True
     return linked(len(points), absent[these[close]], present[those[close]])
-
-
-def chance_of_likeness(points: Floats, truth: Ints, cases: Ints) -> float:
-    """Test whether the classes are more alike than two independent samples can be.
-
-    That reveals twins which are too noisy to be told from their other neighbours. The statistic
-    adds up the nearness of images of one class, less that of images of opposite classes, over all
-    pairs of different cases. A signal raises it, and only twins lower it.
-
-    Parameters
-    ----------
-    points : ndarray of shape (images, dimensions)
-        Whitened features that keep the difference between the classes.
-    truth, cases : ndarray of int, shape (images,)
-        Each image's class and case.
-
-    Returns
-    -------
-    float
-        The p-value, from the first three moments of the statistic.
-    """
-    points = _comparable(points)
-    nearby = np.argsort(_squared_distances(points[:1], points)[0], kind="stable")[: 2 * _PROBES]
-    points, truth, cases = points[nearby], truth[nearby], numbered(cases[nearby])
-    if cases.max() + 1 < FEWEST_CASES:
-        return 1.0
-    squares = _squared_distances(points, points)
-    np.fill_diagonal(squares, np.inf)
-    ranks = squares.argsort(axis=1).argsort(axis=1)
-    nearness = 1 / (2.0 + ranks + ranks.T)
-    np.fill_diagonal(nearness, 0)
-    means = nearness.sum(axis=1) / (len(points) - 1)
-    nearness += means.mean() - means - means[:, None]
-    signs = truth - truth.mean()
-    terms = group_sums(group_sums(nearness * np.outer(signs, signs), cases).T, cases)
-    np.fill_diagonal(terms, 0)
-    spread = np.sqrt(2 * (terms**2).sum())
-    if spread == 0:
-        return 1.0
-    skewness = 8 * (terms @ terms * terms).sum() / spread**3
-    # Only half of the skewness is trusted, since it makes the lower tail thinner.
-    return float(stats.pearson3.cdf(terms.sum() / spread, max(skewness, 0) / 2))

@@ -1,7 +1,6 @@
 """Tell rows that are listed twice from the natural ties of coarse values."""
 
 import numpy as np
-import pandas as pd
 from scipy import linalg, special
 
 from ...validation import Floats, Ints
@@ -15,7 +14,9 @@ _FEWEST_DISTINCT = 16
 
 def equal_rows(values: Floats) -> Ints:
     """Number the rows of a 2-D array so that equal rows have equal numbers."""
-    return numbered(pd.util.hash_pandas_object(pd.DataFrame(values + 0.0), index=False))
+    rows = np.ascontiguousarray(values + 0.0)  # Adding zero turns -0.0 into 0.0.
+    as_bytes = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
+    return numbered(np.unique(as_bytes, return_inverse=True)[1])
 
 
 def chance_of_a_tie(distinct: Floats) -> float:

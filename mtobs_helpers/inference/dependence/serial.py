@@ -17,7 +17,7 @@ _SHORTEST = 5
 #: A weaker correlation does no harm, however significant it is.
 _NEGLIGIBLE = 0.06
 #: A table that is sorted into kinds has few steps. More are taken for patients or scans.
-_MOST_STEPS = 4
+_MOST_STEPS = 24
 
 
 def _window_products(series: list[Floats]) -> list[Floats]:
@@ -95,7 +95,7 @@ def steps(points: Floats) -> Floats:
     """Return the few clear steps of a series, as left by sorting a table into kinds of image."""
     count, dimensions = points.shape
     parts = [points]
-    for _ in range(min(_MOST_STEPS, count // 10)):
+    for _ in range(min(_MOST_STEPS, max(count // 20, min(4, count // 10)))):
         gains, places = zip(*map(_best_step, parts))
         k = int(np.argmax(gains))
         left = sum(part.var(axis=0).sum() * len(part) for part in parts) - gains[k]
@@ -106,10 +106,15 @@ def steps(points: Floats) -> Floats:
     return np.repeat(levels, [len(part) for part in parts], axis=0)
 
 
-def without_slope(points: Floats) -> Floats:
-    """Remove the mean and the straight line of a series."""
-    place = directions(np.arange(len(points)) - (len(points) - 1) / 2)
-    return points - points.mean(axis=0) - np.outer(place, place @ points)
+def trend(points: Floats) -> Floats:
+    """Return the smooth course of a series along the one direction in which it drifts most.
+
+    Sorting a table by any one quantity leaves such a course.
+    """
+    place = np.linspace(-1, 1, len(points))
+    direction = directions(place @ points)
+    powers = np.polynomial.legendre.legvander(place, min(9, max(1, len(points) // 8)))
+    return np.outer(powers @ np.linalg.lstsq(powers, points @ direction)[0], direction)
 
 
 def correlations(series: list[Floats]) -> Floats:

@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 from ...inference.dependence import serial
-from ...inference.dependence.coordinates import directions
 from ...validation import Floats, Ints
 from .study import LENIENT_LEVEL, Part, Study, alarms
 
@@ -32,46 +31,57 @@ def _bundles(study: Study, parts: list[Part], cases: Ints) -> dict[tuple[int, in
     return bundles
 
 
-def _without_sorting(series: list[Floats]) -> list[Floats]:
-    """Remove what sorting the table by some property of the images would explain.
+def _without_steps(series: list[Floats]) -> list[Floats]:
+    """Remove the steps that sorting a table into kinds of image would explain.
 
     A sorted table steps in one class, or alike in both. Classes that each take steps of their own
     come from different patients or scans, and those steps stay.
     """
     fits = [serial.steps(points) for points in series]
-    stepping = [fit for fit in fits if np.ptp(fit, axis=0).any()]
-    if len(stepping) == len(series) == 2:
-        a, b = (fit[np.linspace(0, len(fit) - 1, 50).astype(int)].ravel() for fit in stepping)
-        if directions(a) @ directions(b) < 0.4:
+    if len(series) > 1 and all(np.ptp(fit, axis=0).any() for fit in fits):
+        a, b, *fitted = (
+            each[np.linspace(0, len(each) - 1, 200).astype(int)].ravel()
+            for each in (*series[:2], *fits[:2])
+        )
+        shared = fitted[0] @ b + fitted[1] @ a
+        if shared < 0.3 * (fitted[0] @ a + fitted[1] @ b):
             return series
-    return [serial.without_slope(points - fit) for points, fit in zip(series, fits)]
+    return [points - fit for points, fit in zip(series, fits)]
 
 
-def _chance(bundle: Bundle) -> float:
-    """Return the p-value for runs that sorting does not explain."""
-    chance = serial.chance_of_runs([points for series in bundle for points in series])
+def _chance_at(bundle: Bundle, scale: int) -> float:
+    least = 0 if scale == 1 else scale * _FEWEST_MEANS
+    return serial.chance_of_runs(
+        [
+            serial.coarsened(each, scale)
+            for series in bundle
+            for each in series
+            if len(each) >= least
+        ]
+    )
+
+
+def _chance(bundle: Bundle, scale: int) -> float:
+    """Return the p-value for runs that no sorting of the table explains."""
+    chance = _chance_at(bundle, scale)
     if chance > LENIENT_LEVEL:
         return chance
-    rest = [points for series in bundle for points in _without_sorting(series)]
-    return chance if serial.chance_of_runs(rest) < LENIENT_LEVEL else 1.0
-
-
-def _coarsened(bundle: Bundle, scale: int) -> Bundle:
-    least = 0 if scale == 1 else scale * _FEWEST_MEANS
-    coarse = [[serial.coarsened(p, scale) for p in series if len(p) >= least] for series in bundle]
-    return [series for series in coarse if series]
+    level = [[points - serial.trend(points) for points in series] for series in bundle]
+    stepless = [_without_steps(series) for series in bundle]
+    # Either fit also absorbs some true correlation, so less evidence is asked of what it leaves.
+    return max(chance, _chance_at(level, scale) ** 1.5, _chance_at(stepless, scale) ** 1.5)
 
 
 def find_runs(study: Study, parts: list[Part], cases: Ints) -> dict[int, Floats]:
     """Return, for each condition with runs, the correlation at lags 1, 2, ... until it fades."""
-    bundles = _bundles(study, parts, cases)
     tests = []
-    for (condition, view), bundle in bundles.items():
+    for (condition, view), bundle in _bundles(study, parts, cases).items():
+        longest = max(len(points) for series in bundle for points in series)
         for scale in _SCALES:
-            if coarse := _coarsened(bundle, scale):
-                tests.append((condition, view, bundle, _chance(coarse)))
+            if scale == 1 or longest >= scale * _FEWEST_MEANS:
+                tests.append((condition, view, bundle, _chance(bundle, scale)))
         if len(bundle) > 1:  # One sub-ensemble alone may come from a scan.
-            tests += [(condition, view, [series], _chance([series])) for series in bundle]
+            tests += [(condition, view, [series], _chance([series], 1)) for series in bundle]
     found: dict[int, Floats] = {}
     measured = set()
     for (condition, view, bundle, _), fired in zip(tests, alarms([test[-1] for test in tests])):

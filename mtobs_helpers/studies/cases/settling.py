@@ -12,7 +12,7 @@ from .blocks import form_blocks
 from .copies import find_copies
 from .labels import case_labels, cases_per_cell, form_cases, plain_cases, same_images, split_pair
 from .pairing import pair_conditions
-from .relatives import group_relatives, refuse_relatives, suspects
+from .relatives import group_relatives, refuse_hidden_twins, refuse_relatives, suspects
 from .runs import find_runs
 from .study import Study
 
@@ -108,7 +108,7 @@ def settle_cases(
 
     distinct = first_rows(numbered(study.cell, copies)) == np.arange(len(study))
     parts = study.parts(distinct)
-    if related := suspects(study, parts, found.cases):
+    if related := suspects(parts, found.cases):
         finding = "some images are as alike as twins or images of one patient"
         found.add(group_relatives(study, related), finding, together)
     finding = "some conditions show the same objects in the same order"
@@ -117,5 +117,7 @@ def settle_cases(
     blocks = form_blocks(study, parts, found.cases, find_runs(study, parts, found.cases))
     if not blocks.keep.all():
         parts = study.parts(distinct & blocks.keep)
-    refuse_relatives(study, parts, blocks.cases)
+    if related or blocks.notes:
+        refuse_relatives(study, parts, blocks.cases)
+    refuse_hidden_twins(study, parts, blocks.cases, suspect=bool(related))
     return Cases(case_labels(study, blocks.cases), blocks.keep, (*found.notes, *blocks.notes))

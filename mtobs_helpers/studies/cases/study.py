@@ -9,6 +9,7 @@ from scipy import special
 
 from ...inference.dependence.coordinates import standardised, whitened
 from ...inference.dependence.groups import group_means, members, numbered
+from ...inference.dependence.repeats import equal_rows
 from ...validation import Floats, Ints, Mask
 
 #: The chance that one check, over all parts of a study, raises a false alarm.
@@ -40,6 +41,8 @@ class Part:
 
     rows: Ints
     views: list[View]
+    #: Those views in which the distances between images mean something.
+    searchable: list[View]
     #: Positions in `rows` of each class's images at each site, in the order of their slices.
     tracks: list[Ints]
 
@@ -126,9 +129,18 @@ class Study:
     def _part(self, rows: Ints) -> Part:
         track = numbered(self.track[rows])
         views = [View(*whitened(self.features[rows], track))]
+        # With nearly as many features as images, whitening makes all distances alike.
+        roomy = views[0].residuals.shape[1] <= len(rows) / 2
+        usable = [self.trained and roomy and not _is_coarse(self.features[rows])]
         if self.sketches is not None:
             views.append(View(*standardised(self.sketches[rows], track)))
-        return Part(rows, [view for view in views if view.residuals.size], members(track))
+            usable.append(not _is_coarse(self.sketches[rows, :8]))
+        return Part(
+            rows=rows,
+            views=[view for view in views if view.residuals.size],
+            searchable=[view for view, ok in zip(views, usable) if ok and view.residuals.size],
+            tracks=members(track),
+        )
 
     def name(self, row: int) -> str:
         """Name an image as its user would find it."""
@@ -141,6 +153,13 @@ class Study:
         numbers = self.images["row"].to_numpy()[rows]
         first, last = numbers.min(), numbers.max()
         return f"row {first}" if first == last else f"rows {first} to {last}"
+
+
+def _is_coarse(values: Floats) -> bool:
+    """Say whether values lie on a grid so coarse that their distances have wide spacings."""
+    tied = 1 - (equal_rows(values).max() + 1) / len(values)
+    levels = 1 + np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0)
+    return bool(tied > 0.02 or np.median(levels) < min(12, len(values) / 2))
 
 
 def _is_sorted(features: Floats) -> bool:
