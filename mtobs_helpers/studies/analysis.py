@@ -98,6 +98,8 @@ def evaluate(
     if report is not None:
         claim_report_folder(report, table)
     reading = read_table(table, options, progress=progress)
+    if reading.objection:
+        raise ValueError(f"{reading.name}: {reading.objection}")
     if reading.kind == "features" and not options.train and isinstance(options.observer, str):
         for ensemble in reading.ensembles.values():
             refuse_scores_as_features(reading.name, ensemble, reading.features)

@@ -60,6 +60,8 @@ class Reading:
         The table's rows of data.
     case_notes, notes : tuple of str
         How the cases were formed, and whatever else a user should know about the reading.
+    objection : str
+        Why `evaluate` would refuse these cases, or nothing.
     """
 
     name: str
@@ -76,6 +78,7 @@ class Reading:
     rows: int
     case_notes: tuple[str, ...]
     notes: tuple[str, ...]
+    objection: str
 
     def __repr__(self) -> str:
         if self.kind == "scores":
@@ -203,6 +206,7 @@ def read_table(
         ignored=ignored,
         rows=len(cells),
         case_notes=cases.notes,
+        objection=cases.objection,
         notes=_notes(cells, design, ignored),
     )
 

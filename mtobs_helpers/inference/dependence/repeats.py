@@ -75,3 +75,10 @@ def repeated_rows(values: Floats) -> tuple[Ints, bool]:
     if len(counts) >= _FEWEST_DISTINCT and np.gcd.reduce(counts) > 1:
         return groups, False
     return apart, False
+
+
+def is_coarse(values: Floats) -> bool:
+    """Say whether values lie on a grid so coarse that their distances have wide spacings."""
+    tied = 1 - (equal_rows(values).max() + 1) / len(values)
+    levels = 1 + np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0)
+    return bool(tied > 0.02 or np.median(levels) < min(12, len(values) / 2))

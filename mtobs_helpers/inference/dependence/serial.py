@@ -111,10 +111,14 @@ def trend(points: Floats) -> Floats:
 
     Sorting a table by any one quantity leaves such a course.
     """
+    if len(points) < _SHORTEST:
+        return np.zeros_like(points)
     place = np.linspace(-1, 1, len(points))
-    direction = directions(place @ points)
     powers = np.polynomial.legendre.legvander(place, min(9, max(1, len(points) // 8)))
-    return np.outer(powers @ np.linalg.lstsq(powers, points @ direction)[0], direction)
+    basis = np.linalg.qr(powers)[0][:, 1:]
+    weights = basis.T @ points
+    direction = np.linalg.svd(weights[:2], full_matrices=False)[2][0]
+    return np.outer(basis @ weights @ direction, direction)
 
 
 def correlations(series: list[Floats]) -> Floats:

@@ -1,21 +1,24 @@
 """Cut runs of similar images into blocks that can serve as cases, with gaps between them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from ...inference.dependence.groups import joined, members, numbered
+from ...inference.dependence.levels import alarms
+from ...inference.dependence.runs import Bundle, fading, largest, tests_for_runs
 from ...inference.resampling import FEWEST_CASES
 from ...validation import Floats, Ints, Mask
-from .runs import larger
 from .study import Part, Study
 
 #: The covariance of a block with its two neighbours may be this share of its variance.
 _LEAK = 0.04
 #: Blocks are shortened, at the cost of more images in gaps, until there are so many.
-_WANTED_BLOCKS = 8
+WANTED_BLOCKS = 8
+#: More blocks than this would lose more in their gaps than they gain.
+_AMPLE_BLOCKS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,25 @@ class Blocks:
     cases: Ints
     keep: Mask
     notes: list[str]
+
+
+def find_runs(study: Study, parts: list[Part], cases: Ints) -> dict[int, Floats]:
+    """Return, for each condition with runs, the correlation at lags 1, 2, ... until it fades."""
+    bundles: dict[tuple[int, int], Bundle] = defaultdict(list)
+    for part in parts:
+        is_sorted = [study.sorted_cells[study.cell[part.rows[track[0]]]] for track in part.tracks]
+        for k, view in enumerate(part.views):
+            series = [each for each, skip in zip(part.series(view, cases), is_sorted) if not skip]
+            if series:
+                bundles[int(study.condition[part.rows[0]]), k].append(series)
+    tests = [(key, *test) for key, bundle in bundles.items() for test in tests_for_runs(bundle)]
+    profiles, measured = defaultdict(list), set()
+    for (key, _, bundle, stride), fired in zip(tests, alarms([test[1] for test in tests])):
+        # The first test to fire pools the most images, so its correlations are the surest.
+        if fired and (key, stride) not in measured:
+            measured.add((key, stride))
+            profiles[key[0]].append(fading(bundle, stride))
+    return {condition: largest(each) for condition, each in profiles.items()}
 
 
 def gap_for(correlations: Floats, period: int) -> int | None:
@@ -56,7 +78,8 @@ def _cut(tracks: list[Ints], count: int, correlations: Floats) -> tuple[Ints, Ma
     place = _places(tracks, count)
     span, shortest = place.max() + 1, min(map(len, tracks))
     reach = len(correlations)
-    period = min(4 * reach + 2, max(span // _WANTED_BLOCKS, 2 * reach), shortest // FEWEST_CASES)
+    comfortable = max(4 * reach + 2, span // _AMPLE_BLOCKS)
+    period = min(comfortable, max(span // WANTED_BLOCKS, 2 * reach), shortest // FEWEST_CASES)
     gap = gap_for(correlations, period)
     if gap is None or period < 2:
         return None
@@ -79,7 +102,7 @@ def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Fl
         profiles = [runs[k] for k in np.unique(study.condition[rows]) if k in runs]
         if not profiles:
             continue
-        correlations = reduce(larger, profiles)
+        correlations = largest(profiles)
         own = np.zeros(len(study), np.int64)
         own[rows] = numbered(cases[rows])
         tracks = [
@@ -89,13 +112,13 @@ def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Fl
             for track in part.tracks
         ]
         found = (
-            f"in {study.where(rows)}, consecutive images are correlated ({correlations[0]:.2f}), "
-            "as adjacent slices of a scan or images of one patient are"
+            f"in {study.where(rows)}, neighbouring images are correlated by "
+            f"{correlations.max():.2f}, like adjacent slices of a scan or images of one patient"
         )
         cut = _cut(tracks, own.max() + 1, correlations)
         if cut is None:
             raise ValueError(
-                f"{found}. The likeness reaches over {len(correlations)} images or more, which "
+                f"{found}. The likeness reaches over about {len(correlations)} images, which "
                 f"leaves fewer than {FEWEST_CASES} independent blocks; add scans or patients, and "
                 "name each in a column 'case'. If the rows are only sorted into kinds of image, "
                 "name those in a column 'subensemble'"

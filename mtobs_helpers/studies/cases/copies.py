@@ -9,11 +9,11 @@ from .labels import split_pair
 from .study import Study
 
 
-def find_copies(study: Study) -> Ints:
-    """Group the rows that hold the same measurement, and refuse one that is in both classes."""
+def find_copies(study: Study) -> tuple[Ints, str]:
+    """Group the rows that hold the same measurement, and say if one is in both classes."""
     same = numbered(*(study.images[name] for name in ("source", "slice", "y", "x")))
     if not study.trained:
-        return joined(same, _copied_scores(study))
+        return joined(same, _copied_scores(study)), ""
     if study.sketches is None:
         rows = np.unique(first_rows(same))
         groups, certain = repeated_rows(study.features[rows])
@@ -24,12 +24,12 @@ def find_copies(study: Study) -> Ints:
         copies, certain = joined(same, np.where(blank, -1 - same, equal)), True
     pair = split_pair(study.truth, numbered(study.stratum, copies))
     if pair and certain:
-        raise ValueError(
+        return copies, (
             f"{study.name(pair[0])} and {study.name(pair[1])} are identical, but one is "
             "signal-absent and the other signal-present; correct the truth, the file or the "
             "signal's place, or remove one of them"
         )
-    return copies
+    return copies, ""
 
 
 def _copied_scores(study: Study) -> Ints:

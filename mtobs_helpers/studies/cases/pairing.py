@@ -4,9 +4,10 @@ import numpy as np
 
 from ...inference.dependence.coordinates import standardised, whitened
 from ...inference.dependence.groups import joined, linked, members, numbered
+from ...inference.dependence.levels import alarms
 from ...inference.dependence.serial import chance_of_alignment
 from ...validation import Ints
-from .study import Study, alarms
+from .study import Study
 
 #: Each condition is compared with so many before it, which keeps the check linear in time.
 _LOOK_BACK = 12

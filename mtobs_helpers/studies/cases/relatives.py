@@ -4,9 +4,10 @@ import numpy as np
 
 from ...inference.dependence import neighbours
 from ...inference.dependence.groups import first_rows
+from ...inference.dependence.levels import LENIENT_LEVEL, LEVEL, alarms
 from ...inference.dependence.likeness import chance_of_likeness
 from ...validation import Ints
-from .study import LENIENT_LEVEL, LEVEL, Part, Study, View, alarms
+from .study import Part, Study, View
 
 #: Grouping compares every image of a sub-ensemble with every other, so it has a limit.
 MOST_IMAGES = 10_000
@@ -54,7 +55,7 @@ def refuse_hidden_twins(study: Study, parts: list[Part], cases: Ints, *, suspect
     chances = [
         chance_of_likeness(view.centred, study.truth[rows], cases[rows]) for rows, view in tests
     ]
-    if tests and min(chances) * len(tests) < (LENIENT_LEVEL if suspect else LEVEL):
+    if alarms(chances, LENIENT_LEVEL if suspect else LEVEL).any():
         rows, _ = tests[int(np.argmin(chances))]
         raise ValueError(
             f"in {study.where(rows)}, the absent and the present images are more alike than "

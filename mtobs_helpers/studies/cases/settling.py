@@ -8,12 +8,11 @@ import pandas as pd
 from ...inference.dependence.groups import first_rows, joined, numbered
 from ...inference.resampling import FEWEST_CASES
 from ...validation import Floats, Ints, Mask
-from .blocks import form_blocks
+from .blocks import WANTED_BLOCKS, find_runs, form_blocks
 from .copies import find_copies
 from .labels import case_labels, cases_per_cell, form_cases, plain_cases, same_images, split_pair
 from .pairing import pair_conditions
 from .relatives import group_relatives, refuse_hidden_twins, refuse_relatives, suspects
-from .runs import find_runs
 from .study import Study
 
 
@@ -27,6 +26,8 @@ class Cases:
     keep: Mask
     #: Sentences on how the cases were formed. The first gives the rule, any others the findings.
     notes: tuple[str, ...]
+    #: Why the images can be looked at but not analysed, with the remedy; or nothing.
+    objection: str = ""
 
 
 class _Findings:
@@ -37,6 +38,7 @@ class _Findings:
         self.groups = np.arange(len(study))
         self.cases = plain_cases(study)
         self.notes = [_rule(study)]
+        self.objection = ""
 
     def add(self, groups: Ints, finding: str, action: str) -> None:
         """Keep each of some groups within one case, and say so if that changes the cases."""
@@ -49,7 +51,7 @@ class _Findings:
         before = cases_per_cell(study, self.cases)
         self.cases = form_cases(study, self.groups)
         if (cases_per_cell(study, self.cases) < np.minimum(before, FEWEST_CASES)).any():
-            raise ValueError(
+            self.objection = self.objection or (
                 f"{finding}, and keeping those together leaves fewer than {FEWEST_CASES} "
                 "independent cases; check the rows and any column 'case', or add images"
             )
@@ -96,15 +98,17 @@ def settle_cases(
     Raises
     ------
     ValueError
-        If an image is in both classes, if related images cannot be grouped, or if too few
-        independent cases remain.
+        If related images cannot be grouped, or a scan leaves too few blocks.
     """
     study = Study(images, features, sketches, trained)
     found = _Findings(study)
     together = "they are held out together"
     found.add(same_images(study), "some rows measure the same image", together)
-    copies = find_copies(study)
+    copies, in_both_classes = find_copies(study)
     found.add(copies, "some images are identical", together)
+    if objection := in_both_classes or found.objection:
+        everything = np.ones(len(study), bool)
+        return Cases(case_labels(study, found.cases), everything, tuple(found.notes), objection)
 
     distinct = first_rows(numbered(study.cell, copies)) == np.arange(len(study))
     parts = study.parts(distinct)
@@ -114,10 +118,28 @@ def settle_cases(
     finding = "some conditions show the same objects in the same order"
     found.add(pair_conditions(study, found.cases), finding, "those conditions are paired")
 
-    blocks = form_blocks(study, parts, found.cases, find_runs(study, parts, found.cases))
+    runs = find_runs(study, parts, found.cases)
+    if runs and (stacks := _stacks_as_cases(found, runs)) is not None:
+        finding = "the images of a stack are alike, as adjacent slices are"
+        found.add(stacks, finding, "each stack is held out whole")
+        runs = find_runs(study, parts, found.cases)
+    blocks = form_blocks(study, parts, found.cases, runs)
     if not blocks.keep.all():
         parts = study.parts(distinct & blocks.keep)
-    if related or blocks.notes:
+    if related or runs:
         refuse_relatives(study, parts, blocks.cases)
-    refuse_hidden_twins(study, parts, blocks.cases, suspect=bool(related))
-    return Cases(case_labels(study, blocks.cases), blocks.keep, (*found.notes, *blocks.notes))
+    refuse_hidden_twins(study, parts, blocks.cases, suspect=bool(related) and not runs)
+    notes = (*found.notes, *blocks.notes)
+    return Cases(case_labels(study, blocks.cases), blocks.keep, notes, found.objection)
+
+
+def _stacks_as_cases(found: _Findings, runs: dict[int, Floats]) -> Ints | None:
+    """Return the stacks as groups, if they make as many cases as blocks would. They need no gap."""
+    study = found.study
+    stacks = numbered(study.images["row"])
+    if not study.images["image"].any():
+        return None
+    reach = max(map(len, runs.values()))
+    blocks = np.clip(cases_per_cell(study, found.cases) // (2 * reach), FEWEST_CASES, WANTED_BLOCKS)
+    cases = form_cases(study, joined(found.groups, stacks))
+    return stacks if (cases_per_cell(study, cases) >= blocks).all() else None

@@ -5,24 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ...inference.dependence.coordinates import standardised, whitened
 from ...inference.dependence.groups import group_means, members, numbered
-from ...inference.dependence.repeats import equal_rows
+from ...inference.dependence.repeats import is_coarse
+from ...inference.dependence.runs import is_sorted
 from ...validation import Floats, Ints, Mask
-
-#: The chance that one check, over all parts of a study, raises a false alarm.
-LEVEL = 1e-4
-#: Once a check has fired in one part of a study, this much evidence suffices in the others.
-LENIENT_LEVEL = 0.01
-
-
-def alarms(chances: list[float]) -> Mask:
-    """Say which parts of a study show dependence, given the p-value of each."""
-    values = np.array(chances)
-    fired = values.min(initial=1) * len(values) < LEVEL
-    return (values < LENIENT_LEVEL) & fired
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +107,7 @@ class Study:
         """Whether each cell's rows are sorted by a feature, so that their order says nothing."""
         if self.sketches is not None:
             return np.zeros(self.cell.max() + 1, bool)
-        return np.array([_is_sorted(self.features[rows]) for rows in members(self.cell)])
+        return np.array([is_sorted(self.features[rows]) for rows in members(self.cell)])
 
     def parts(self, distinct: Mask) -> list[Part]:
         """Prepare each sub-ensemble of each condition, from the rows that are not copies."""
@@ -131,10 +119,10 @@ class Study:
         views = [View(*whitened(self.features[rows], track))]
         # With nearly as many features as images, whitening makes all distances alike.
         roomy = views[0].residuals.shape[1] <= len(rows) / 2
-        usable = [self.trained and roomy and not _is_coarse(self.features[rows])]
+        usable = [self.trained and roomy and not is_coarse(self.features[rows])]
         if self.sketches is not None:
             views.append(View(*standardised(self.sketches[rows], track)))
-            usable.append(not _is_coarse(self.sketches[rows, :8]))
+            usable.append(not is_coarse(self.sketches[rows, :8]))
         return Part(
             rows=rows,
             views=[view for view in views if view.residuals.size],
@@ -153,24 +141,3 @@ class Study:
         numbers = self.images["row"].to_numpy()[rows]
         first, last = numbers.min(), numbers.max()
         return f"row {first}" if first == last else f"rows {first} to {last}"
-
-
-def _is_coarse(values: Floats) -> bool:
-    """Say whether values lie on a grid so coarse that their distances have wide spacings."""
-    tied = 1 - (equal_rows(values).max() + 1) / len(values)
-    levels = 1 + np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0)
-    return bool(tied > 0.02 or np.median(levels) < min(12, len(values) / 2))
-
-
-def _is_sorted(features: Floats) -> bool:
-    """Say whether some column only rises or only falls, in more rows than chance would allow."""
-    if len(features) < 9:
-        return False
-    changes = np.diff(features, axis=0)
-    monotone = (changes >= 0).all(axis=0) ^ (changes <= 0).all(axis=0)
-    for column in features.T[monotone]:
-        counts = np.unique(column, return_counts=True)[1]
-        log_orders = special.gammaln(len(column) + 1) - special.gammaln(counts + 1).sum()
-        if 2 * features.shape[1] * np.exp(-log_orders) < LEVEL / 10:
-            return True
-    return False

@@ -1,0 +1,128 @@
+"""Tell runs of related images from the order that sorting leaves, and measure their reach."""
+
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+from scipy import special
+
+from ...validation import Floats
+from . import serial
+from .levels import LENIENT_LEVEL
+
+#: For each sub-ensemble, a series for each of its classes and sites.
+Bundle: TypeAlias = list[list[Floats]]
+
+#: Runs are sought among single images, and among the means of so many consecutive ones.
+_SCALES = (4, 16)
+#: A series of means, or of every k-th image, is tested if it has at least this many.
+_FEWEST = 20
+#: The most sites of one slice that may take turns in the rows.
+_LONGEST_STRIDE = 12
+#: A correlation below this has died out.
+_FADED = 0.05
+
+
+def is_sorted(features: Floats) -> bool:
+    """Say whether some column only rises or only falls, in more rows than chance would allow."""
+    if len(features) < 9:
+        return False
+    changes = np.diff(features, axis=0)
+    monotone = (changes >= 0).all(axis=0) ^ (changes <= 0).all(axis=0)
+    for column in features.T[monotone]:
+        counts = np.unique(column, return_counts=True)[1]
+        log_orders = special.gammaln(len(column) + 1) - special.gammaln(counts + 1).sum()
+        if 2 * features.shape[1] * np.exp(-log_orders) < 1e-5:
+            return True
+    return False
+
+
+def _without_steps(series: list[Floats]) -> list[Floats]:
+    """Remove the steps that sorting a table into kinds of image would explain.
+
+    A sorted table steps in one class, or alike in both. Classes that each take steps of their own
+    come from different patients or scans, and those steps stay.
+    """
+    fits = [serial.steps(points) for points in series]
+    if len(series) > 1 and all(np.ptp(fit, axis=0).any() for fit in fits):
+        a, b, *fitted = (
+            each[np.linspace(0, len(each) - 1, 200).astype(int)].ravel()
+            for each in (*series[:2], *fits[:2])
+        )
+        shared = fitted[0] @ b + fitted[1] @ a
+        if shared < 0.3 * (fitted[0] @ a + fitted[1] @ b):
+            return series
+    return [points - fit for points, fit in zip(series, fits)]
+
+
+def _flat(bundle: Bundle) -> list[Floats]:
+    return [points for series in bundle for points in series]
+
+
+def _chance_at(bundle: Bundle, scale: int) -> float:
+    long_enough = [each for each in _flat(bundle) if scale == 1 or len(each) >= scale * _FEWEST]
+    return serial.chance_of_runs([serial.coarsened(each, scale) for each in long_enough])
+
+
+def _chance(bundle: Bundle, scale: int = 1) -> float:
+    """Return the p-value for runs that no sorting of the table explains."""
+    chance = _chance_at(bundle, scale)
+    if chance > LENIENT_LEVEL:
+        return chance
+    level = [[points - serial.trend(points) for points in series] for series in bundle]
+    stepless = [_without_steps(series) for series in bundle]
+    # Either fit also absorbs some true correlation, so less evidence is asked of what it leaves.
+    return max(chance, _chance_at(level, scale) ** 1.5, _chance_at(stepless, scale) ** 1.5)
+
+
+def _strides(bundle: Bundle) -> list[int]:
+    """Return the lag, if any, at which images are clearly more alike than consecutive ones."""
+    series = _flat(bundle)
+    lags = range(1, min(_LONGEST_STRIDE, max(map(len, series)) // 10) + 1)
+    total = sum(np.vdot(each, each) for each in series)
+    likeness = [sum(np.vdot(each[:-lag], each[lag:]) for each in series) for lag in lags]
+    if not likeness or max(likeness) < likeness[0] + 0.15 * total:
+        return []
+    return [int(np.argmax(likeness)) + 1]
+
+
+def tests_for_runs(bundle: Bundle) -> list[tuple[float, Bundle, int]]:
+    """Test for runs in every way that suits the series.
+
+    Returns
+    -------
+    list of (float, Bundle, int)
+        Each test's p-value, the series that it pooled, and how many places apart the images are
+        that it found alike: 1, unless several sites of each slice take turns.
+    """
+    longest = max(map(len, _flat(bundle)))
+    tests = [(_chance(bundle), bundle, 1)]
+    tests += [(_chance(bundle, k), bundle, 1) for k in _SCALES if longest >= k * _FEWEST]
+    for stride in _strides(bundle):
+        apart = [[each[k::stride] for each in series] for series in bundle for k in range(stride)]
+        tests.append((min(1.0, _LONGEST_STRIDE * _chance(apart)), bundle, stride))
+    if len(bundle) > 1:  # One sub-ensemble alone may come from a scan.
+        tests += [(_chance([series]), [series], 1) for series in bundle]
+    return tests
+
+
+def _without_common_drift(series: list[Floats]) -> list[Floats]:
+    """Remove a drift that both classes share, such as that of a grey level along the scan."""
+    if len(series) < 2 or len(set(map(len, series))) > 1:
+        return series
+    drift = serial.trend(np.mean(series, axis=0))
+    return [points - drift for points in series]
+
+
+def fading(bundle: Bundle, stride: int) -> Floats:
+    """Return the correlation of images 1, 2, ... places apart, until it has died out."""
+    values = serial.correlations(_flat([_without_common_drift(series) for series in bundle]))
+    peaks = values[stride - 1 :: stride]
+    faded = np.flatnonzero(peaks < min(_FADED, peaks[0] / 3))
+    return np.maximum(values[: stride * max(1, faded[0])] if len(faded) else values, 0)
+
+
+def largest(correlations: list[Floats]) -> Floats:
+    """Return the largest of several results of `fading` at each lag."""
+    length = max(map(len, correlations))
+    return reduce(np.maximum, (np.pad(each, (0, length - len(each))) for each in correlations))
