@@ -156,7 +156,8 @@ def clustered_strategies(
     loop = FoldScorer(unlabelled, observer, make_splits(unlabelled, observer, fold, single=True))
     scores, cluster = np.empty(len(ensemble)), np.empty(len(ensemble), np.int64)
     clusters_so_far = 0
-    for model, split in loop.trained(np.ones(len(ensemble.case_labels))):
+    for trained, split in loop.trained(np.ones(len(ensemble.case_labels))):
+        model = trained.model
         scores[split.test] = model.decision_function(ensemble.features[split.test])
         cluster[split.test] = clusters_so_far + model.clusters(ensemble.features[split.test])
         clusters_so_far += model.mixture_.n_components

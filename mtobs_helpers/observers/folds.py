@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
-from ..validation import Floats, Ints, Seed, finite_array, whole_number
+from ..validation import Floats, Ints, Seed, whole_number
+from .classifiers import Trained, TrainingImages, last_step, train
 from .interface import HeldOut, ModelObserver, Observer
 from .linear import LinearDiscriminant
 
-#: Probabilities of 0 and 1 are moved in by this much, to give finite log odds.
-_LEAST_PROBABILITY = 1e-15
+#: No image is repeated more often than this, however unequal the weights.
+_MOST_REPEATS = 200
+#: Rounds to the nearest number, and is safely off the halves that simple ratios add up to.
+_HALF = 0.500001
 
 
 def case_folds(ensemble: Ensemble, folds: int, rng: Seed) -> Ints:
@@ -61,15 +60,16 @@ def make_splits(ensemble: Ensemble, observer: Observer, fold: Ints, *, single: b
             f"'{ensemble.subensemble_labels[j]}'; use more folds, or merge it with another"
         )
     # An observer that shares covariances needs every sub-ensemble to train the template of one.
-    separate = not single and isinstance(observer, LinearDiscriminant) and observer.sharing > 0
-    splits = []
+    model = last_step(observer)
+    separate = not single and isinstance(model, LinearDiscriminant) and model.sharing > 0
+    splits, folds = [], fold.max() + 1
     for rows in [np.arange(len(ensemble))] if single or separate else ensemble.members:
         for k in np.unique(fold[rows]):
             training, test = rows[fold[rows] != k], rows[fold[rows] == k]
-            if not isinstance(observer, ModelObserver):
+            if not isinstance(model, ModelObserver):
                 # Those of the next folds are kept first, so that all take turns to be set aside.
-                turn = (fold[training] - k) % (fold.max() + 1)
-                training = _first_of_each_cell(ensemble, training[np.argsort(turn)], always_left)
+                order = np.lexsort((ensemble.case_index[training], (fold[training] - k) % folds))
+                training = _first_of_each_cell(ensemble, training[order], always_left)
             splits.append(Split(training, test, separate))
     return splits
 
@@ -88,69 +88,37 @@ class FoldScorer:
     observer: Observer
     splits: list[Split]
 
-    def trained(self, copies: Floats) -> Iterator[tuple[Any, Split]]:
+    def trained(self, copies: Floats) -> Iterator[tuple[Trained, Split]]:
         """Yield each split with a copy of the observer that has been trained on it."""
         for split in self.splits:
-            yield (
-                self._train(split.training, copies[self.ensemble.case_index[split.training]]),
-                split,
-            )
+            yield train(self.observer, _images(self.ensemble, split.training, copies)), split
 
     def score(self, copies: Floats) -> HeldOut:
         """Hold out and score every case, when case c counts copies[c] times in the training."""
-        values, noise = np.empty(len(self.ensemble)), np.zeros(len(self.ensemble))
-        for model, split in self.trained(copies):
-            features = self.ensemble.features[split.test]
-            parts = self.ensemble.subensemble_index[split.test]
-            if split.separate:
-                values[split.test] = model.decision_function(features, parts)
-            else:
-                prior = self._prior_log_odds(model, split.training)
-                values[split.test] = _scores(model, features) - prior
-            if isinstance(model, LinearDiscriminant) and model.internal_noise:
-                noise[split.test] = model.score_noise(parts, single=not split.separate)
+        ensemble = self.ensemble
+        values, noise = np.empty(len(ensemble)), np.zeros(len(ensemble))
+        for trained, split in self.trained(copies):
+            features, parts = ensemble.features[split.test], ensemble.subensemble_index[split.test]
+            scores = trained.score(features, parts, separate=split.separate)
+            values[split.test] = scores.values
+            if scores.noise is not None:
+                noise[split.test] = scores.noise
         return HeldOut(values, noise if noise.any() else None)
 
-    def _train(self, rows: Ints, copies: Floats) -> Any:
-        model = clone(self.observer, safe=False)
-        extras: dict[str, np.ndarray] = {}
-        if has_fit_parameter(model, "sample_weight"):
-            extras["sample_weight"] = self._balanced(rows, copies)
-        else:
-            rows = np.repeat(rows, np.round(copies / copies.min()).astype(int))
-        if has_fit_parameter(model, "subensemble"):
-            extras["subensemble"] = self.ensemble.subensemble_index[rows]
-        try:
-            model.fit(self.ensemble.features[rows], self.ensemble.truth[rows], **extras)
-        except (ValueError, np.linalg.LinAlgError) as error:
-            raise ValueError(
-                f"{type(model).__name__} cannot be trained on a fold of "
-                f"{len(np.unique(rows))} images: {error}"
-            ) from error
-        return model
 
-    def _balanced(self, rows: Ints, copies: Floats) -> Floats:
-        """Return weights of mean 1 that give each sub-ensemble its share, in both classes."""
-        cell = self.ensemble.cell[rows]
-        weights = copies * self.ensemble.shares[cell // 2] / np.bincount(cell, copies)[cell]
-        return weights / weights.mean()
+def _images(ensemble: Ensemble, rows: Ints, copies: Floats) -> TrainingImages:
+    """Weigh training rows by their copies, and give each sub-ensemble its share in both classes."""
+    truth, part = ensemble.truth[rows], ensemble.subensemble_index[rows]
+    copies, cell = copies[ensemble.case_index[rows]], 2 * (part - part.min()) + truth
+    balance = ensemble.shares[part] / np.bincount(cell, copies)[cell]
+    weights = copies * balance
 
-    def _prior_log_odds(self, model: Any, training: Ints) -> float:
-        """The prevalence in a classifier's log odds, which would misalign pooled scores."""
-        if has_fit_parameter(model, "sample_weight") or not hasattr(model, "predict_proba"):
-            return 0.0
-        absent, present = getattr(model, "priors_", np.bincount(self.ensemble.truth[training]))
-        return float(np.log(present / absent))
-
-
-def _scores(model: Any, features: Floats) -> Floats:
-    """Return a trained classifier's decision values or, if it has none, its log odds."""
-    name = f"the output of {type(model).__name__}"
-    if hasattr(model, "decision_function"):
-        scores = finite_array(model.decision_function(features), name)
-    else:
-        probabilities = finite_array(model.predict_proba(features), name, 2)[:, -1]
-        scores = special.logit(np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
-    if scores.size != len(features):
-        raise ValueError(f"{name} has shape {scores.shape}, and needs one score for each image")
-    return scores.ravel()
+    # The fewest repeats that do the same within each class. Fractions are carried to the next row.
+    least = np.array([balance[truth == t].min() for t in (0, 1)])
+    wanted = np.minimum(weights / (copies.min() * least[truth]), _MOST_REPEATS)
+    order = np.lexsort((ensemble.case_index[rows], cell))
+    repeats = np.empty(len(rows), np.int64)
+    repeats[order] = np.diff(np.floor(np.cumsum(wanted[order]) + _HALF), prepend=0)
+    return TrainingImages(
+        ensemble.features[rows], truth, part, weights / weights.mean(), repeats.clip(1)
+    )

@@ -9,6 +9,7 @@ from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
 from ..scores import Scores
 from ..validation import Floats, Seed, require_type
+from .classifiers import refuse_hidden_settings, seeded
 from .folds import FoldScorer, case_folds, make_splits
 from .interface import Observer, Scorer, check_observer
 from .linear import LinearDiscriminant
@@ -55,10 +56,10 @@ def choose_observer(
     check_observer(observer)
     if isinstance(observer, LinearDiscriminant):
         return clone(observer).set_params(**settings) if settings else observer
-    if sharing:
+    if any(getattr(observer, name, None) != value for name, value in settings.items()):
         raise ValueError(
-            f"these features were made for {type(observer).__name__}, which has no covariance to "
-            f"share; leave sharing out, or give observer=mt.LinearDiscriminant({asked})"
+            f"these features were made for {type(observer).__name__}, to which {asked} does not "
+            f"apply; leave that out, or give observer=mt.LinearDiscriminant({asked})"
         )
     return observer
 
@@ -83,6 +84,8 @@ def make_scorer(
     if folds is None and has_fast_path(observer):
         return observer._scorer(ensemble, single)  # type: ignore[attr-defined]
     fold = case_folds(ensemble, usual_folds(ensemble) if folds is None else folds, rng)
+    refuse_hidden_settings(observer)
+    observer = seeded(observer, rng)
     return FoldScorer(ensemble, observer, make_splits(ensemble, observer, fold, single=single))
 
 
@@ -102,14 +105,16 @@ def score_ensemble(
         The images.
     observer : classifier, optional
         Anything with scikit-learn's `fit` and `decision_function` or `predict_proba`. It is
-        copied, never changed. By default the ensemble's own, or the linear discriminant.
+        copied, never changed. By default the ensemble's own, or the linear discriminant. Its
+        training gives each sub-ensemble one weight in both classes, through `sample_weight` or
+        else by repeating images.
     single : bool, default False
         Train one observer on all images instead of one on each sub-ensemble.
     folds : int, optional
         Hold the cases out in this many groups. By default they are held out one at a time; an
         observer that has to be refitted gets 20 groups if there are over 500 cases.
     rng : int or numpy.random.Generator, default 0
-        Deals the cases into groups.
+        Deals the cases into groups, and seeds a classifier whose `random_state` is None.
 
     Returns
     -------
@@ -161,7 +166,7 @@ def held_out_scores(
     folds : int, optional
         As in `score_ensemble`.
     rng : int or numpy.random.Generator, default 0
-        Deals the cases into folds.
+        As in `score_ensemble`.
 
     Returns
     -------

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import get_tags
 
 from ..validation import Floats, Ints, class_labels, finite_array, positive_array
 
@@ -15,6 +16,7 @@ class Observer(Protocol):
 
     A higher score must mean signal present, which is class 1. If `fit` has the parameters
     `sample_weight` or `subensemble`, it is given each training image's weight or sub-ensemble.
+    Pooling takes its scores to be on one scale in every sub-ensemble, as log odds are.
     """
 
     def fit(self, features: Floats, truth: Ints, /) -> Any:
@@ -85,4 +87,10 @@ def check_observer(observer: object) -> None:
         raise ValueError(
             "observer must have the methods fit and decision_function (or predict_proba), as "
             f"scikit-learn's classifiers and mt.LinearDiscriminant() do, but is {observer!r}"
+        )
+    kind = get_tags(observer).estimator_type if isinstance(observer, BaseEstimator) else None
+    if kind in ("clusterer", "density_estimator", "outlier_detector"):
+        raise ValueError(
+            f"{observer!r} ignores the truth, so its scores do not point to the signal; give a "
+            "classifier as the observer"
         )
