@@ -110,8 +110,10 @@ def _without_common_drift(series: list[Floats]) -> list[Floats]:
     """Remove a drift that both classes share, such as that of a grey level along the scan."""
     if len(series) < 2 or len(set(map(len, series))) > 1:
         return series
-    drift = serial.trend(np.mean(series, axis=0))
-    return [points - drift for points in series]
+    mean = np.mean(series, axis=0)
+    drift = serial.trend(mean)
+    own = max(np.sum(serial.trend(points - mean) ** 2) for points in series)
+    return [points - drift for points in series] if np.sum(drift**2) > 3 * own else series
 
 
 def fading(bundle: Bundle, stride: int) -> Floats:
