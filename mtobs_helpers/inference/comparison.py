@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..roc.estimate import Difference, Estimate, auc_difference, detectability
 from ..validation import Floats, require_type
-from .resampling import Replicates
+from .resampling import STEP, Replicates
 from .spread import Spread
 
 STRATEGIES = ("single", "averaged", "pooled")
@@ -50,8 +50,7 @@ class StrategyComparison:
     def of(
         cls,
         labels: Sequence[Hashable],
-        estimates: Sequence[Estimate],
-        spreads: Sequence[Spread],
+        measures: Sequence[tuple[Estimate, Spread]],
         resamples: int,
     ) -> "StrategyComparison":
         """Gather estimates that are listed for the strategies and then for the sub-ensembles.
@@ -60,7 +59,7 @@ class StrategyComparison:
         ----------
         labels : sequence
             The sub-ensembles' labels.
-        estimates, spreads : sequence
+        measures : sequence of (Estimate, Spread)
             Three for the strategies, then one for each label.
         resamples : int
             How many resamples they come from.
@@ -70,6 +69,7 @@ class StrategyComparison:
         StrategyComparison
             The result.
         """
+        estimates, spreads = zip(*measures)
         return cls(
             single=estimates[0],
             averaged=estimates[1],
@@ -95,9 +95,13 @@ class StrategyComparison:
 
     @property
     def replicates(self) -> dict[str, Replicates]:
-        """Each strategy's AUC in every resample. It is empty for fixed scores."""
-        resampled = {name: each.draws for name, each in self.spreads.items() if each.draws}
-        return {name: next(iter(draws.values())) for name, draws in resampled.items()}
+        """Each strategy's AUC with its simulated errors. It is empty for fixed scores."""
+        replicates = {}
+        for name, spread in self.spreads.items():
+            if spread.draws:
+                errors = next(iter(spread.draws.values())).total
+                replicates[name] = Replicates(self[name].value + np.outer(errors, [STEP, -STEP]))
+        return replicates
 
     def measure(self, strategy: str, subensemble: Hashable = None) -> tuple[Estimate, Spread]:
         """Look up one AUC.

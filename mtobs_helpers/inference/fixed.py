@@ -47,21 +47,15 @@ def compare_scores(scores: Scores) -> StrategyComparison:
     """
     require_type(scores, Scores, "scores")
     _require_cases(scores)
-    averaged, pooled, *parts = influences(scores)
     labels = pd.Index(scores.case_labels)
-    independent = len(labels) == len(scores)
-    spreads = [
-        Spread(labels[each.cases], each.values, np.inf if independent else each.dof)
-        for each in (pooled, averaged, pooled, *parts)
-    ]
-    sizes = [scores.cases_per_class] * 3 + scores.cases_per_cell.tolist()
-    averaged_auc, pooled_auc, *part_aucs = score_aucs(scores)
-    values = [pooled_auc, averaged_auc, pooled_auc, *part_aucs]
-    estimates = [
-        auc_estimate(value, spread.se, cases, spread.dof)
-        for value, spread, cases in zip(values, spreads, sizes)
-    ]
-    return StrategyComparison.of(scores.subensemble_labels.tolist(), estimates, spreads, 0)
+    measures = []
+    for value, influence in zip(score_aucs(scores), influences(scores)):
+        # DeLong's method, for independent images, takes the standard error as known.
+        dof = np.inf if len(labels) == len(scores) else influence.dof
+        spread = Spread(labels[influence.cases], influence.values, dof)
+        measures.append((auc_estimate(value, spread.se, influence.sizes, dof), spread))
+    names = scores.subensemble_labels.tolist()
+    return StrategyComparison.of(names, [measures[1], *measures], resamples=0)
 
 
 def score_aucs(scores: Scores) -> list[float]:

@@ -6,13 +6,14 @@ al. 1988). Adding up the images of a case gives independent terms (Obuchowski 19
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from ..roc.empirical import class_totals
 from ..scores import Scores
-from ..validation import Floats, Ints
+from ..validation import Floats, Ints, Mask
 
 #: Up to this many (absent, present) pairs of noisy scores are compared one by one.
 _MOST_PAIRS = 100_000
@@ -32,12 +33,19 @@ class Influence:
     values : ndarray of shape (cases,)
         Their terms, whose squares add up to the variance.
     dof : float
-        The degrees of freedom of that variance.
+        The degrees of freedom of that variance: one less than the number of like cases.
+    inflation : float
+        The factor by which the terms were enlarged because they are measured from their own
+        mean. For n like cases it is the root of n / (n - 1).
+    sizes : tuple of float
+        The numbers of independent absent and present images that the cases are worth.
     """
 
     cases: Ints
     values: Floats
     dof: float
+    inflation: float
+    sizes: tuple[float, float]
 
 
 def placements(values: Floats, noise: Floats | None, truth: Ints, weights: Floats) -> Floats:
@@ -95,31 +103,68 @@ def influences(scores: Scores) -> list[Influence]:
     list of Influence
         On the averaged AUC, on the pooled AUC, and then on each sub-ensemble's.
     """
-    weights, cell = scores.weights, scores.cell
+    weights, everything = scores.weights, slice(None)
+    across = placements(scores.values, scores.noise, scores.truth, weights)
+    images = _Images(scores)
+    pooled = images.influence(images.terms(across), everything)
+    if len(scores.members) == 1:
+        return [pooled] * 3
     within = np.empty(len(scores))
     for rows in scores.members:
         noise = None if scores.noise is None else scores.noise[rows]
         within[rows] = placements(scores.values[rows], noise, scores.truth[rows], weights[rows])
-    across = placements(scores.values, scores.noise, scores.truth, weights)
+    terms = images.terms(within)
+    own_terms = terms / scores.shares[scores.subensemble_index]
+    parts = [images.influence(own_terms, rows) for rows in scores.members]
+    return [images.influence(terms, everything), pooled, *parts]
 
-    # A case pulls its cell's mean towards itself, which hides this share of its variance.
-    _, group, images = np.unique(
-        scores.case_index * scores.counts.size + cell, return_inverse=True, return_counts=True
-    )
-    leverage = images[group] / scores.counts.ravel()[cell]
 
-    def terms(placed: Floats) -> Floats:
-        means = np.bincount(cell, placed) / scores.counts.ravel()
-        return weights * (placed - means[cell]) / np.sqrt(1 - leverage)
+class _Images:
+    """Adds up the images' terms by case."""
 
-    def by_case(row_terms: Floats, rows: Ints | slice, share: float = 1.0) -> Influence:
-        cases, case = np.unique(scores.case_index[rows], return_inverse=True)
+    def __init__(self, scores: Scores) -> None:
+        self.scores, self.weights = scores, scores.weights
+        key = scores.case_index * scores.counts.size + scores.cell
+        _, group, together = np.unique(key, return_inverse=True, return_counts=True)
+        # A case pulls its cell's mean towards itself, which leaves this share of its variance.
+        self.visible = 1 - together[group] / scores.counts.ravel()[scores.cell]
+
+    def terms(self, placed: Floats) -> Floats:
+        """Return each image's term in the error of the weighted mean placement."""
+        return self.weights * self._centred(placed) / np.sqrt(self.visible)
+
+    def influence(self, terms: Floats, rows: Ints | slice) -> Influence:
+        """Add up the terms of some rows by case."""
+        cases, case = np.unique(self.scores.case_index[rows], return_inverse=True)
         # Satterthwaite's rule, if each case's variance is what its weight leads one to expect.
-        expected = np.bincount(case, weights[rows]) ** 2
-        left = 1 - np.bincount(case, leverage[rows]) / np.bincount(case)
-        dof = expected.sum() ** 2 / (expected**2 / left).sum()
-        return Influence(cases, np.bincount(case, row_terms[rows]) / share, float(dof))
+        expected = np.bincount(case, self.weights[rows]) ** 2
+        visible = np.bincount(case, self.visible[rows]) / np.bincount(case)
+        present = self.scores.truth[rows] == 1
+        return Influence(
+            cases=cases,
+            values=np.bincount(case, terms[rows]),
+            dof=float(expected.sum() ** 2 / (expected**2 / visible).sum()),
+            inflation=float(np.sqrt(expected.sum() / (expected @ visible))),
+            sizes=(self._worth(case, rows, ~present), self._worth(case, rows, present)),
+        )
 
-    own_terms, everything = terms(within), slice(None)
-    parts = [by_case(own_terms, rows, share) for rows, share in zip(scores.members, scores.shares)]
-    return [by_case(own_terms, everything), by_case(terms(across), everything), *parts]
+    def _worth(self, case: Ints, rows: Ints | slice, chosen: Mask) -> float:
+        """From the number of cases if a case's scores are alike, to that of images if unrelated."""
+        cases, images = np.count_nonzero(np.bincount(case[chosen])), int(chosen.sum())
+        if cases == images:
+            return images
+        ranks = self._ranks[rows][chosen]
+        totals = np.bincount(case[chosen], ranks / np.sqrt(self.visible[rows][chosen]))
+        if not ranks.any():
+            return cases
+        design_effect = max(totals @ totals / (ranks @ ranks), 1)
+        return float(max(images / design_effect, cases))
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        """Ranks still vary where the classes are perfectly apart, as placements do not."""
+        return self._centred(stats.rankdata(self.scores.values))
+
+    def _centred(self, values: Floats) -> Floats:
+        cell = self.scores.cell
+        return values - (np.bincount(cell, values) / self.scores.counts.ravel())[cell]

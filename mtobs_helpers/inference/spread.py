@@ -1,12 +1,42 @@
 """What is known of an AUC's sampling error, in a form that can be paired with another's."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..validation import Floats
-from .resampling import Replicates
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The simulated sampling errors of a trained observer's AUC, one for each pair of resamples.
+
+    Attributes
+    ----------
+    total : ndarray of shape (pairs,)
+        The errors.
+    testing : ndarray of shape (pairs,)
+        Their part that is there even if the scores stay as they are.
+    """
+
+    total: Floats
+    testing: Floats
+
+    def __sub__(self, other: "Errors") -> "Errors":
+        return Errors(self.total - other.total, self.testing - other.testing)
+
+    def se(self, testing_variance: float) -> float:
+        """Return the standard error, given the exact variance that `testing` should have.
+
+        Where the resamples happen to overstate that variance, they overstate whatever goes with
+        it too. Taking that out, as a control variate, leaves less Monte Carlo error.
+        """
+        drawn = np.mean(self.testing**2)
+        slope = np.mean(self.total * self.testing) / drawn if drawn > 1e-24 else 0.0
+        rest = self.total - slope * self.testing
+        return float(np.sqrt(slope**2 * testing_variance + np.mean(rest**2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,43 +51,54 @@ class Spread:
         Each case's term in the error, if the scores stayed as they are.
     dof : float
         The degrees of freedom of the standard error.
-    draws : dict of str to Replicates
-        For a trained observer, the AUC in every resample, under the identity of each draw of
-        resamples. The study's own draw comes first. Fixed scores have none.
+    draws : dict of Errors
+        For a trained observer, the simulated errors under the identity of each draw of resamples.
+        The study's own draw comes first. Fixed scores have none.
     """
 
     cases: pd.Index
     influence: Floats
     dof: float
-    draws: dict[str, Replicates] = field(default_factory=dict)
+    draws: dict[str, Errors] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def se(self) -> float:
         """The standard error."""
+        variance = float(self.influence @ self.influence)
         if self.draws:
-            return next(iter(self.draws.values())).se
-        return float(np.linalg.norm(self.influence))
+            return next(iter(self.draws.values())).se(variance)
+        return float(np.sqrt(variance))
 
     def shares_cases_with(self, other: "Spread") -> bool:
-        """Say whether any case has a part in both AUCs."""
+        """Say whether any case has a part in both this AUC and `other`."""
         return self.cases.equals(other.cases) or bool(self.cases.isin(other.cases).any())
 
     def minus(self, other: "Spread") -> tuple[float, float]:
-        """Return the standard error of the difference of two AUCs, and its degrees of freedom."""
+        """Return the standard error of this AUC minus `other`, and its degrees of freedom."""
         if not self.shares_cases_with(other):
             return float(np.hypot(self.se, other.se)), _welch(self, other)
-        dof = min(self.dof, other.dof)
+        gaps = self._influence_minus(other)
+        variance, dof = float(gaps @ gaps), min(self.dof, other.dof)
         if not self.draws and not other.draws:
-            ours = pd.Series(self.influence, self.cases)
-            theirs = pd.Series(other.influence, other.cases)
-            return float(np.linalg.norm(ours.sub(theirs, fill_value=0))), dof
+            return float(np.sqrt(variance)), dof
         for identity in self.draws:
             if identity in other.draws:
-                return (self.draws[identity] - other.draws[identity]).se, dof
+                return (self.draws[identity] - other.draws[identity]).se(variance), dof
+        if not self.draws or not other.draws:
+            raise ValueError(
+                "fixed scores and a trained observer cannot be paired; to compare one trained "
+                "observer as it is, give its scores from mt.score_ensemble to mt.compare_scores"
+            )
         raise ValueError(
             "these results share cases but not resamples, so they cannot be paired; compute "
             "both in one call of mt.sweep, or on the same cases with the same rng and resamples"
         )
+
+    def _influence_minus(self, other: "Spread") -> Floats:
+        if self.cases.equals(other.cases):
+            return self.influence - other.influence
+        case, _ = self.cases.append(other.cases).factorize()
+        return np.bincount(case, np.append(self.influence, -other.influence))
 
 
 def _welch(first: Spread, second: Spread) -> float:

@@ -1,5 +1,6 @@
 """The three strategies of Li et al. (2017), with intervals that include the training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,23 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..observers.heldout import (
-    choose_observer,
-    has_fast_path,
-    make_scorer,
-    require_cases,
-    usual_folds,
-)
-from ..observers.interface import HeldOut, Observer
-from ..roc.empirical import weighted_auc
-from ..roc.estimate import auc_estimate
-from ..roc.noisy import noisy_auc
-from ..scores import Scores
-from ..validation import Floats, Ints, Seed
+from ..observers.heldout import choose_observer, has_fast_path, require_cases, usual_folds
+from ..observers.interface import Observer
+from ..observers.whitening import whiten
+from ..roc.estimate import Estimate, allow_for_pessimism, auc_estimate
+from ..validation import Floats, Seed
 from .comparison import STRATEGIES, StrategyComparison
-from .influence import influences
-from .resampling import FEWEST_CASES, Replicates, Resamples, draw_resamples
-from .spread import Spread
+from .fixed import score_aucs
+from .influence import Influence, influences
+from .resampling import FEWEST_CASES, STEP, Resamples, draw_resamples
+from .retraining import Retrainer
+from .spread import Errors, Spread
+from .training_noise import TrainingNoise
 
 #: An observer that must be refitted is held out in this many folds within each resample.
 _RESAMPLED_FOLDS = 5
@@ -31,7 +27,15 @@ _RESAMPLED_FOLDS = 5
 
 @dataclass(frozen=True, repr=False)
 class StrategyAucs:
-    """The AUC of each strategy and of each sub-ensemble, without intervals."""
+    """The AUC of each strategy and of each sub-ensemble, without intervals.
+
+    Attributes
+    ----------
+    single, averaged, pooled : float
+        As in `StrategyComparison`.
+    subensembles : dict of float
+        Each sub-ensemble's AUC with its own template.
+    """
 
     single: float
     averaged: float
@@ -42,47 +46,40 @@ class StrategyAucs:
         return ", ".join(f"{name} {getattr(self, name):.3f}" for name in STRATEGIES)
 
 
-class _Evaluator:
-    """Retrains and scores an ensemble in which each case counts a given number of times."""
-
-    def __init__(self, ensemble: Ensemble, observer: Observer, folds: int | None) -> None:
-        self.ensemble = ensemble
-        # The folds belong to the estimate, which no seed should move.
-        self.multi = make_scorer(ensemble, observer, single=False, folds=folds, rng=0)
-        self.single = self.multi
-        if len(ensemble.shares) > 1:
-            self.single = make_scorer(ensemble, observer, single=True, folds=folds, rng=0)
-
-    def aucs(self, copies: Floats | None = None) -> list[float]:
-        """Return the AUCs of the strategies, then those of the sub-ensembles."""
-        if copies is None:
-            copies = np.ones(len(self.ensemble.case_labels))
-        truth, weights = self.ensemble.truth, self.ensemble.weights_for(copies)
-
-        def area(scores: HeldOut, rows: Ints | slice = slice(None)) -> float:
-            if scores.noise is None:
-                return weighted_auc(scores.values[rows], truth[rows], weights[rows])
-            return noisy_auc(scores.values[rows], scores.noise[rows], truth[rows], weights[rows])
-
-        scores = self.multi.score(copies)
-        parts = [area(scores, rows) for rows in self.ensemble.members]
-        if len(parts) == 1:
-            return parts * 4
-        single = area(self.single.score(copies))
-        averaged = float(np.average(parts, weights=self.ensemble.shares))
-        return [single, averaged, area(scores), *parts]
-
-
 def strategy_aucs(
     ensemble: Ensemble,
     *,
     observer: Observer | None = None,
     folds: int | None = None,
     prewhiten: bool = True,
+    sharing: float = 0.0,
 ) -> StrategyAucs:
-    """Return the values of `compare_strategies` without the cost of its intervals."""
-    chosen = choose_observer(ensemble, observer, prewhiten)
-    single, averaged, pooled, *parts = _Evaluator(ensemble, chosen, folds).aucs()
+    """Return the values of `compare_strategies` without the cost of its intervals.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images.
+    observer, folds, prewhiten, sharing
+        As in `compare_strategies`.
+
+    Returns
+    -------
+    StrategyAucs
+        The held-out AUCs.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> round(mt.strategy_aucs(mt.ring_mixture().sample(200)).pooled, 3)
+    0.855
+    """
+    chosen = choose_observer(ensemble, observer, prewhiten, sharing)
+    scores = Retrainer(ensemble, chosen, single=False, folds=folds).scores()
+    averaged, pooled, *parts = score_aucs(scores)
+    single = pooled
+    if len(parts) > 1:
+        single = score_aucs(Retrainer(ensemble, chosen, single=True, folds=folds).scores())[1]
     labels = ensemble.subensemble_labels.tolist()
     return StrategyAucs(single, averaged, pooled, dict(zip(labels, parts)))
 
@@ -94,43 +91,146 @@ def compare_strategies(
     folds: int | None = None,
     resamples: int = 200,
     prewhiten: bool = True,
+    sharing: float = 0.0,
     rng: Seed = 0,
 ) -> StrategyComparison:
     """Estimate the AUC of the single-template, averaged and pooled strategies.
 
     All scores are held out, and a sub-ensemble has the same weight in both classes. The
-    intervals come from resampling cases and training again; they are for the mean AUC of
-    observers trained on this many cases.
+    intervals come from resampling cases and training again. They are for the mean AUC of
+    observers trained on this many cases, which is below that of `fully_trained`.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images. Each class of each sub-ensemble needs four cases.
+    observer : classifier, optional
+        Anything with scikit-learn's `fit` and `decision_function` or `predict_proba`. By default
+        the ensemble's own, or the linear discriminant.
+    folds : int, optional
+        Hold the cases out in this many groups, as in `score_ensemble`.
+    resamples : int, default 200
+        How many times to train again, at least 20. If there are no more ways than that to give
+        each case one of two weights, each way is taken once.
+    prewhiten : bool, default True
+        False is short for ``observer=LinearDiscriminant(prewhiten=False)``.
+    sharing : float, default 0
+        Short for ``observer=LinearDiscriminant(sharing=sharing)``.
+    rng : int or numpy.random.Generator, default 0
+        Draws the resamples. It moves the intervals a little, and never the AUCs.
+
+    Returns
+    -------
+    StrategyComparison
+        The AUCs with their 95% intervals.
+
+    References
+    ----------
+    Li et al. (2017), section II.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> result = mt.compare_strategies(mt.ring_mixture().sample(200))
+    >>> print(f"from {result.pooled.low:.2f} to {result.pooled.high:.2f}")
+    from 0.83 to 0.88
+    >>> result.difference("pooled", "single").p_value < 0.001
+    True
     """
-    chosen = choose_observer(ensemble, observer, prewhiten)
-    (drawn,) = draw_resamples([ensemble], resamples, rng)
-    return compare_on_resamples(ensemble, chosen, folds, drawn)
+    chosen = choose_observer(ensemble, observer, prewhiten, sharing)
+    (draws,) = draw_resamples([ensemble.case_labels], resamples, rng)
+    return compare_on_resamples(ensemble, chosen, folds, draws)
 
 
 def compare_on_resamples(
-    ensemble: Ensemble, observer: Observer, folds: int | None, drawn: Resamples
+    ensemble: Ensemble, observer: Observer, folds: int | None, draws: Sequence[Resamples]
 ) -> StrategyComparison:
-    """Compare the strategies on resamples from `draw_resamples`."""
-    evaluator = retrainer = _Evaluator(ensemble, observer, folds)
-    require_cases(ensemble, FEWEST_CASES, "an interval")
-    if folds is None and not has_fast_path(observer):
-        retrainer = _Evaluator(ensemble, observer, min(usual_folds(ensemble), _RESAMPLED_FOLDS))
-    resampled = drawn.of(retrainer.aucs)
-    replicates = [Replicates(values) for values in np.moveaxis(resampled, -1, 0)]
-    absent, present = ensemble.cases_per_class
-    cases = [(absent, present)] * 3 + ensemble.cases_per_cell.tolist()
-    held_out = evaluator.multi.score(np.ones(len(ensemble.case_labels)))
-    averaged, pooled, *parts = influences(
-        Scores.of(ensemble, held_out.values, noise=held_out.noise)
-    )
+    """Compare the strategies on resamples that have been drawn.
+
+    Parameters
+    ----------
+    ensemble, observer, folds
+        As in `compare_strategies`.
+    draws : sequence of Resamples
+        This ensemble's part of the result of `draw_resamples`.
+
+    Returns
+    -------
+    StrategyComparison
+        The AUCs with their 95% intervals.
+    """
+    separate = _Resampled.of(ensemble, observer, folds, draws, single=False)
+    channels = whiten(ensemble.features, ensemble.truth).rank
+
+    def training(images: int, influence: Influence) -> TrainingNoise:
+        design_effect = images / sum(influence.sizes)
+        return TrainingNoise.of(observer, channels, images, len(ensemble), design_effect)
+
+    images = ensemble.counts.sum(axis=1).tolist()
+    own = [training(n, each.influence) for n, each in zip(images, separate[2:])]
+    mixed = TrainingNoise.mixed(own, ensemble.shares)
     labels = pd.Index(ensemble.case_labels)
-    spreads = [
-        Spread(labels[each.cases], each.values, each.dof, {drawn.identity: values})
-        for each, values in zip((pooled, averaged, pooled, *parts), replicates)
-    ]
-    estimates = [
-        auc_estimate(value, spread.se, sizes, spread.dof)
-        for value, spread, sizes in zip(evaluator.aucs(), spreads, cases)
-    ]
+    if len(own) == 1:
+        measures = [separate[1].measure(mixed, labels)] * 4
+    else:
+        single = _Resampled.of(ensemble, observer, folds, draws, single=True)[1]
+        noises = [training(len(ensemble), single.influence), mixed, mixed, *own]
+        measures = [each.measure(noise, labels) for each, noise in zip([single, *separate], noises)]
     names = ensemble.subensemble_labels.tolist()
-    return StrategyComparison.of(names, estimates, spreads, 2 * len(drawn.signs))
+    return StrategyComparison.of(names, measures, resamples=2 * len(draws[0].signs))
+
+
+@dataclass(frozen=True, eq=False)
+class _Resampled:
+    """One held-out AUC, with its values in each draw of resamples."""
+
+    value: float
+    influence: Influence
+    draws: list[tuple[Resamples, Floats]]
+
+    @classmethod
+    def of(
+        cls,
+        ensemble: Ensemble,
+        observer: Observer,
+        folds: int | None,
+        draws: Sequence[Resamples],
+        *,
+        single: bool,
+    ) -> list["_Resampled"]:
+        """Resample the averaged AUC, the pooled AUC, and each sub-ensemble's."""
+        trainer = Retrainer(ensemble, observer, single=single, folds=folds)
+        require_cases(ensemble, FEWEST_CASES, "an interval")
+        scores = trainer.scores()
+        if folds is None and not has_fast_path(observer):
+            fewer = min(usual_folds(ensemble), _RESAMPLED_FOLDS)
+            trainer = Retrainer(ensemble, observer, single=single, folds=fewer)
+        aucs = zip(*(trainer.resampled(drawn) for drawn in draws))
+        return [
+            cls(value, influence, list(zip(draws, each)))
+            for value, influence, each in zip(score_aucs(scores), influences(scores), aucs)
+        ]
+
+    def measure(self, noise: TrainingNoise, labels: pd.Index) -> tuple[Estimate, Spread]:
+        """Weigh the training part of the errors, and form the interval."""
+        influence, (own, aucs) = self.influence, self.draws[0]
+        _, training = self._parts(own, aucs)
+        weight = noise.weight(
+            self.value,
+            testing_se=float(np.linalg.norm(influence.values)),
+            training_variance=float(np.mean(training**2)),
+            mirrored_variance=float(influence.inflation**2 * aucs.mean(axis=1).var() / STEP**2),
+        )
+        draws = {}
+        for drawn, aucs in self.draws:
+            testing, training = self._parts(drawn, aucs)
+            draws[drawn.identity] = Errors(testing + weight * training, testing)
+        spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)
+        estimate = auc_estimate(self.value, spread.se, influence.sizes, spread.dof)
+        return allow_for_pessimism(estimate, noise.pessimism), spread
+
+    def _parts(self, drawn: Resamples, aucs: Floats) -> tuple[Floats, Floats]:
+        """Split each pair's error into what fixed scores would show, and the rest."""
+        errors = self.influence.inflation * (aucs[:, 0] - aucs[:, 1]) / (2 * STEP)
+        testing = drawn.signs[:, self.influence.cases] @ self.influence.values
+        return testing, errors - testing

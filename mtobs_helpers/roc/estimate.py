@@ -1,6 +1,6 @@
 """Estimates with 95% intervals, and how an AUC's standard error becomes one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,15 @@ Z_95 = float(special.ndtri(0.975))
 
 @dataclass(frozen=True, repr=False)
 class Estimate:
-    """A value with its standard error and 95% confidence interval."""
+    """A value with its standard error and 95% confidence interval.
+
+    Attributes
+    ----------
+    value, se : float
+        The estimate and its standard error.
+    low, high : float
+        The ends of the interval, which need not be equally far from `value`.
+    """
 
     value: float
     se: float
@@ -24,13 +32,30 @@ class Estimate:
         return f"{self.value:.3f} (95% CI {self.low:.3f} to {self.high:.3f})"
 
     def covers(self, truth: float) -> bool:
-        """Say whether the interval contains `truth`."""
+        """Say whether the interval contains a value.
+
+        Parameters
+        ----------
+        truth : float
+            The value.
+
+        Returns
+        -------
+        bool
+            True from `low` to `high`, both included.
+        """
         return bool(self.low <= truth <= self.high)
 
 
 @dataclass(frozen=True, repr=False)
 class Difference(Estimate):
-    """A difference of two estimates, with the two-sided p-value for no difference."""
+    """A difference of two estimates.
+
+    Attributes
+    ----------
+    p_value : float
+        The two-sided p-value for no difference. `Estimate` has the other attributes.
+    """
 
     p_value: float
 
@@ -40,12 +65,40 @@ class Difference(Estimate):
 
 
 def detectability(auc: ArrayLike) -> Floats:
-    """Return the d' at which two normal classes of equal variance have this AUC."""
+    """Return the d' at which two normal classes of equal variance have this AUC.
+
+    Parameters
+    ----------
+    auc : array_like
+        Areas from 0 to 1.
+
+    Returns
+    -------
+    ndarray
+        sqrt(2) times their normal quantiles, which is infinite at 0 and 1.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> print(f"{mt.detectability(0.76):.2f}")
+    1.00
+    """
     return np.sqrt(2) * special.ndtri(auc)
 
 
 def auc_from_detectability(d_prime: ArrayLike) -> Floats:
-    """Return the AUC of two normal classes of equal variance that are `d_prime` SDs apart."""
+    """Return the AUC of two normal classes of equal variance that are `d_prime` SDs apart.
+
+    Parameters
+    ----------
+    d_prime : array_like
+        The distances between the class means, in SDs.
+
+    Returns
+    -------
+    ndarray
+        Phi(d' / sqrt(2)), the inverse of `detectability`.
+    """
     return special.ndtr(np.asarray(d_prime) / np.sqrt(2))
 
 
@@ -58,6 +111,25 @@ def auc_estimate(
     that error varies with the AUC is Hanley and McNeil's formula, made symmetric in the two class
     `sizes`, and scaled to equal `se` at `value`. When less than about one case is misranked, `se`
     says little, and the scale fades to that of the formula itself.
+
+    Parameters
+    ----------
+    value, se : float
+        The AUC and its standard error.
+    sizes : tuple of float
+        The numbers of independent absent and present images.
+    dof : float, default inf
+        The degrees of freedom of `se`.
+
+    Returns
+    -------
+    Estimate
+        The AUC with its 95% interval.
+
+    References
+    ----------
+    Hanley and McNeil (1982), The meaning and use of the area under a receiver operating
+    characteristic (ROC) curve, Radiology 143, 29-36.
     """
     value = float(np.clip(value, 0, 1))
 
@@ -67,7 +139,9 @@ def auc_estimate(
 
     measured = se**2 / model(value) if 0 < value < 1 else 0.0
     fade = np.exp(-2 * min(sizes) * min(value, 1 - value))
-    reach = special.stdtrit(dof, 0.975) ** 2 * (measured + fade * max(1 - measured, 0))
+    reach = special.stdtrit(dof, 0.975) ** 2 * measured
+    formula_reach = special.stdtrit(max(dof, sum(sizes) - 2), 0.975) ** 2
+    reach += fade * max(formula_reach - reach, 0)
 
     def excess(auc: float) -> float:
         return (auc - value) ** 2 - reach * model(auc)
@@ -79,11 +153,45 @@ def auc_estimate(
     return Estimate(value, float(se), end(0.0), end(1.0))
 
 
+def allow_for_pessimism(estimate: Estimate, share: float) -> Estimate:
+    """Raise the upper end of an interval whose estimate is known to run low.
+
+    Parameters
+    ----------
+    estimate : Estimate
+        An AUC.
+    share : float
+        The d' of the upper end grows by this share of itself, if it is positive.
+
+    Returns
+    -------
+    Estimate
+        The same value, standard error and lower end.
+    """
+    raised = auc_from_detectability((1 + share) * detectability(estimate.high))
+    return replace(estimate, high=max(estimate.high, float(raised)))
+
+
 def auc_difference(a: Estimate, b: Estimate, se: float, dof: float = np.inf) -> Difference:
-    """Return a - b, given the standard error of that difference."""
+    """Give the difference of two AUCs a t interval and a p-value.
+
+    Parameters
+    ----------
+    a, b : Estimate
+        The AUCs. If either is 0 or 1, their own intervals are combined and `se` is not used.
+    se : float
+        The standard error of their difference.
+    dof : float, default inf
+        Its degrees of freedom.
+
+    Returns
+    -------
+    Difference
+        `a` minus `b`.
+    """
     value, quantile = a.value - b.value, special.stdtrit(dof, 0.975)
     below = above = quantile * se
-    if min(a.se, b.se) < 1e-12 and {a.value, b.value} & {0.0, 1.0}:
+    if min(a.value, b.value, 1 - a.value, 1 - b.value) < 1e-12:
         # Perfect separation shows no spread, so combine the two intervals instead.
         below = np.hypot(a.value - a.low, b.high - b.value)
         above = np.hypot(a.high - a.value, b.value - b.low)
