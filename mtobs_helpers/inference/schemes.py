@@ -37,7 +37,20 @@ def _summarise(
 
 
 def split_aucs(training: Ensemble, test: Ensemble, *, sharing: float = 0.0) -> StrategyAucs:
-    """Train on one ensemble and test on another. `sharing` is as in `fit_templates`."""
+    """Train the linear discriminant on one ensemble and test it on another.
+
+    Parameters
+    ----------
+    training, test : Ensemble
+        They need the same sub-ensembles.
+    sharing : float, default 0
+        As in `fit_templates`.
+
+    Returns
+    -------
+    StrategyAucs
+        The AUCs on the test images.
+    """
     if training.subensemble_labels.tolist() != test.subensemble_labels.tolist():
         raise ValueError("the training and the test images must have the same sub-ensembles")
     every = np.array([t.discriminant(test.features) for t in fit_templates(training, sharing)])
@@ -46,7 +59,22 @@ def split_aucs(training: Ensemble, test: Ensemble, *, sharing: float = 0.0) -> S
 
 
 def scheme_aucs(ensemble: Ensemble, scheme: Scheme, *, rng: Seed = 0) -> StrategyAucs:
-    """Return the strategies' AUCs under one of `SCHEMES`. The default elsewhere is the last."""
+    """Return the strategies' AUCs under one way of training and testing.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images.
+    scheme : {"resubstitution", "half and half", "one image out", "one case out"}
+        One of `SCHEMES`. The default elsewhere is the last.
+    rng : int or numpy.random.Generator, default 0
+        Deals the cases into halves.
+
+    Returns
+    -------
+    StrategyAucs
+        The AUCs.
+    """
     if scheme == "resubstitution":
         return split_aucs(ensemble, ensemble)
     if scheme == "half and half":
@@ -60,7 +88,18 @@ def scheme_aucs(ensemble: Ensemble, scheme: Scheme, *, rng: Seed = 0) -> Strateg
 
 
 def paper_recipe_aucs(ensemble: Ensemble) -> StrategyAucs:
-    """Follow Li et al. (2017): one image out, Hotelling scores unless pooled, binormal fits."""
+    """Follow Li et al. (2017): one image out, Hotelling scores unless pooled, binormal fits.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images, with the same prevalence in every sub-ensemble.
+
+    Returns
+    -------
+    StrategyAucs
+        The areas under the fitted curves.
+    """
     if np.ptp(ensemble.counts[:, 0] / ensemble.counts[:, 1]) > 1e-12:
         raise ValueError("the paper's recipe needs the same prevalence in every sub-ensemble")
     images = ensemble.with_cases(np.arange(len(ensemble)))
@@ -76,6 +115,24 @@ def paper_recipe_aucs(ensemble: Ensemble) -> StrategyAucs:
 def auc_by_case(
     scores: Floats, ensemble: Ensemble, *, resamples: int = 200, rng: Seed = 0
 ) -> Estimate:
-    """Return the pooled AUC of given scores, as `compare_scores` does."""
+    """Return the pooled AUC of given scores, with an interval that keeps cases together.
+
+    This is short for ``compare_scores(Scores.of(ensemble, scores)).pooled``. The interval takes
+    the scores as fixed, so it leaves out the noise of any training.
+
+    Parameters
+    ----------
+    scores : array_like of shape (images,)
+        A score for each row of `ensemble`.
+    ensemble : Ensemble
+        Gives their truth, sub-ensemble and case.
+    resamples, rng
+        They have no effect, since the interval is computed and not drawn.
+
+    Returns
+    -------
+    Estimate
+        The AUC with its 95% interval.
+    """
     scores, _ = scores_and_truth(scores, ensemble.truth)
     return compare_scores(Scores.of(ensemble, scores)).pooled

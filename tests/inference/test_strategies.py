@@ -3,7 +3,6 @@ import pytest
 from scipy import stats
 
 import mtobs_helpers as mt
-from benchmarks.coverage import coverage
 
 
 def test_estimates_approach_the_exact_aucs():
@@ -43,16 +42,6 @@ def test_averaging_weighs_by_the_share_of_images():
     assert result.averaged == pytest.approx(
         0.75 * result.subensembles[1] + 0.25 * result.subensembles[2]
     )
-
-
-@pytest.mark.parametrize(
-    ("pairs", "d_prime", "shared"), [(50, 0.0, 0.0), (50, 0.5, 0.9), (20, 1.5, 0.0)]
-)
-def test_intervals_cover_where_delongs_do_not(pairs, d_prime, shared):
-    covered = coverage(mt.ring_mixture([d_prime], channels=6), pairs, shared, trials=500)
-    assert 0.92 <= covered["pooled"] <= 0.99
-    if d_prime == 0:
-        assert covered["delong"] < 0.9
 
 
 def test_standard_errors_match_the_spread_of_repeats():

@@ -66,13 +66,11 @@ def test_delongs_errors_and_paired_test_equal_their_definitions(seed):
     assert paired.p_value == pytest.approx(2 * stats.norm.sf(abs(gap) / se))
 
 
-def test_resampling_independent_images_agrees_with_delong():
+def test_the_auc_by_case_of_independent_images_agrees_with_delong():
     truth = np.repeat([0, 1], 300)
     scores = np.random.default_rng(0).normal(truth)
     ensemble = mt.Ensemble(scores[:, None], truth, case=np.arange(600))
-    resampled, delong = mt.auc_by_case(scores, ensemble, resamples=2000), mt.auc(scores, truth)
-    assert resampled.value == pytest.approx(delong.value)
-    assert resampled.se == pytest.approx(delong.se, rel=0.08)
+    assert vars(mt.auc_by_case(scores, ensemble)) == pytest.approx(vars(mt.auc(scores, truth)))
 
 
 def test_the_binormal_standard_error_matches_the_spread_of_repeats():
