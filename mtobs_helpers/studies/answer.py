@@ -123,14 +123,17 @@ def _rivalry(aucs: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Ser
     winner = rows["value"].groupby(higher).sum().idxmax()
     loser, won = lower[higher == winner].iloc[0], higher == winner
     gaps, clear = rows["value"].where(won, -rows["value"]), rows["p_adjusted"] < LEVEL
-    sentence = (
+    outcome = (
         f"{winner} has a higher {aucs.name(aucs.quoted)} than {loser} in {(gaps > 0).sum()} of "
-        f"{counted(len(rows), 'comparison')}, with differences of {spanning(gaps, '+.3f')}. After "
-        f"adjusting for their number, it is significantly better in {(clear & won).sum() or 'none'}"
+        f"{counted(len(rows), 'comparison')}, with differences of {spanning(gaps, '+.3f')}."
     )
-    if (clear & ~won).any():
-        sentence += f" and significantly worse in {(clear & ~won).sum()}"
-    return f"{sentence}."
+    if not clear.any():
+        return f"{outcome} None is significant by itself, after adjusting for their number."
+    worse = f" and significantly worse in {(clear & ~won).sum()}" if (clear & ~won).any() else ""
+    return (
+        f"{outcome} After adjusting for their number, it is significantly better in "
+        f"{(clear & won).sum()}{worse}."
+    )
 
 
 def _dose_sentences(doses: Doses) -> list[str]:

@@ -28,7 +28,7 @@ def signal_checks(reading: Reading) -> pd.DataFrame:
         found = preview.sighting([p for p in neighbours[id(preview.whole)] if p is not preview])
         shift = found.shift or (np.nan, np.nan)
         rows.append((condition, label or "all", *place, found.verdict, found.strength, *shift))
-    stated = ["condition", "subensemble", "row", "column", "slice", "size"]
+    stated = ["condition", "subensemble", "row", "column", "slice", "size", "contrast"]
     return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
 
 

@@ -283,8 +283,9 @@ class Evaluation:
         -------
         pandas.DataFrame
             A row for each condition and sub-ensemble of a table of images: the stated row, column,
-            slice and size; the verdict "found", "elsewhere" or "too faint"; the strength at the
-            stated centre, in SDs; and for "elsewhere" how far down and across the signal is.
+            slice and size, and the contrast in a file of sites; the verdict "found", "elsewhere"
+            or "too faint"; the strength at the stated centre, in SDs; and for "elsewhere" how far
+            down and across the signal is.
         """
         return self._signal_checks.copy()
 

@@ -36,7 +36,7 @@ class Imaging:
     previews : dict
         A `Preview` for each (condition, sub-ensemble), whose labels are text.
     places : pandas.DataFrame
-        For each of those, the row, column, slice and size; NaN where they vary or are unknown.
+        For each of those, the row, column, slice, size and contrast; NaN if varying or unknown.
     sites : pandas.DataFrame
         What the files of sites showed, if there were any.
     spacings : list of (float or None, float, float)
@@ -243,9 +243,9 @@ def _slices(images: OpenImages, use: Use, count: int, backwards: bool) -> range 
 
 def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
     design, options = places.design, measurer.options
-    groups = design.groupby(GROUP, sort=False)[["y", "x", "z", "size"]]
+    groups = design.groupby(GROUP, sort=False)[["y", "x", "z", "size", "contrast"]]
     fixed = groups.first().where(groups.nunique(dropna=False) == 1)
-    fixed = fixed.set_axis(["row", "column", "slice", "size"], axis=1)
+    fixed = fixed.set_axis(["row", "column", "slice", "size", "contrast"], axis=1)
     if places.site_images:
         fixed["size"] = [measurer.previews.of[group].region.size for group in fixed.index]
     unsaid = (design["signal"] == "") & ~(design["contrast"] < 0)

@@ -63,10 +63,10 @@ def _intervals(study: Evaluation, names: list[str], label: object, ax: Axes) -> 
     ax.set_yticklabels([plots.literal(short(name)) for name in names])
 
 
-def _panels(figure: Figure, count: int) -> list[Axes]:
+def _panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
     """Return Axes two abreast, which share their scales."""
     rows = ceil(count / 2)
-    axes = list(figure.subplots(rows, 2, sharex=True, sharey=True, squeeze=False).flat)
+    axes = list(figure.subplots(rows, 2, sharex=True, sharey=sharey, squeeze=False).flat)
     if count % 2:
         axes.pop().remove()
         axes[-2].tick_params(labelbottom=True)
@@ -88,13 +88,15 @@ def dose_by_subensemble(study: Evaluation, figure: Figure, measure: str = "d_pri
     """Draw "d_prime" or "auc" against dose for each sub-ensemble."""
     labels = study.aucs.subensembles[:MOST_PANELS]
     figure.set_size_inches(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2))
-    axes = _panels(figure, len(labels))
+    axes = _panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
         plots.dose_curves(study.dose_curves(label), ax, measure=measure)
         ax.set_title(plots.literal(f"sub-ensemble {short(label)}"))
     _finish_dose(study, figure, axes)
-    for ax in axes:
-        ax.label_outer()
+    for ax in axes[:-2]:
+        ax.set_xlabel("")
+    for ax in axes[1::2]:
+        ax.set_ylabel("")
 
 
 def _finish_dose(study: Evaluation, figure: Figure, axes: list[Axes]) -> None:
@@ -130,13 +132,13 @@ def setting_map(study: Evaluation, figure: Figure) -> None:
 
 def roc_curves(study: Evaluation, figure: Figure) -> None:
     """Draw the pooled ROC curves of the best few conditions."""
-    figure.set_size_inches(WIDTH, 2.9)
     ax, names = figure.subplots(), study.ranking()[:MOST_CURVES]
+    figure.set_size_inches(3.6, 3.2 + 0.18 * len(names))
     ax.plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=1)
     lines = [ax.plot(*_operating_points(study.held_out[name]))[0] for name in names]
     ax.set(xlabel="false-positive fraction", ylabel="true-positive fraction", aspect="equal")
     labels = [plots.literal(short(name)) for name in names]
-    ax.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5))
+    figure.legend(lines, labels, loc="outside lower center")
 
 
 def _operating_points(scores: Scores) -> tuple[Floats, Floats]:

@@ -108,7 +108,7 @@ def _places(reading: Reading, imaging: Imaging) -> list[str]:
         return ["Each image had its own signal centre."]
     described = []
     for place in places.dropna(subset="row").itertuples():
-        text = f"row {place.row:.4g}, column {place.column:.4g}"
+        text = f"row {round(place.row, 2):g}, column {round(place.column, 2):g}"
         text += f", slice {place.slice:.4g}" if place.slice >= 0 else ""
         text += f", diameter {place.size:.3g} {reading.options.units}" if place.size > 0 else ""
         described.append(f"{place.subensemble} ({text})" if place.subensemble else f"at {text}")
@@ -160,7 +160,8 @@ def _figures_of_merit(aucs: Results) -> list[str]:
 def _comparisons(aucs: Results) -> list[str]:
     if not aucs.pairs:
         return []
-    how = "paired through any cases that they shared"
+    pairings = sorted({pairing for *_, pairing in aucs.pairs})
+    how = " or ".join(pairings) + ("" if pairings == ["unpaired"] else " by case")
     if aucs.quoted == "fully_trained":
         how += ", by combining the two intervals with their correlation (MOVER)"
     factors = list(aucs.conditions.levels)

@@ -51,17 +51,14 @@ def whole_image(study: Evaluation, figure: Figure, condition: str | None = None)
     for label, signal in signals.items():
         row, column = signal.centre
         _circle(ax, (column, row), signal.size)
-        text = f"({row:.1f}, {column:.1f})"
-        text = text if label == "all" else f"{short(label)} {text}"
         ax.annotate(
-            plots.literal(text if len(signals) <= MOST_SIGNALS else short(label)),
+            plots.literal(f"({row:.1f}, {column:.1f})" if label == "all" else short(label)),
             (column, row - (signal.size or 4) / 2),
-            xytext=(0, 4),
+            xytext=(0, 7),
             textcoords="offset points",
             ha="center",
-            color=_MARK,
             fontsize="small",
-            path_effects=_OUTLINE,
+            bbox={"facecolor": _MARK, "edgecolor": "none", "pad": 1.5},
         )
 
 

@@ -97,7 +97,7 @@ def dose_reductions(doses: Doses) -> pd.DataFrame:
         {
             "System": new,
             "Against": reference,
-            "Sub-ensemble": "all" if label is None else label,
+            "Sub-ensemble": "pooled" if label is None else label,
             "Dose saved": str(doses.reduction(new, reference, label)),
         }
         for new, reference in doses.pairs
@@ -113,19 +113,26 @@ def counts(reading: Reading) -> pd.DataFrame:
 
 def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
     """Sum up `Evaluation.signal_checks` for each signal, over the conditions."""
-    place = ["subensemble", "row", "column", "slice", "size"]
+    headings = {
+        "row": "Row",
+        "column": "Column",
+        "slice": "Slice",
+        "size": f"Size ({units})",
+        "contrast": "Contrast",
+    }
+    shown = [key for key in headings if key in ("row", "column") or checks[key].notna().any()]
     rows = []
-    for (label, *numbers), group in checks.groupby(place, dropna=False, sort=False):
+    for (label, *values), group in checks.groupby(
+        ["subensemble", *shown], dropna=False, sort=False
+    ):
         row = {"Sub-ensemble": label}
-        for heading, column, value in zip(
-            ("Row", "Column", "Slice", f"Size ({units})"), place[1:], numbers
-        ):
-            if checks[column].notna().any() or column in ("row", "column"):
-                row[heading] = "varies" if pd.isna(value) else number(value, 1)
-        verdicts = group["verdict"].value_counts()
-        said = [k if len(group) == 1 else f"{k} in {count}" for k, count in verdicts.items()]
-        rows.append(row | {"Signal": ", ".join(said)})
-    return pd.DataFrame(rows)
+        for key, value in zip(shown, values):
+            row[headings[key]] = f"{value:.3g}" if key == "contrast" else number(value, 1)
+        counts = group["verdict"].value_counts().sort_index()
+        verdicts = ", ".join(f"{verdict} in {count}" for verdict, count in counts.items())
+        row["Signal"] = counts.index[0] if len(counts) == 1 else f"{verdicts} of the conditions"
+        rows.append(row)
+    return pd.DataFrame(rows).replace("nan", "varies")
 
 
 def assumptions(checks: pd.DataFrame) -> pd.DataFrame:

@@ -1,19 +1,23 @@
+"""The report: its page, its files, and the files that it must leave alone."""
+
 import json
 import re
 from itertools import product
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 import SimpleITK as sitk
+from study_files import disc, feature_table, normal_table, stacks
 
 import mtobs_helpers as mt
 from mtobs_helpers.cli import main
 from mtobs_helpers.files import atomic_path
 
 INSERTS = {
-    "14 HU": (94.6, 160.4, 4.7),
     "7 HU": (94.6, 94.6, 7.8),
+    "14 HU": (94.6, 160.4, 4.7),
     "5 HU": (160.4, 94.6, 10.9),
     "3 HU": (160.4, 160.4, 15.5),
 }
@@ -24,6 +28,7 @@ CT_AUCS = dict(
         (0.481, 0.839, 0.834, 0.748, 0.958, 0.961),
     )
 )
+CT_OPTIONS = {"layout": "stack", "channels": "laguerre-gauss", "channel_count": 3}
 
 
 def ct_stack(reference, method, dose, truth):
@@ -31,79 +36,127 @@ def ct_stack(reference, method, dose, truth):
     return reference / "lcd_ct" / "small_dataset" / method / f"dose_{dose}" / name / f"{name}.mhd"
 
 
-@pytest.mark.parametrize("key", CT_AUCS, ids="-".join)
-def test_ct_images_through_channels_and_strategies(reference, key):
-    stacks = [sitk.ReadImage(ct_stack(reference, *key, truth)) for truth in ("absent", "present")]
-    images = np.concatenate([sitk.GetArrayFromImage(stack) for stack in stacks])
-    features = [
-        mt.apply_channels(
-            images, mt.laguerre_gauss_channels(256, width=1.5 * size, count=3, centre=(y, x))
-        )
-        for y, x, size in INSERTS.values()
-    ]
-    e = mt.Ensemble(
-        np.concatenate(features), np.tile(np.repeat([0, 1], 10), 4), np.repeat(range(4), 20)
-    )
-    assert mt.compare_strategies(e).pooled.value == pytest.approx(CT_AUCS[key], abs=6e-4)
-
-
-def test_the_ct_set_goes_from_a_table_to_a_report(reference, tmp_path, capsys):
+def test_the_fda_set_gives_the_aucs_of_a_plain_refit_loop(reference):
     rows = []
     for key in CT_AUCS:
-        rows.append([" ".join(key), "", "absent", ct_stack(reference, *key, "absent"), "", "", ""])
+        rows.append([*key, "", "absent", ct_stack(reference, *key, "absent")])
         present = ct_stack(reference, *key, "present")
-        rows += [
-            [" ".join(key), name, "present", present, *place] for name, place in INSERTS.items()
-        ]
-    columns = ["condition", "subensemble", "truth", "image", "row", "column", "size"]
-    pd.DataFrame(rows, columns=columns).to_csv(tmp_path / "ct.csv", index=False)
-    options = [
-        "--layout",
-        "stack",
-        "--channels",
-        "laguerre-gauss",
-        "--channel-count",
-        "3",
-        "--json",
-    ]
-    assert main(["evaluate", str(tmp_path / "ct.csv"), *options, "--report", str(tmp_path)]) == 0
-
-    printed = [record["pooled"]["value"] for record in json.loads(capsys.readouterr().out)]
-    np.testing.assert_allclose(printed, list(CT_AUCS.values()), atol=6e-4)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    scores = pd.read_csv(tmp_path / "scores.csv").groupby("condition", sort=False)
-    for value, (name, rows) in zip(printed, scores, strict=True):
-        assert mt.auc(rows["multi_score"], rows["truth"]).value == pytest.approx(value)
-        assert f"<td>{name}</td>\n<td>pooled</td>\n<td>{value:.3f}</td>" in page
-    assert page.count("<td>unpaired</td>") == 15
-    assert not re.search(r"<script|<link|(src|href)=\"http", page)
+        rows += [[*key, name, "present", present, *place] for name, place in INSERTS.items()]
+    columns = ["recon", "dose", "subensemble", "truth", "image", "row", "column", "size"]
+    reading = mt.read_table(pd.DataFrame(rows, columns=columns), factors="recon,dose", **CT_OPTIONS)
+    found = [mt.strategy_aucs(each).pooled for each in reading.ensembles.values()]
+    np.testing.assert_allclose(found, list(CT_AUCS.values()), atol=6e-4)
+    assert reading.counts()["present"].tolist() == [10] * 6
 
 
-def feature_table(path, labels=("a", "b")):
-    e = mt.ring_mixture([1, 2]).sample(20)
-    table = pd.DataFrame({"ch1": e.features[:, 0], "truth": e.truth, "case": e.case})
-    table["subensemble"] = np.array(labels)[e.subensemble - 1]
-    pd.concat([table.assign(condition=label) for label in labels]).to_csv(path, index=False)
+def test_the_fda_sets_inserts_are_found(reference):
+    image = sitk.ReadImage(reference / "lcd_ct" / "small_dataset" / "fbp" / "ground_truth.mhd")
+    found = [(s.row, s.column, s.size) for s in mt.find_sites(sitk.GetArrayFromImage(image))]
+    np.testing.assert_allclose(found, list(INSERTS.values()), atol=0.1)
+
+
+def page_of(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_dose_study_goes_from_files_to_a_report_in_one_command(tmp_path, capsys):
+    lesions = disc(32, 9, 10.5, 5) + 0.6 * disc(32, 22, 21, 8)
+    np.save(tmp_path / "truth.npy", lesions)
+    tables = []
+    for seed, ((recon, gain), dose) in enumerate(product((("old", 1), ("new", 2)), (1, 4))):
+        noise = np.random.default_rng(seed).normal(size=(2, 12, 32, 32)) * 4 / np.sqrt(gain * dose)
+        table = stacks(tmp_path, noise[0], noise[1] + lesions, condition=f"{recon}{dose}")
+        tables.append(table.drop(columns="condition").assign(recon=recon, dose=dose))
+    pd.concat(tables).to_csv(tmp_path / "t.csv", index=False)
+    options = (
+        f"--factors recon dose --dose dose --channel-count 2 --json --sites {tmp_path}/truth.npy"
+    )
+    out = tmp_path / "out"
+    assert main(["evaluate", str(tmp_path / "t.csv"), *options.split(), "--report", str(out)]) == 0
+
+    records, page = json.loads(capsys.readouterr().out), page_of(out)
+    results, differences = pd.read_csv(out / "results.csv"), pd.read_csv(out / "differences.csv")
+    assert (
+        results[["dose", "value", "se", "low", "high"]].dtypes.map(lambda t: t.kind in "if").all()
+    )
+    assert len(differences.query("measure == 'fully_trained' and subensemble.isna()")) == 2
+    for record in records:
+        own = results[results["condition"] == record["condition"]]
+        saved = own.query("measure == 'fully_trained' and subensemble == 2").iloc[0]
+        assert saved["value"] == pytest.approx(
+            record["fully_trained"]["subensembles"]["2"]["value"]
+        )
+        assert f"{saved['value']:.3f} <small>{saved['low']:.3f} to {saved['high']:.3f}" in page
+    assert page.index("The dose that new saves") < page.index("<figure") < page.index("<table")
+    assert not re.search(r"<script|<link|(src|href)=\"http|-0\.000|p = 0\.000", page)
+    for name in re.findall(r'href="([^"]+)"', page):
+        assert (out / name).is_file()
+    figures = sorted(path.stem for path in (out / "figures").iterdir())
+    assert figures == ["dose", "lesions-auc", "lesions-d-prime", "roc", "signals", "sites"]
+    for path in (out / "figures").iterdir():
+        assert ElementTree.parse(path).getroot().tag.endswith("svg")
+
+
+def test_two_numeric_factors_get_a_map_and_an_old_figure_goes(tmp_path):
+    settings = product((1, 2), (0.1, 0.2))
+    tables = [normal_table(1, 10, k, iterations=i, cutoff=c) for k, (i, c) in enumerate(settings)]
+    mt.evaluate(pd.concat(tables), factors="iterations,cutoff", report=tmp_path)
+    assert "iterations" in (tmp_path / "figures" / "map.svg").read_text()
+    assert "flatters its AUC by about" in page_of(tmp_path)
+    mt.evaluate(tables[0].rename(columns={"ch0": "net"}), score="net", report=tmp_path)
+    assert not (tmp_path / "figures" / "map.svg").exists()
+
+
+def saved_table(path, labels=("a", "b")):
+    tables = []
+    for seed, label in enumerate(labels):
+        e = mt.ring_mixture([1, 2]).sample(10, rng=seed)
+        tables.append(
+            feature_table(e, subensemble=np.array(labels)[e.subensemble - 1], condition=label)
+        )
+    pd.concat(tables).to_csv(path, index=False)
     return str(path)
 
 
+def test_the_report_shows_the_evaluation_and_reads_nothing_again(tmp_path):
+    study = mt.evaluate(saved_table(tmp_path / "t.csv"))
+    (tmp_path / "t.csv").unlink()
+    study.write_report(tmp_path)
+    scores = pd.read_csv(tmp_path / "scores.csv").query("condition == 'a'")
+    value = mt.auc(scores["multi_score"], scores["truth"]).value
+    assert value == pytest.approx(study.sweep.results["a"].pooled.value)
+    assert f"{value:.3f} <small>" in page_of(tmp_path)
+
+
 def test_labels_and_paths_stay_text(tmp_path):
-    labels = ("=1+1 <b>bold</b> | [x](y) *z*", r"_$\frac$ {0} `q` &amp;")
-    path = feature_table(tmp_path / 'it\'s a "{table}" <i>.csv', labels)
+    labels = ("=1+1 <b>bold</b> | [x](y) *z*", r"_$\frac$ {{0}} `q` &amp;")
+    path = saved_table(tmp_path / 'it\'s a "{table}" <i>.csv', labels)
     assert main(["evaluate", path, "--report", str(tmp_path / "{out}")]) == 0
-    page = (tmp_path / "{out}" / "report.html").read_text(encoding="utf-8")
+    page = page_of(tmp_path / "{out}")
     assert "<td>=1+1 &lt;b&gt;bold&lt;/b&gt; | [x](y) *z*</td>" in page
-    assert r"<td>_$\frac$ {0} `q` &amp;amp;</td>" in page
+    assert r"<td>_$\frac$ {{0}} `q` &amp;amp;</td>" in page
     assert not re.search("<[bi]>", page)
-    saved = pd.read_csv(tmp_path / "{out}" / "scores.csv")
-    assert set(saved["condition"]) == set(saved["subensemble"]) == {f"'{labels[0]}", labels[1]}
+    drawn = ElementTree.parse(tmp_path / "{out}" / "figures" / "roc.svg").getroot()
+    assert set(labels) <= set(drawn.itertext())
+    for name in ("scores.csv", "results.csv"):
+        saved = pd.read_csv(tmp_path / "{out}" / name)
+        assert set(saved["condition"]) == {f"'{labels[0]}", labels[1]}
 
 
-def test_the_input_is_never_overwritten(tmp_path, capsys):
-    path = feature_table(tmp_path / "scores.csv")
+@pytest.mark.parametrize("name", ["scores.csv", "report.html", "results.csv", "figures/roc.svg"])
+def test_a_users_file_stops_the_command_before_it_reads_the_table(tmp_path, capsys, name):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / name).write_text("mine")
+    assert main(["evaluate", str(tmp_path / "no such table.csv"), "--report", str(tmp_path)]) == 1
+    assert f"holds {name}" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_the_table_is_never_overwritten_even_if_mtobs_wrote_it(tmp_path):
+    mt.evaluate(normal_table(1, 10, 0), report=tmp_path)
     before = (tmp_path / "scores.csv").read_bytes()
-    assert main(["evaluate", path, "--report", str(tmp_path)]) == 1
-    assert "would overwrite" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="would overwrite"):
+        mt.evaluate(tmp_path / "scores.csv", score="multi_score", report=tmp_path)
     assert (tmp_path / "scores.csv").read_bytes() == before
 
 
