@@ -1,5 +1,6 @@
 """A study's channels, which can be laid over any region: any centre, pixel size or depth."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,7 +17,7 @@ USUAL_COUNTS = {"square": 6, "laguerre-gauss": 6, "dog": 10, "gabor": 4}
 WIDTH_PER_SIZE = 1.5
 
 
-class ChannelSet(Protocol):
+class ChannelSet(Hashable, Protocol):
     """Channels that can be computed a few rows at a time, so that large images fit in memory."""
 
     def __len__(self) -> int:
@@ -66,8 +67,8 @@ class Family:
 
     def over(self, region: Region, rows: range) -> Floats:
         """Return each pixel's weight: the channel's value times the pixel's area or volume."""
-        axes = slice(0, 3) if region.shape[0] > 1 else slice(1, 3)
-        offsets, step = region.offsets(rows)[axes], region.step[axes]
+        first_axis = 0 if region.shape[0] > 1 else 1
+        offsets, step = region.offsets(rows)[first_axis:], region.step[first_axis:]
         if self.name == "dog":
             side, sds = max(region.shape), self.frequencies
             wide = profiles.gaussian_spectra(offsets, step, DOG_BANDWIDTH * sds, side)

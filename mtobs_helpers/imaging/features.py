@@ -78,8 +78,8 @@ class Measurer:
 
     def flat_response(self, channels: ChannelSet, region: Region) -> Floats:
         """Return what the channels give for an image of ones, shape (channels,)."""
-        strips = _strips(channels, region)
-        return sum(self._weights(channels, region, rows)[:-1].sum(axis=1) for rows in strips)
+        sums = [self._weights(channels, region, rows).sum(1) for rows in _strips(channels, region)]
+        return np.sum(sums, axis=0)[:-1]
 
     def measure(self, channels: ChannelSet, region: Region, patches: list[Floats]) -> Responses:
         """Return the responses to patches that share their channels and region."""

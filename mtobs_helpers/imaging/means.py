@@ -134,7 +134,7 @@ def sight(
         free = np.ones(z.shape, dtype=bool)
         for *place, other_size in others:
             free &= ~_near(z.shape, place, 4 * max(smoothing_for(other_size), smoothing))
-        peak = np.unravel_index(np.argmax(np.abs(z) * free), z.shape)
+        peak = _highest(np.abs(z) * free)
     height, shift = abs(z[peak]), np.subtract(peak, centre)
     tolerance = max(1.2, smoothing * 0.9, 8 * smoothing / max(height, 1))
     if height >= threshold and np.hypot(*shift) > tolerance:
@@ -147,12 +147,16 @@ def _near(shape: tuple[int, ...], place: Sequence[float], radius: float) -> Mask
     return np.hypot(down - place[0], across - place[1]) <= radius
 
 
+def _highest(heights: Floats) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(np.argmax(heights), heights.shape)))
+
+
 def _climb(heights: Floats, start: tuple[float, float]) -> tuple[int, ...]:
     """Walk uphill from a point, and return the top."""
     here = tuple(np.clip(np.round(start), 0, np.subtract(heights.shape, 1)).astype(int))
     while True:
         around = np.where(_near(heights.shape, here, 1.5), heights, -np.inf)
-        best = np.unravel_index(np.argmax(around), heights.shape)
+        best = _highest(around)
         if heights[best] <= heights[here]:
             return here
         here = best

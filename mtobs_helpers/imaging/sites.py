@@ -156,4 +156,5 @@ def _in_reading_order(sites: list[Site]) -> list[Site]:
 
     slices = lines([site.slice or 0 for site in sites])
     rows = lines([site.row for site in sites])
-    return [sites[k] for k in np.lexsort(([site.column for site in sites], rows, slices))]
+    columns = np.array([site.column for site in sites])
+    return [sites[k] for k in np.lexsort((columns, rows, slices))]

@@ -1,6 +1,6 @@
 """Detectability against dose, for several systems."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any, Literal
 
@@ -21,11 +21,11 @@ _WIDEST = 30.0
 
 
 def dose_curves(
-    curves: Mapping[Hashable, DoseCurve],
+    curves: Mapping[Any, DoseCurve],
     ax: Axes,
     *,
     measure: Literal["d_prime", "auc"] = "d_prime",
-    reductions: Mapping[Hashable, DoseReduction] | None = None,
+    reductions: Mapping[Any, DoseReduction] | None = None,
     dose_label: str = "dose",
     legend: bool = True,
 ) -> None:
@@ -78,7 +78,7 @@ def dose_curves(
         ax.legend(handles, labels, frameon=True, edgecolor="none")
 
 
-def _scale_axes(curves: Mapping[Hashable, DoseCurve], ax: Axes, measure: str, label: str) -> None:
+def _scale_axes(curves: Mapping[Any, DoseCurve], ax: Axes, measure: str, label: str) -> None:
     doses = np.unique(np.concatenate([curve.doses for curve in curves.values()]))
     ax.set(xscale="log", xlim=(doses[0] / 1.15, doses[-1] * 1.15), xlabel=literal(label))
     ticks = [doses[0]]

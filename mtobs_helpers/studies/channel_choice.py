@@ -136,7 +136,7 @@ class ChannelChoice:
             raise ValueError(f"{path} is blank, and should show the signal")
         step = None
         if self.options.units == "mm" and image.spacing and image.spacing[-2:] != (1, 1):
-            step = turn.order([length or 1.0 for length in (None, *image.spacing)[-3:]])
+            step = turn.order(tuple(length or 1.0 for length in (None, *image.spacing)[-3:]))
         return SignalImage(values, _middle(values), step, path.name)
 
 

@@ -1,6 +1,7 @@
 """Figures of a study's results. Each function draws an `Evaluation` on an empty Figure."""
 
 from math import ceil
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -78,35 +79,37 @@ def dose(study: Evaluation, figure: Figure) -> None:
     figure.set_size_inches(WIDTH + 0.6, 3.1)
     left, right = figure.subplots(1, 2)
     savings = {pair[0]: study.dose_reduction(*pair) for pair in study.doses.pairs}
-    curves = study.dose_curves()
-    plots.dose_curves(curves, left, measure="d_prime", reductions=savings)
-    plots.dose_curves(curves, right, measure="auc", reductions=savings)
-    _finish_dose(study, figure, [left, right])
+    curves, name = study.dose_curves(), study.reading.conditions.dose
+    plots.dose_curves(curves, left, measure="d_prime", reductions=savings, dose_label=name)
+    plots.dose_curves(curves, right, measure="auc", reductions=savings, dose_label=name)
+    _one_legend(figure)
 
 
-def dose_by_subensemble(study: Evaluation, figure: Figure, measure: str = "d_prime") -> None:
-    """Draw "d_prime" or "auc" against dose for each sub-ensemble."""
-    labels = study.aucs.subensembles[:MOST_PANELS]
+def dose_by_subensemble(
+    study: Evaluation, figure: Figure, measure: Literal["d_prime", "auc"] = "d_prime"
+) -> None:
+    """Draw d' or the AUC against dose for each sub-ensemble."""
+    labels, name = study.aucs.subensembles[:MOST_PANELS], study.reading.conditions.dose
     figure.set_size_inches(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2))
     axes = _panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
-        plots.dose_curves(study.dose_curves(label), ax, measure=measure)
+        plots.dose_curves(study.dose_curves(label), ax, measure=measure, dose_label=name)
         ax.set_title(plots.literal(f"sub-ensemble {short(label)}"))
-    _finish_dose(study, figure, axes)
     for ax in axes[:-2]:
         ax.set_xlabel("")
     for ax in axes[1::2]:
         ax.set_ylabel("")
+    _one_legend(figure)
 
 
-def _finish_dose(study: Evaluation, figure: Figure, axes: list[Axes]) -> None:
-    """Name the dose as the table does, and give all panels one legend."""
-    legend = axes[0].get_legend()
-    names = [text.get_text() for text in legend.get_texts()]
-    figure.legend(legend.legend_handles, names, loc="outside upper center", ncols=2)
-    for ax in axes:
-        ax.get_legend().remove()
-        ax.set_xlabel(plots.literal(study.reading.conditions.dose))
+def _one_legend(figure: Figure) -> None:
+    """Replace the panels' legends, which are all alike, by one above them."""
+    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    handles = [handle for handle in legends[0].legend_handles if handle]
+    names = [text.get_text() for text in legends[0].get_texts()]
+    figure.legend(handles, names, loc="outside upper center", ncols=2)
+    for legend in legends:
+        legend.remove()
 
 
 def has_map(study: Evaluation) -> bool:

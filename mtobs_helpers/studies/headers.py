@@ -97,7 +97,7 @@ class PixelSizes:
                 f"{_text(option[-2:])} mm; leave the option out, or overrule the header in a "
                 "column 'pixel_size'"
             )
-        return (header[0], *option)[-3:]
+        return option[0] if len(option) == 3 else header[0], option[-2], option[-1]
 
     def step(self, image: Image, stated: float, default: bool, turn: Turn) -> Triple:
         """Return the length of the turned image's pixels, in the study's unit."""
@@ -126,11 +126,11 @@ class PixelSizes:
             if in_depth and spacing[0] is None:
                 raise ValueError("it gives no slice distance; give --pixel-size three lengths")
             return
-        axes = slice(0, 3) if in_depth and spacing[0] and first[0] else slice(1, 3)
-        if not _same(spacing[axes], first[axes]):
+        skip = 0 if in_depth and spacing[0] and first[0] else 1
+        if not _same(spacing[skip:], first[skip:]):
             raise ValueError(
-                f"its pixels are {_text(spacing[axes])} mm but an earlier image's are "
-                f"{_text(first[axes])} mm, so channels in pixels would not be the same channels; "
+                f"its pixels are {_text(spacing[skip:])} mm but an earlier image's are "
+                f"{_text(first[skip:])} mm, so channels in pixels would not be the same channels; "
                 "give --units mm, with sizes and the crop in mm"
             )
 

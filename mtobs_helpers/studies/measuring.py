@@ -89,7 +89,7 @@ class StudyMeasurer:
 
         patch, down, across = self._cut(values, y, x, step)
         deep = z - span(z, len(patch)).start
-        others = [(*self._centre(use, slab, (use.z or 0, *at))[1:], s) for *at, s in use.others]
+        others = [(*self._centre(use, slab, (0, a, b))[1:], s) for a, b, s in use.others]
         # Sizes that come from a file of sites are in pixels.
         scale = sqrt(step[1] * step[2]) if use.sites else 1.0
         size = use.size and use.size * scale
@@ -118,7 +118,8 @@ class StudyMeasurer:
                 f"{shape[2]}; name a file of sites for each grid in a column 'sites'"
             )
         if sites.orientation is not None and slab.image.orientation is not None:
-            return (stated[0], *turn.point(stated, shape)[1:])
+            z, y, x = turn.point(stated, shape)
+            return z, y, x
         return self.orientations.centre(slab.image, slab.shape, stated, use.group[1])
 
     def _cut(self, values: Floats, y: float, x: float, step: Triple) -> tuple[Floats, float, float]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -17,7 +18,7 @@ from .evaluation import Evaluation
 from .outputs import FIGURES, PAGE, TABLES, claim_report_folder, figure_file
 
 #: Text stays text, for a drawing program to edit, and the same figure gives the same file.
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,12 @@ def row_files(cells: Cells, options: ReadOptions) -> list[dict[ImageFile, str]]:
 
 
 def _checked(cells: Cells, row: int, settings: dict[str, str]) -> ImageFile:
-    file = ImageFile(Path())
     for column, value in settings.items():
         try:
-            file = replace(file, **{column: value}) if value else file
+            ImageFile(Path(), **{column: value})
         except ValueError as error:
             raise cells.error(row, column, str(error)) from None
-    return file
+    return ImageFile(Path(), **settings)
 
 
 def _matches(folder: Path, name: str) -> dict[Path, str]:
