@@ -64,6 +64,16 @@ def test_a_file_is_read_once_and_a_little_at_a_time(axes):
     assert max(reads) <= 1700
 
 
+@pytest.mark.usefixtures("small_batches")
+def test_a_slice_of_a_lone_volume_is_read_without_the_others():
+    stream = io.BytesIO(VOLUMES.tobytes())
+    array = binary.flat_array(stream, 0, (1, 35, 6, 9), VOLUMES.dtype)
+    with ExitStack() as stack:
+        first = arrays.array_content(array, "nzyx", stack).plane(0, 0)
+    np.testing.assert_array_equal(first, VOLUMES[0, 0])
+    assert stream.tell() <= 1200
+
+
 def write_volumes(path, volumes):
     if path.name == "list_first.nrrd":
         header = {"kinds": ["list", "domain", "domain", "domain"]}

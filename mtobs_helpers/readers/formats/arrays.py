@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from .binary import byte_count, temporary_file
+from .binary import byte_count, slowest_axis, temporary_file
 from .content import Content, Refusal, Stored, check_piece, check_shape
 
 _Box: TypeAlias = tuple[slice, ...]
@@ -77,7 +77,7 @@ def array_content(
     stack : ExitStack
         Keeps a temporary file, if one is needed.
     chunks : tuple of int, optional
-        The shape of the pieces that are read whole. By default, one entry of the first axis.
+        The shape of the pieces that are read whole. By default, one entry of the slowest axis.
     """
     if array.dtype.kind not in "biuf":
         raise Refusal(
@@ -89,7 +89,7 @@ def array_content(
     check_shape(shape)
     lead = "n" if shape[0] > 1 else "z"
     if lead in axes:
-        chunks = chunks or (1, *array.shape[1:])
+        chunks = chunks or _with(array.shape, slowest_axis(array.shape), 1)
         length, load = _batches(array, axes.index(lead), chunks, stack)
     else:
         length, load = 1, lambda _: array[(slice(None),) * len(axes)]

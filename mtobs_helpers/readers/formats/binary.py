@@ -22,7 +22,7 @@ _SPOOL_BYTES = 2**25
 
 @dataclass(frozen=True)
 class FlatArray:
-    """An array in an open file, last axis fastest, that is read along its first axis.
+    """An array in an open file, last axis fastest, that is read along its slowest axis.
 
     It is read plainly: the pages of a memory map would add up to the whole file.
     """
@@ -33,11 +33,19 @@ class FlatArray:
     dtype: np.dtype
 
     def __getitem__(self, box: tuple[slice, ...]) -> Stored:
-        start, stop, _ = box[0].indices(self.shape[0])
-        step = byte_count(self.shape[1:], self.dtype)
+        axis = slowest_axis(self.shape)
+        box += (slice(None),) * (len(self.shape) - len(box))
+        start, stop, _ = box[axis].indices(self.shape[axis])
+        step = byte_count(self.shape[axis + 1 :], self.dtype)
         self.stream.seek(self.offset + start * step)
         values = np.frombuffer(self.stream.read((stop - start) * step), self.dtype)
-        return values.reshape(stop - start, *self.shape[1:])[:, *box[1:]]
+        values = values.reshape(*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        return values[*box[:axis], :, *box[axis + 1 :]]
+
+
+def slowest_axis(shape: tuple[int, ...]) -> int:
+    """Return the first axis that has more than one entry."""
+    return next((axis for axis, size in enumerate(shape) if size > 1), 0)
 
 
 def byte_count(shape: Iterable[int], dtype: np.dtype) -> int:
