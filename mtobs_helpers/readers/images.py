@@ -46,6 +46,14 @@ class OpenImages:
         return self._content.geometry.default_spacing
 
     @property
+    def turned_over(self) -> bool:
+        """Whether grey levels stored with zero as white were turned over within their bits.
+
+        Their zero is then right only if the writer turned them within the same range.
+        """
+        return self._content.turned_over
+
+    @property
     def _has_volumes(self) -> bool:
         return self.file.layout in ("volume", "volumes")
 

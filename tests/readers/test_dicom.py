@@ -115,6 +115,8 @@ def test_real_world_values_and_polarity(tmp_path, attributes, expected, unit):
 def test_signed_values_are_turned_over_within_their_range(tmp_path):
     data = image(np.array([[-2048, 0, 2047]], np.int16), 12, **INVERSE)
     assert values(save(data, tmp_path / "a.dcm")).ravel().tolist() == [2047, -1, -2048]
+    with open_images(ImageFile(tmp_path / "a.dcm")) as images:
+        assert images.turned_over
 
 
 def test_a_radiographs_geometry(tmp_path):
@@ -189,6 +191,7 @@ def test_compressed_frames_are_counted(tmp_path, frames):
         (range(6), {"ImageOrientationPatient": [AXIAL, [0, 1, 0, 0, 0, -1]] * 3}, "orientations"),
         (range(6), {"PixelSpacing": [[k, k] for k in TWO]}, "pixel sizes"),
         (range(6), {"Units": ["BQML", "CNTS"] * 3}, "units"),
+        (range(6), {"PhotometricInterpretation": ["MONOCHROME1", "MONOCHROME2"] * 3}, "no grey"),
     ],
 )
 def test_series_that_are_not_one_volume(tmp_path, heights, varying, message):

@@ -34,6 +34,8 @@ class Content:
     unit: str = ""
     #: What the header calls the entries of the first axis.
     repeats: str = "volumes"
+    #: Whether any grey levels were turned over, since the file stores them with zero as white.
+    turned_over: bool = False
 
     def rescaled(self, slope: float, intercept: float) -> "Content":
         """Return the same content with a straight line applied to its values."""

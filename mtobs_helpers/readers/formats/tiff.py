@@ -58,11 +58,10 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
 
     shape = (*order.shape, *_displayed_shape(pages[0]))
     content = Content(shape, plane, _geometry(tiff, pages[0]), repeats="time points or volumes")
-    kept_inverted = {_is_inverted(page) and page.sampleformat == 3 for page in pages}
-    if len(kept_inverted) > 1:
-        raise Refusal("only some of its pages show zero as white; save all with zero as black")
-    if kept_inverted.pop():
+    if _is_inverted(pages[0]) and pages[0].sampleformat == tifffile.SAMPLEFORMAT.IEEEFP:
         content = replace(content, unit=f"values {INVERTED}")
+    else:
+        content = replace(content, turned_over=_is_inverted(pages[0]))
     return _calibrated(content, tiff)
 
 
@@ -86,6 +85,8 @@ def _logged_errors() -> Iterator[list[str]]:
 def _check_page(page: TiffPage, first: TiffPage, file_size: int) -> None:
     if _displayed_shape(page) != _displayed_shape(first):
         raise Refusal("its images have unequal sizes; save each size in a file of its own")
+    if _is_inverted(page) != _is_inverted(first):
+        raise Refusal("only some of its pages show zero as white; save all with zero as black")
     if page.imagedepth > 1:
         raise Refusal("it has a whole volume on one page; save it with one slice to a page")
     if page.photometric not in _GREY_OR_RGB:

@@ -61,6 +61,7 @@ def locate_pixels(path: Path, header: Dataset, stream: BinaryIO) -> PixelData:
     keyword, representation, length = _element_header(stream, header)
     _check_encoding(header)
     options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=representation)
+    options |= {"photometric_interpretation": "MONOCHROME2", "samples_per_pixel": 1}
     options.pop("extended_offsets", None)
     count = options["number_of_frames"]
     check_shape((1, count, header.Rows, header.Columns))
@@ -100,8 +101,8 @@ def _element_header(stream: BinaryIO, header: Dataset) -> tuple[str, str, int]:
 
 
 def _check_encoding(header: Dataset) -> None:
-    interpretation = header.setdefault("PhotometricInterpretation", "MONOCHROME2").value
-    if header.setdefault("SamplesPerPixel", 1).value != 1 or "MONO" not in interpretation:
+    interpretation = header.get("PhotometricInterpretation", "MONOCHROME2")
+    if header.get("SamplesPerPixel", 1) != 1 or "MONO" not in interpretation:
         raise Refusal("it is in colour; export the grey image itself, not a screen capture")
     high_bit = header.get("HighBit")
     if high_bit is not None and high_bit != header.BitsStored - 1:

@@ -24,6 +24,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
     else:
         frames = read_file(file.path)
     _check_alike(frames)
+    _check_polarities(frames)
     places = _places(sorted(frames, key=lambda frame: frame.instance))
     in_time = _differ_in_time(places)
     if len(places) == 1 and not in_time and file.layout != "volumes":
@@ -44,6 +45,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
         geometry=_geometry(volumes[0]),
         unit=frames[0].mapping.unit,
         repeats=TIME if in_time else "images at each position",
+        turned_over=any(frame.mapping.turns_over for frame in frames),
     )
 
 
@@ -62,6 +64,18 @@ def _check_alike(frames: list[Frame]) -> None:
             raise Refusal(
                 f"its images have unequal {what}; remove those that do not belong, such as a "
                 "localiser, or give each file a row of its own"
+            )
+
+
+def _check_polarities(frames: list[Frame]) -> None:
+    """Grey levels that were turned over in a range other than their bits' come out far off."""
+    examples = {frame.mapping.turns_over: frame for frame in frames}
+    if len(examples) == 2:
+        one, other = (frame.read() for frame in examples.values())
+        if one.min() > other.max() or other.min() > one.max():
+            raise Refusal(
+                "its images have both polarities, and share no grey level once they are turned "
+                "the same way; export them all with one polarity"
             )
 
 

@@ -49,6 +49,7 @@ class ValueMap:
 
     apply: Callable[[Stored], Stored]
     unit: str
+    turns_over: bool = False
 
 
 def value_map(frame: Attributes, header: Dataset) -> ValueMap:
@@ -66,7 +67,7 @@ def value_map(frame: Attributes, header: Dataset) -> ValueMap:
         mapping = mapping or ValueMap(partial(_line, 1, 0), "")
         return ValueMap(mapping.apply, f"{mapping.unit or 'values'} {INVERTED}")
     ends = -1 if frame.get("PixelRepresentation") else 2 ** frame["BitsStored"] - 1
-    return ValueMap(partial(_line, -1, ends), "")
+    return ValueMap(partial(_line, -1, ends), "", turns_over=True)
 
 
 def _prescribed(frame: Attributes, header: Dataset) -> ValueMap | None:
