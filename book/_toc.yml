@@ -38,6 +38,7 @@ parts:
       - file: book/manual/parameters
       - file: book/manual/tables
       - file: book/manual/table-files
+      - file: book/manual/images
       - file: book/manual/simulation
       - file: book/manual/methods
       - file: book/manual/dose
