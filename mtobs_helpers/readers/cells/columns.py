@@ -43,16 +43,6 @@ class Cells:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    @cached_property
-    def rows(self) -> NDArray[Any]:
-        """The cells, of shape (rows, columns)."""
-        return self.frame.to_numpy()
-
-    @property
-    def path(self) -> Path:
-        """The table's file."""
-        return Path(self.name)
-
     def error(self, row: int, column: str, problem: str) -> ValueError:
         """Return an error that says where a cell is."""
         return ValueError(f"{self.name}, row {self.numbers[row]}, column '{column}': {problem}")
