@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..inference.diagnostics import IMPORTANT_AUC
+from ..readers.design import describe_group
 from .doses import Doses
 from .phrases import counted, interval, listing, number, p_clause, spanning
 from .reading import Reading
@@ -152,6 +153,7 @@ def _dose_sentences(doses: Doses) -> list[str]:
 def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str]:
     """Return what casts doubt on the answer."""
     found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
+    found += [*_unequal_backgrounds(reading), *_perhaps_dark(reading, aucs)]
     sizes = {tuple(design.cases_per_class) for design in aucs.designs.values()}
     if aucs.quoted == "pooled" and not aucs.untrained and len(sizes) > 1:
         found.append(
@@ -159,6 +161,27 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
             "part of each difference may come from the training and not from the images."
         )
     return [*found, *(note for note in reading.notes if "--factors" in note)]
+
+
+def _unequal_backgrounds(reading: Reading) -> list[str]:
+    gaps = {group: gap for group, each in reading.previews.items() if (gap := each.background_gap)}
+    if not gaps:
+        return []
+    group, gap = next(iter(gaps.items()))
+    more = f" (and in {len(gaps) - 1} more)" if len(gaps) > 1 else ""
+    return [
+        f"In {describe_group(*group)}{more}, the present images are {abs(gap):.3g} "
+        f"{'brighter' if gap > 0 else 'darker'} than the absent ones even far from the signal. "
+        "Unless the signal does that, the observer can tell the classes apart without it."
+    ]
+
+
+def _perhaps_dark(reading: Reading, aucs: Results) -> list[str]:
+    guessed = reading.imaging is not None and reading.imaging.guessed_bright
+    results = aucs.sweep.results.values()
+    if guessed and any(auc.high < 0.5 for each in results for auc in each.subensembles.values()):
+        return ["An AUC is below 0.5 for a bright disc. If the signal is dark, give --signal dark."]
+    return []
 
 
 def _elsewhere(signals: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:

@@ -1,6 +1,6 @@
 """Running means of a study's images, to show and to check that the signals are where stated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil, sqrt
 
 import numpy as np
@@ -16,6 +16,8 @@ from .places import GROUP
 PREVIEW_SIDE = 65
 #: Whole images are averaged in blocks, so that all of a study's means have about this many pixels.
 _WHOLE_PIXELS = 3_000_000
+#: Backgrounds differ clearly from this many standard errors.
+_CLEAR_GAP = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Preview:
         Its diameter there, in pixels.
     channel_set, region
         The channels of that image, and where they were laid.
+    borders : (list of float, list of float)
+        The mean value along the border of each absent and each present image's surroundings.
     """
 
     around: ClassMeans
@@ -65,6 +69,7 @@ class Preview:
     size: float | None
     channel_set: ChannelSet
     region: Region
+    borders: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
 
     @property
     def means(self) -> Floats:
@@ -86,6 +91,18 @@ class Preview:
         channels = np.zeros((len(values), *window))
         channels[:, *inside] = values[:, self.region.shape[0] // 2, :, source[1]]
         return channels
+
+    @property
+    def background_gap(self) -> float:
+        """How much brighter the present images are far from the signal; 0 unless that is clear."""
+        absent, present = map(np.array, self.borders)
+        if min(len(absent), len(present)) < 4:
+            return 0.0
+        gap = present.mean() - absent.mean()
+        se = np.sqrt(absent.var(ddof=1) / len(absent) + present.var(ddof=1) / len(present))
+        # A gap of less than the spread between images moves no AUC by much.
+        spread = np.sqrt((absent.var() + present.var()) / 2)
+        return float(gap) if abs(gap) > max(_CLEAR_GAP * se, spread / 2) else 0.0
 
     def sighting(self, neighbours: list["Preview"]) -> Sighting:
         """Look for the signal. `neighbours` are the other lesions of the condition."""
@@ -160,6 +177,9 @@ class Previews:
         """Count an image. `identity` keeps one that serves several sites from counting twice."""
         preview = self.of[group]
         preview.around.add(truth, plane, _corner(centre))
+        near = plane[overlap(plane.shape, preview.around.shape, _corner(centre))[0]]
+        border = np.concatenate([near[0], near[-1], near[:, 0], near[:, -1]])
+        preview.borders[truth].append(border.mean())
         if preview.whole is not None and self._last_added.get(id(preview.whole)) != identity:
             self._last_added[id(preview.whole)] = identity
             preview.whole.add(truth, plane)

@@ -8,9 +8,10 @@ import SimpleITK as sitk
 from study_files import auc_of, disc, pair_count, pooled, stacks
 
 import mtobs_helpers as mt
-from mtobs_helpers.examples import blob
+from mtobs_helpers.examples import blob, textured_noise
 from mtobs_helpers.imaging import features as batching
 from mtobs_helpers.imaging.channel_sets import Family
+from mtobs_helpers.imaging.means import ClassMeans, sight
 from mtobs_helpers.imaging.regions import Region
 
 FAMILIES = ("square", "laguerre-gauss", "dog", "gabor")
@@ -292,10 +293,13 @@ def test_the_signal_is_sought_where_stated(tmp_path, stated, height, verdict):
         assert "as stated" in repr(study)
 
 
-def test_noise_alone_is_hardly_ever_a_signal_elsewhere():
-    from mtobs_helpers.examples import textured_noise
-    from mtobs_helpers.imaging.means import ClassMeans, sight
+def test_classes_whose_backgrounds_differ_are_pointed_out(tmp_path):
+    absent, present = two_classes()
+    study = mt.evaluate(stacks(tmp_path, absent, present - 0.5, row=12, column=20))
+    assert "darker than the absent ones even far from the signal" in study.cautions()[0]
 
+
+def test_noise_alone_is_hardly_ever_a_signal_elsewhere():
     verdicts = []
     for seed in range(150):
         means = ClassMeans((40, 40))
