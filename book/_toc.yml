@@ -37,6 +37,8 @@ parts:
       - file: book/manual/rerunning
       - file: book/manual/parameters
       - file: book/manual/tables
+      - file: book/manual/observers
+      - file: book/manual/output
       - file: book/manual/table-files
       - file: book/manual/images
       - file: book/manual/simulation
