@@ -109,7 +109,7 @@ def _estimates(
     low, value, high = (
         table[f"{measure}{end}"].clip(bottom, top).to_numpy() for end in ("_low", "", "_high")
     )
-    ax.vlines(doses, low, high, color=colour, linewidth=1.2)
+    ax.plot([doses, doses], [low, high], color=colour, linewidth=1.2)  # a legend avoids lines
     inside = (bottom < value) & (value < top)
     ax.plot(doses[inside], value[inside], marker, color=colour, markersize=5)
     for edge, triangle in ((bottom, "v"), (top, "^")):

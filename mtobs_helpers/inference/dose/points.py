@@ -96,7 +96,7 @@ def _point(dose: float, result: Result, subensemble: Hashable | None) -> Point:
             each.pooled if subensemble is None else each.subensembles[subensemble]
             for each in (result, result.d_prime)
         )
-        curve = result._fit.part("pooled", subensemble).curve
+        curve = result.curve("pooled", subensemble=subensemble)
         deviates, dof = curve.deviate(d_primes), curve.dof
         influence = result.d_prime.influence(subensemble=subensemble)
     else:
