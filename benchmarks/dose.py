@@ -111,6 +111,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--tables", nargs="+", choices=designs(), default=list(designs()))
     args = parser.parse_args()
+    print("A ! marks coverage outside 92 to 99%. Each line names what differs from", Study())
     for name in args.tables:
         for study in designs()[name]:
             rows = trials(study, args.trials)

@@ -25,6 +25,7 @@ parts:
       - file: notebooks/14-covariances
       - file: notebooks/15-clustering
       - file: notebooks/16-your-study
+      - file: notebooks/17-dose
   - caption: Appendices
     chapters:
       - file: notebooks/scorecard
@@ -44,6 +45,7 @@ parts:
       - file: book/manual/simulation
       - file: book/manual/methods
       - file: book/manual/dose
+      - file: book/manual/fda-ct
       - file: book/manual/benchmarks
       - file: book/manual/contributing
       - file: book/manual/api

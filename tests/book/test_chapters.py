@@ -28,6 +28,7 @@ SMALL = {
     "14-covariances": {"samples": 1000, "trials": 7, "channels": 4},
     "15-clustering": {"pairs": 80, "trials": 2, "cases": 30},
     "16-your-study": {"channels": "gabor", "crop": 32, "internal_noise": 0.5},
+    "17-dose": {"scans": 12, "doses": [10, 40], "strength": 5, "channel_count": 2},
     "scorecard": {"cases": 30, "resamples": 20, "conditions": 30, "samples": 200},
 }
 
