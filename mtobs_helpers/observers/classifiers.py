@@ -8,7 +8,7 @@ odds. In a pipeline that holds for the last step; the steps before it get repeat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -28,7 +28,7 @@ _LEAST_PROBABILITY = 1e-300
 def last_step(observer: Observer) -> Any:
     """Return the classifier at the end of a pipeline, or else the observer itself."""
     # A subclass of Pipeline may drop or add images between its steps, so it is left whole.
-    return observer[-1] if type(observer) is Pipeline else observer
+    return cast(Pipeline, observer)[-1] if type(observer) is Pipeline else observer
 
 
 def _settings(observer: Observer) -> dict[str, Any]:

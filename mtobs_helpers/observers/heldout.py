@@ -52,7 +52,9 @@ def choose_observer(
     if observer is not None and settings:
         raise ValueError(f"{asked} chooses an observer; give that or observer=, not both")
     if observer is None:
-        observer = LinearDiscriminant() if ensemble.observer is None else ensemble.observer
+        observer = ensemble.observer
+    if observer is None:
+        return LinearDiscriminant(prewhiten, sharing=sharing)
     check_observer(observer)
     if isinstance(observer, LinearDiscriminant):
         return clone(observer).set_params(**settings) if settings else observer

@@ -60,6 +60,6 @@ def hotelling_scores(ensemble: Ensemble, *, single: bool, prewhiten: bool) -> Fl
         features = ensemble.features[each.folds.rows]
         if each.matrix is not None:
             features = features @ each.matrix
-        templates = np.repeat(templates, each.folds.sizes, axis=0)
+        templates = templates.repeat(each.folds.sizes, axis=0)
         scores[each.folds.rows] = np.einsum("ij,ij->i", templates, features)
     return scores

@@ -6,17 +6,20 @@ leave the same ratios n_t / n_jt differ only in the few rows that they hold out,
 one factorisation between them. With one sub-ensemble, or a balanced design, that is every fold.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
 
 from ..validation import Floats, Ints
 from .training_sets import Folds, TrainingSet, compiled
 
-#: With copies more unequal than this, the scatter may be too near singular to factorise.
-_WIDEST_RATIO = 1e4
+#: A resample's scatter is too near singular if some axis has a smaller share of the largest SD.
+_THINNEST_AXIS = 1e-2
+#: The cost of sorting one fold of an unbalanced design into its group.
+_PATTERN_COST = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,8 @@ class LowRankSet:
         """Return the rows' scores, when case c counts copies[c] times."""
         own = copies[self.folds.cases]
         scores = np.full(len(self.folds.rows), np.nan)
-        if own.max() < _WIDEST_RATIO * own.min():
-            for group in self._groups(own):
+        for group in self._groups(own):
+            with suppress(np.linalg.LinAlgError):  # the direct solve copes with a singular scatter
                 scores[group.rows] = self._score_group(group, own)
         missing = np.isnan(scores)
         if missing.any():
@@ -88,10 +91,10 @@ class LowRankSet:
     def _score_group(self, group: Group, copies: Floats) -> Floats:
         truth, weights = self.folds.cell & 1, self._weights(group.folds[0], copies)
         sizes, means, weighted = compiled().centre_and_weigh(self.direct.residuals, truth, weights)
-        root, failed = lapack.dpotrf(weighted.T @ weighted)
-        if failed:
-            return np.full(group.starts[-1], np.nan)
-        whitener, _ = lapack.dtrtri(root)
+        root = np.linalg.cholesky(weighted.T @ weighted)
+        if root.diagonal().min() < _THINNEST_AXIS * root.diagonal().max():
+            raise np.linalg.LinAlgError("the scatter is nearly singular")
+        whitener = np.linalg.inv(root.T)
         gap = (self.direct.gap + means[1] - means[0]) @ whitener
         rows = group.rows
         z = weighted[rows] @ whitener
@@ -101,28 +104,42 @@ class LowRankSet:
 
 
 def fastest_form(training: TrainingSet) -> TrainingSet | LowRankSet:
-    """Return a prewhitened training set in the form that scores it soonest."""
-    channels, r = len(training.gap), training.folds.sizes.astype(float)
-    # Rough times in nanoseconds. They choose between two ways to the same scores.
-    direct = channels**3 / 8 + 2 * r * (channels + 2) ** 2
-    savings = direct - (r**3 / 8 + r**2 * (channels / 2 + 6) + 30 * r)
-    if channels == 0 or np.maximum(savings, 0).sum() < _setup_cost(training):
+    """Return a prewhitened training set in the form that scores it soonest.
+
+    The costs are rough times in nanoseconds. They choose between two ways to the same scores.
+    """
+    folds, (rows, channels) = training.folds, training.residuals.shape
+    per_fold, per_row = channels**3 / 8, 2 * (channels + 2) ** 2  # of the direct solve
+    setup = _setup_cost(training)
+    if channels == 0 or per_fold * len(folds.cases) + per_row * rows < setup:
         return training
-    return LowRankSet(training, savings, _patterns(training.folds))
+    r = folds.sizes.astype(float)
+    savings = per_fold + r * (per_row - 30 - r * (channels / 2 + 6 + r / 8))
+    gain = np.maximum(savings, 0).sum() - setup
+    if gain > 0 and (len(training.shares) == 1 or _balanced(folds)):
+        return LowRankSet(training, savings, None)
+    if gain > _PATTERN_COST * len(folds.cases):
+        return LowRankSet(training, savings, _patterns(folds))
+    return training
 
 
 def _setup_cost(training: TrainingSet) -> float:
     rows, channels = training.residuals.shape
-    return 40_000 + rows * channels * (4 + channels / 10) + channels**3 / 10
+    return 55_000 + rows * channels * (4 + channels / 10) + channels**3 / 3
 
 
-def _patterns(folds: Folds) -> Ints | None:
-    """Number the folds by the cells that they touch, unless all leave the same proportions."""
-    truth, fold = folds.cell % 2, np.repeat(folds.every, folds.sizes)
-    in_class = np.bincount(2 * fold + truth)[2 * fold + truth]
+def _balanced(folds: Folds) -> bool:
+    """Say whether every case is spread over a class's cells as the whole class is."""
+    truth = folds.cell & 1
+    fold_and_class = 2 * np.repeat(folds.every, folds.sizes) + truth
+    in_class = np.bincount(fold_and_class)[fold_and_class]
     cell_sizes, class_sizes = np.bincount(folds.cell), np.bincount(truth)
-    if (folds.peers * class_sizes[truth] == in_class * cell_sizes[folds.cell]).all():
-        return None
-    # A fold's cells are sorted, so equal patterns have equal bytes.
-    cells = np.split(folds.cell, folds.starts[1:-1])
-    return pd.factorize(np.array([each.tobytes() for each in cells], object))[0]
+    return np.array_equal(folds.peers * class_sizes[truth], in_class * cell_sizes[folds.cell])
+
+
+def _patterns(folds: Folds) -> Ints:
+    """Number the folds by their rows' cells, which are sorted."""
+    cells, starts = folds.cell.tolist(), folds.starts.tolist()
+    numbers: dict[tuple[int, ...], int] = {}
+    patterns = (tuple(cells[first:last]) for first, last in pairwise(starts))
+    return np.array([numbers.setdefault(each, len(numbers)) for each in patterns])

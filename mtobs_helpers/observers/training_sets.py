@@ -38,7 +38,7 @@ class Folds:
     @cached_property
     def sizes(self) -> Ints:
         """The number of rows in each fold."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @cached_property
     def every(self) -> Ints:
@@ -62,11 +62,10 @@ def _folds(ensemble: Ensemble, rows: Ints, *, by_subensemble: bool) -> Folds:
 
 
 def _coordinates(
-    ensemble: Ensemble, folds: Folds, classes: Ints, name: str, noisy: bool
+    ensemble: Ensemble, folds: Folds, classes: Ints, largest_case: int, name: str, noisy: bool
 ) -> Whitening:
     features = ensemble.features[folds.rows]
     white = whiten(features, classes)
-    largest_case = np.diff(_run_starts(ensemble.case_index[folds.rows])).max()
     white.require_training_rows(len(features) - largest_case, f"{name}, with one case held out,")
     return keep_channels_apart(white, features, classes, folds.cell) if noisy else white
 
@@ -129,13 +128,14 @@ def _training_set(
     truth = ensemble.truth[folds.rows]
     shares = ensemble.shares if len(rows) == len(ensemble) else np.ones(1)
     if prewhiten:
-        white = _coordinates(ensemble, folds, truth, name, noisy)
+        white = _coordinates(ensemble, folds, truth, folds.sizes.max(), name, noisy)
         gap = (white.means[1] - white.means[0]) @ white.matrix
         return TrainingSet(folds, white.matrix, white.residuals, gap, shares)
     features = ensemble.features[folds.rows]
-    means = np.array([features.mean(axis=0, where=truth[:, None] == t) for t in (0, 1)])
+    in_class = truth == np.array([[0], [1]])
+    means = in_class @ features / np.bincount(truth)[:, None]
     for t in (0, 1):  # in place, since the features may be whole images
-        np.subtract(features, means[t], out=features, where=truth[:, None] == t)
+        np.subtract(features, means[t], out=features, where=in_class[t, :, None])
     return TrainingSet(folds, None, features, means[1] - means[0], shares)
 
 
@@ -175,7 +175,8 @@ class SharingSet:
 def sharing_set(ensemble: Ensemble, sharing: float, *, noisy: bool) -> SharingSet:
     """Prepare an ensemble whose covariances move the fraction `sharing` towards the pooled one."""
     folds = _folds(ensemble, np.arange(len(ensemble)), by_subensemble=True)
-    white = _coordinates(ensemble, folds, folds.cell, "the ensemble", noisy)
+    largest_case = np.bincount(ensemble.case_index).max()
+    white = _coordinates(ensemble, folds, folds.cell, largest_case, "the ensemble", noisy)
     gaps = (white.means[1::2] - white.means[::2]) @ white.matrix
     case_starts = _run_starts(folds.cases)
     return SharingSet(folds, white.matrix, white.residuals, gaps, case_starts, float(sharing))

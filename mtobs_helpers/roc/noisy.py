@@ -58,7 +58,7 @@ def _merged(
     totals = np.bincount(group, weights)
     means = np.bincount(group, weights * scores) / totals
     variances = np.bincount(group, weights * (noise**2 + (scores - means[group]) ** 2)) / totals
-    return means, np.sqrt(variances), np.flatnonzero(used) % 2, totals
+    return means, np.sqrt(variances), np.flatnonzero(used) % 2, totals.astype(float)
 
 
 def _likeness(scores: Floats, noise: Floats, truth: Ints) -> Ints:

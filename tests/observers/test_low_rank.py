@@ -59,9 +59,10 @@ def test_a_case_that_holds_all_of_a_channels_variance_is_solved_directly(elsewhe
     assert compare(spiked, monkeypatch) == [e.case_index[7]]
 
 
-def test_a_resample_that_drops_cases_is_solved_directly(monkeypatch):
-    e = mt.ring_mixture([1.0], channels=40).sample(30)
-    assert len(compare(e, monkeypatch, np.arange(30) % 2 * 2.0)) == 30
+@pytest.mark.parametrize(("cases", "directly"), [(30, 30), (80, 40)], ids=["singular", "regular"])
+def test_a_resample_may_drop_cases(cases, directly, monkeypatch):
+    e = mt.ring_mixture([1.0], channels=40).sample(cases)
+    assert len(compare(e, monkeypatch, np.arange(cases) % 2 * 2.0)) == directly
 
 
 def test_many_channels_equal_a_refit_loop():
