@@ -33,7 +33,7 @@ from .inference.nonlinear import (
     quadratic_scores,
     sum_of_likelihoods_scores,
 )
-from .inference.planning import Plan, plan_cases
+from .inference.planning import ComparisonPlan, Plan, plan_cases, plan_comparison
 from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
 from .inference.strategies import (
     StrategyAucs,
@@ -70,6 +70,7 @@ __all__ = [
     "BinormalFit",
     "ClusteredDiscriminant",
     "ClusteredStrategies",
+    "ComparisonPlan",
     "DegenerateDataError",
     "Design",
     "Difference",
@@ -132,6 +133,7 @@ __all__ = [
     "non_prewhitening_channels",
     "paper_recipe_aucs",
     "plan_cases",
+    "plan_comparison",
     "pooled_auc",
     "pooled_auc_gradient",
     "pooled_auc_hessian",
