@@ -101,34 +101,37 @@ def measure(design: Design, trials: int, seed: int) -> dict[str, object]:
     return {**rows.mean(), "trials": len(rows), "misses": misses(design, rows.mean())}
 
 
+def report(table: pd.DataFrame) -> str:
+    """Summarise a family's rates, and list the designs that miss a bound."""
+    rates = table[[*INTERVALS, "difference", "significant", "exact", "refused"]]
+    missed = table[table["misses"] != ""]
+    cautious = (table["difference"] > MOST_COVERAGE).sum()
+    lines = [
+        rates.agg(["min", "mean", "max"]).round(3).to_string(),
+        f"Of {len(table)} designs, {len(missed)} miss; {cautious} cover the difference over 99%.",
+    ]
+    if len(missed):
+        lines.append(missed.round(3).to_string())
+    return "\n".join(lines)
+
+
 def main() -> None:
     designs = families()
+    names = ["power", *designs]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--family", nargs="*", choices=designs, default=list(designs))
-    parser.add_argument("--csv", help="write every design's rates to this file")
+    parser.add_argument("--family", nargs="+", choices=names, default=names)
     args = parser.parse_args()
-
-    for design in (POWER_DESIGN, replace(POWER_DESIGN, twins=0.8)):
-        significant = outcomes(design, 10 * args.trials, args.seed)["significant"]
-        print(f"power {significant.mean():.3f} +- {significant.sem():.3f}: {design}", flush=True)
-    table = pd.DataFrame(
-        {"family": family, "design": repr(design), **measure(design, args.trials, args.seed)}
-        for family in args.family
-        for design in designs[family]
-    )
-    if table.empty:
-        return
-    if args.csv:
-        table.to_csv(args.csv, index=False)
-    groups = table.groupby("family", sort=False)
-    summary = groups[["pooled", "significant"]].agg(["min", "mean", "max"])
-    print(summary.round(3).to_string())
-    print(groups[["exact", "refused"]].mean().assign(designs=groups.size()).round(3).to_string())
-    print(table[table["misses"] != ""].drop(columns="family").round(3).to_string(index=False))
-    cautious = (table["difference"] > MOST_COVERAGE).sum()
-    print(f"The interval of the difference covers over 99% in {cautious} of {len(table)} designs.")
+    for family in args.family:
+        print(f"\n== {family}")
+        if family == "power":
+            for design in (POWER_DESIGN, replace(POWER_DESIGN, twins=0.8)):
+                significant = outcomes(design, 10 * args.trials, args.seed)["significant"]
+                print(f"{significant.mean():.3f} +- {significant.sem():.3f}: {design}", flush=True)
+        else:
+            rows = {repr(each): measure(each, args.trials, args.seed) for each in designs[family]}
+            print(report(pd.DataFrame.from_dict(rows, orient="index")), flush=True)
 
 
 if __name__ == "__main__":
