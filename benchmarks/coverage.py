@@ -222,6 +222,7 @@ def _new() -> list[Cell]:
         Cell(Design(15, 6, (2.0,)), prewhiten=False, colour=10),
         Cell(Design(100, 6, (2.5,)), prewhiten=False, colour=10),
         Cell(Design(8, 8, (1.0, 2.0, 2.5), twins=0.5), sharing=1.0),
+        Cell(Design(20, 1, (0.0,))),
     ]
 
 

@@ -12,13 +12,12 @@ that excess.
 import hashlib
 import math
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from numbers import Real
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..validation import Floats, Ints, Seed, whole_number
@@ -103,7 +102,8 @@ def draw_resamples(
 
     def of(labels: np.ndarray, cases: frozenset[Hashable]) -> Resamples:
         columns, whole = draws[cases]
-        return Resamples(whole.signs[:, columns.get_indexer(labels)], whole.identity)
+        chosen = [columns[label] for label in labels.tolist()]
+        return Resamples(whole.signs[:, chosen], whole.identity)
 
     return [
         [of(labels, cases) for cases in dict.fromkeys([own, unions[own]])]
@@ -112,7 +112,7 @@ def draw_resamples(
 
 
 def _linked_unions(
-    case_sets: Iterable[frozenset[Hashable]],
+    case_sets: set[frozenset[Hashable]],
 ) -> dict[frozenset[Hashable], frozenset[Hashable]]:
     """Map each set to its union with all that it overlaps, directly or through others."""
     unions: list[frozenset[Hashable]] = []
@@ -122,7 +122,10 @@ def _linked_unions(
     return {cases: next(union for union in unions if cases <= union) for cases in case_sets}
 
 
-def _draw(cases: frozenset[Hashable], pairs: int, seed: int) -> tuple[pd.Index, Resamples]:
+def _draw(
+    cases: frozenset[Hashable], pairs: int, seed: int
+) -> tuple[dict[Hashable, int], Resamples]:
+    """Return each case's column, and the signs."""
     labels = sorted(cases, key=_reading_key)
     signs = balanced_signs(pairs, len(labels), np.random.default_rng(seed))
     # 1 and 1.0 are one label.
@@ -130,7 +133,7 @@ def _draw(cases: frozenset[Hashable], pairs: int, seed: int) -> tuple[pd.Index, 
         int(each) if isinstance(each, float) and each.is_integer() else each for each in labels
     ]
     identity = hashlib.sha256(repr(names).encode() + signs.tobytes()).hexdigest()
-    return pd.Index(labels, tupleize_cols=False), Resamples(signs, identity)
+    return {label: column for column, label in enumerate(labels)}, Resamples(signs, identity)
 
 
 def reading_order(labels: np.ndarray) -> Ints:

@@ -15,28 +15,49 @@ class Errors:
 
     Attributes
     ----------
-    total : ndarray of shape (pairs,)
-        The errors.
     testing : ndarray of shape (pairs,)
-        Their part that is there even if the scores stay as they are.
+        The part that is there even if the scores stay as they are.
+    training : ndarray of shape (pairs,)
+        The rest, which comes from training again.
+    mirrored : ndarray of shape (pairs,)
+        How far both members of a pair move the same way, on the same scale.
     """
 
-    total: Floats
     testing: Floats
+    training: Floats
+    mirrored: Floats
 
     def __sub__(self, other: "Errors") -> "Errors":
-        return Errors(self.total - other.total, self.testing - other.testing)
+        return Errors(
+            self.testing - other.testing,
+            self.training - other.training,
+            self.mirrored - other.mirrored,
+        )
+
+    @property
+    def total(self) -> Floats:
+        """The errors."""
+        return self.testing + self.training
+
+    def with_training(self, weight: float) -> "Errors":
+        """Return the errors with the training part multiplied by `weight`."""
+        return Errors(self.testing, weight * self.training, min(weight, 1) * self.mirrored)
 
     def se(self, testing_variance: float) -> float:
         """Return the standard error, given the exact variance that `testing` should have.
 
         Where the resamples happen to overstate that variance, they overstate whatever goes with
         it too. Taking that out, as a control variate, leaves less Monte Carlo error.
+
+        Where the two class means happen to coincide, any reweighting finds a signal. Both members
+        of a pair then move the same way, and their difference hides the spread. The spread of
+        their means is a floor for that.
         """
         drawn = np.mean(self.testing**2)
         slope = np.mean(self.total * self.testing) / drawn if drawn > 1e-24 else 0.0
         rest = self.total - slope * self.testing
-        return float(np.sqrt(slope**2 * testing_variance + np.mean(rest**2)))
+        variance = slope**2 * testing_variance + np.mean(rest**2)
+        return float(np.sqrt(max(variance, self.mirrored.var())))
 
 
 @dataclass(frozen=True, eq=False)

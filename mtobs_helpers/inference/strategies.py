@@ -213,24 +213,22 @@ class _Resampled:
 
     def measure(self, noise: TrainingNoise, labels: pd.Index) -> tuple[Estimate, Spread]:
         """Weigh the training part of the errors, and form the interval."""
-        influence, (own, aucs) = self.influence, self.draws[0]
-        _, training = self._parts(own, aucs)
+        influence = self.influence
+        parts = {drawn.identity: self._errors(drawn, aucs) for drawn, aucs in self.draws}
+        own = next(iter(parts.values()))
         weight = noise.weight(
             self.value,
             testing_se=float(np.linalg.norm(influence.values)),
-            training_variance=float(np.mean(training**2)),
-            mirrored_variance=float(influence.inflation**2 * aucs.mean(axis=1).var() / STEP**2),
+            training_variance=float(np.mean(own.training**2)),
+            mirrored_variance=float(own.mirrored.var()),
         )
-        draws = {}
-        for drawn, aucs in self.draws:
-            testing, training = self._parts(drawn, aucs)
-            draws[drawn.identity] = Errors(testing + weight * training, testing)
+        draws = {identity: errors.with_training(weight) for identity, errors in parts.items()}
         spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)
         estimate = auc_estimate(self.value, spread.se, influence.sizes, spread.dof)
         return allow_for_pessimism(estimate, noise.pessimism), spread
 
-    def _parts(self, drawn: Resamples, aucs: Floats) -> tuple[Floats, Floats]:
-        """Split each pair's error into what fixed scores would show, and the rest."""
-        errors = self.influence.inflation * (aucs[:, 0] - aucs[:, 1]) / (2 * STEP)
+    def _errors(self, drawn: Resamples, aucs: Floats) -> Errors:
+        scaled = self.influence.inflation * aucs / STEP
         testing = drawn.signs[:, self.influence.cases] @ self.influence.values
-        return testing, errors - testing
+        total = (scaled[:, 0] - scaled[:, 1]) / 2
+        return Errors(testing, training=total - testing, mirrored=scaled.mean(axis=1))

@@ -266,7 +266,8 @@ def sweep(
             raise ValueError(f"{', '.join(names)} {setting!r}: {error}") from None
 
     cases = [ensemble.case_labels for ensemble in ensembles.values()]
-    tasks = zip(ensembles, draw_resamples(cases, resamples, rng))
+    drawn = [[] for _ in cases] if fixed else draw_resamples(cases, resamples, rng)
+    tasks = zip(ensembles, drawn)
     pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
     results = pool(joblib.delayed(compare)(*task) for task in tasks)
     shown = tqdm(results, "Resampling", len(ensembles), leave=False, disable=not progress)

@@ -34,6 +34,7 @@ def test_one_seed_does_not_pair_results_that_share_no_case():
 
 SMALL, OTHER = (mt.ring_mixture([d, d]).sample(30) for d in (1.0, 1.3))
 SPELLINGS = [float, str, "{}.0".format, "P{}".format, "P{:02}".format, "scan {} b".format]
+SPELLINGS.append(lambda day: np.datetime64("2020-01-01", "ns") + np.timedelta64(day, "D"))
 
 
 def numbers(result):
