@@ -46,7 +46,9 @@ def sites(folder: Path) -> Iterator[str]:
     table = _two_files(folder, 50, (256, 256))
     centres = np.random.default_rng(0).uniform(20, 236, (170, 2))
     for count in (16, 17, 170):
-        rows = [table.assign(subensemble=k, row=y, column=x) for k, (y, x) in enumerate(centres)]
+        rows = [
+            table.assign(subensemble=k, row=y, column=x, size=3) for k, (y, x) in enumerate(centres)
+        ]
         yield f"{count} centres: {_cpu_seconds(pd.concat(rows[:count]), **_STACKS):.1f} s"
 
 

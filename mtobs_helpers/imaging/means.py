@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, special
 
-from ..validation import Floats, Mask
+from ..validation import Floats
+from .regions import clear_disc
 
 #: A signal at the stated centre counts as seen from this many SDs.
 SEEN_AT_CENTRE = 3.0
@@ -132,19 +133,15 @@ def sight(
         peak = _climb(np.sign(strength) * z, centre)
     else:
         free = np.ones(z.shape, dtype=bool)
-        for *place, other_size in others:
-            free &= ~_near(z.shape, place, 4 * max(smoothing_for(other_size), smoothing))
+        rows, columns = np.arange(z.shape[0], dtype=float), np.arange(z.shape[1], dtype=float)
+        for y, x, other_size in others:
+            clear_disc(free, rows - y, columns - x, 4 * max(smoothing_for(other_size), smoothing))
         peak = _highest(np.abs(z) * free)
     height, shift = abs(z[peak]), np.subtract(peak, centre)
     tolerance = max(1.2, smoothing * 0.9, 8 * smoothing / max(height, 1))
     if height >= threshold and np.hypot(*shift) > tolerance:
         return Sighting("elsewhere", strength, tuple(shift.tolist()))
     return Sighting("found" if seen or height >= threshold else "too faint", strength)
-
-
-def _near(shape: tuple[int, ...], place: Sequence[float], radius: float) -> Mask:
-    down, across = np.indices(shape)
-    return np.hypot(down - place[0], across - place[1]) <= radius
 
 
 def _highest(heights: Floats) -> tuple[int, ...]:
@@ -155,8 +152,8 @@ def _climb(heights: Floats, start: tuple[float, float]) -> tuple[int, ...]:
     """Walk uphill from a point, and return the top."""
     here = tuple(np.clip(np.round(start), 0, np.subtract(heights.shape, 1)).astype(int))
     while True:
-        around = np.where(_near(heights.shape, here, 1.5), heights, -np.inf)
-        best = _highest(around)
-        if heights[best] <= heights[here]:
+        top, left = max(here[0] - 1, 0), max(here[1] - 1, 0)
+        down, across = _highest(heights[top : here[0] + 2, left : here[1] + 2])
+        if heights[top + down, left + across] <= heights[here]:
             return here
-        here = best
+        here = top + down, left + across

@@ -49,10 +49,10 @@ class Region:
 
     def visible(self, rows: range) -> Mask:
         """Return which pixels of some rows are outside the hidden discs, shape (rows, columns)."""
-        _, down, across = self.offsets(rows)
+        _, down, across = (offsets.ravel() for offsets in self.offsets(rows))
         visible = np.ones((len(rows), self.shape[2]), dtype=bool)
         for y, x, radius in self.hidden:
-            visible &= np.hypot(down[0] - y, across[0] - x) > radius
+            clear_disc(visible, down - y, across - x, radius)
         return visible
 
     def centred(self) -> Self:
@@ -67,14 +67,21 @@ def span(centre: float, length: int) -> range:
     return range(first, first + length)
 
 
-def cut(values: Floats, y: float, x: float, window: tuple[int, int]) -> tuple[Floats, float, float]:
-    """Copy a window out of slices of shape (slices, rows, columns), and find (y, x) within it."""
-    rows, columns = span(y, window[0]), span(x, window[1])
-    _, height, width = values.shape
-    if rows.start < 0 or columns.start < 0 or rows.stop > height or columns.stop > width:
+def clear_disc(mask: Mask, down: Floats, across: Floats, radius: float) -> None:
+    """Set a disc to False, given how far each row and each column is from its centre."""
+    rows, columns = np.abs(down) <= radius, np.abs(across) <= radius
+    if rows.any() and columns.any():
+        mask[np.ix_(rows, columns)] &= np.hypot.outer(down[rows], across[columns]) > radius
+
+
+def window_at(
+    y: float, x: float, sides: tuple[int, int], shape: tuple[int, ...]
+) -> tuple[slice, slice]:
+    """Return the rows and columns of a crop around (y, x), in an image of the given shape."""
+    rows, columns = span(y, sides[0]), span(x, sides[1])
+    if rows.start < 0 or columns.start < 0 or rows.stop > shape[0] or columns.stop > shape[1]:
         raise ValueError(
-            f"a crop of {window[0]} x {window[1]} pixels at ({y:g}, {x:g}) goes past the edge of "
-            f"its {height} x {width} image; check the centre or crop less"
+            f"a crop of {sides[0]} x {sides[1]} pixels at ({y:g}, {x:g}) goes past the edge of "
+            f"its {shape[0]} x {shape[1]} image; check the centre or crop less"
         )
-    patch = values[:, rows.start : rows.stop, columns.start : columns.stop].copy()
-    return patch, y - rows.start, x - columns.start
+    return slice(rows.start, rows.stop), slice(columns.start, columns.stop)

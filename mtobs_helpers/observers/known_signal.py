@@ -38,6 +38,8 @@ class KnownSignalObserver(ModelObserver):
     0.75
     """
 
+    prewhiten = False
+
     def __init__(self, internal_noise: float = 0.0) -> None:
         self.internal_noise = internal_noise
 

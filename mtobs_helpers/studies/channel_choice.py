@@ -11,7 +11,7 @@ from ..imaging.regions import Triple
 from ..imaging.signals import Disc, SignalImage, ThroughEye
 from ..readers import limits
 from ..validation import Floats, finite_array
-from .headers import Orientations
+from .headers import Orientations, axes_of
 from .options import CHANNEL_FAMILIES, ReadOptions
 from .sources import read_whole
 
@@ -126,7 +126,7 @@ class ChannelChoice:
 
     def _read_signal(self, path: Path) -> SignalImage:
         image = read_whole(path, self.options)
-        turn = self.orientations.turn(image)
+        turn = self.orientations.turn(axes_of(image))
         values = turn.values(image.values.reshape(-1, *image.values.shape[-2:]))
         border = np.concatenate([values[:, [0, -1]].ravel(), values[:, :, [0, -1]].ravel()])
         # A signal that was cut out tightly is still fading at its border, which is no background.

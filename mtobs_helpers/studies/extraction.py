@@ -17,7 +17,8 @@ from ..readers.imagefile import ImageFile
 from ..readers.images import OpenImages, open_images
 from ..validation import Floats
 from .channel_choice import ChannelChoice, read_own_channels
-from .headers import Orientations, PixelSizes, Spacing
+from .framing import Place
+from .headers import Orientations, PixelSizes, Spacing, axes_of
 from .measuring import Slab, StudyMeasurer, Use
 from .options import ReadOptions
 from .places import GROUP, PLACE_COLUMNS, Places, read_places
@@ -130,15 +131,17 @@ def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]]) -> list[Use]:
             index=row.Index,
             row=row.row,
             truth=row.truth,
-            group=(row.condition, row.subensemble),
-            y=row.y,
-            x=row.x,
-            z=None if isnan(row.z) else row.z,
-            size=None if isnan(row.size) else row.size,
             pixel_size=row.pixel_size,
-            sites=row.sites,
-            signal=signal,
-            others=others.get((row.condition, row.subensemble), ()),
+            place=Place(
+                group=(row.condition, row.subensemble),
+                y=row.y,
+                x=row.x,
+                z=None if isnan(row.z) else row.z,
+                size=None if isnan(row.size) else row.size,
+                sites=row.sites,
+                signal=signal,
+                others=others.get((row.condition, row.subensemble), ()),
+            ),
         )
         for row, signal in zip(design.itertuples(), signals)
     ]
@@ -193,56 +196,58 @@ def _measure_file(
 ) -> Iterator[tuple[Use, int]]:
     """Measure each image of a file for each of its uses, and yield the use and the image."""
     with _blaming(cells, uses[0]), open_images(file) as images:
-        shape = (1, *images.shape)[-3:]
         by_slices: dict[range | None, list[Use]] = defaultdict(list)
         backwards = _counted_backwards(images, measurer.orientations)
         for use in uses:
             with _blaming(cells, use):
-                slices = _slices(images, use, measurer.options.slices, backwards)
-            by_slices[slices].append(use if slices else replace(use, z=None))
+                slices = _slices(images, use.place, measurer.choice.options.slices, backwards)
+            by_slices[slices].append(use if slices else _without_slice(use))
         for index in range(images.count):
             for slices in sorted(by_slices, key=lambda slices: slices.start if slices else 0):
-                image = images.read(index, slices)
-                slab = Slab(image, shape, images.default_spacing, (file, index, slices))
+                slab = Slab(images.read(index, slices), images)
                 for use in by_slices[slices]:
                     with _blaming(cells, use):
                         measurer.add(use, slab)
                     yield use, index
 
 
+def _without_slice(use: Use) -> Use:
+    return replace(use, place=replace(use.place, z=None))
+
+
 def _counted_backwards(images: OpenImages, orientations: Orientations) -> bool:
     """Say whether the table numbers a volume's slices from the other end."""
     if len(images.shape) == 2 or not orientations.counted_after_turn:
         return False
-    return orientations.turn(images.read(0, range(1))).reverse[0]
+    return orientations.turn(axes_of(images.read(0, range(1)))).reverse[0]
 
 
-def _slices(images: OpenImages, use: Use, count: int, backwards: bool) -> range | None:
+def _slices(images: OpenImages, place: Place, count: int, backwards: bool) -> range | None:
     """Return the stored slices of a volume that the observer sees, or None for a 2-D image."""
     if len(images.shape) == 2:
         if count > 1:
             raise ValueError("--slices needs volumes; give the layout 'volume' or 'volumes'")
-        if use.sites and use.z is not None:
-            raise ValueError(f"it is 2-D but {use.sites} is a volume; give a 2-D file of sites")
+        if place.sites and place.z is not None:
+            raise ValueError(f"it is 2-D but {place.sites} is a volume; give a 2-D file of sites")
         return None
     depth = images.shape[0]
-    if use.z is None and depth == 1 == count:
+    if place.z is None and depth == 1 == count:
         return range(1)
-    if use.z is None or not 0 <= use.z <= depth - 1:
+    if place.z is None or not 0 <= place.z <= depth - 1:
         raise ValueError(
             f"{images.file.path}: a volume needs the signal's slice, 0 to {depth - 1}, in a "
             "column 'slice'"
         )
-    slices = span(use.z, count)
+    slices = span(place.z, count)
     if slices.start < 0 or slices.stop > depth:
         raise ValueError(
-            f"{count} slices around slice {use.z:g} go past the end of its {depth}; use fewer"
+            f"{count} slices around slice {place.z:g} go past the end of its {depth}; use fewer"
         )
     return range(depth - slices.stop, depth - slices.start) if backwards else slices
 
 
 def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
-    design, options = places.design, measurer.options
+    design, options = places.design, measurer.choice.options
     groups = design.groupby(GROUP, sort=False)[["y", "x", "z", "size", "contrast"]]
     fixed = groups.first().where(groups.nunique(dropna=False) == 1)
     fixed = fixed.set_axis(["row", "column", "slice", "size", "contrast"], axis=1)
@@ -254,6 +259,6 @@ def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
         places=fixed,
         sites=places.sites,
         spacings=list(measurer.pixel_sizes.seen) if measurer.pixel_sizes.any_real else [],
-        units=measurer.units.of,
+        units=measurer.grey_scales.units,
         guessed_bright=options.known_signal and not measurer.choice.own and bool(unsaid.any()),
     )

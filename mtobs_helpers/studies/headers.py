@@ -1,6 +1,7 @@
 """Hold the headers of a study's images against each other: orientation, pixel size and unit."""
 
 from collections.abc import Hashable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +15,16 @@ from .options import ReadOptions
 #: Lengths within this fraction of each other are the same.
 _TOLERANCE = 0.01
 
-Spacing = tuple[float | None, float, float]
+Spacing: TypeAlias = tuple[float | None, float, float]
+#: `Image.orientation` in a form that can be looked up. It is empty if the file gives none.
+Axes: TypeAlias = tuple[tuple[float, ...], ...]
+
+
+def axes_of(image: Image) -> Axes:
+    """Return an image's orientation."""
+    if image.orientation is None:
+        return ()
+    return tuple(map(tuple, image.orientation.round(3).tolist()))
 
 
 class Orientations:
@@ -25,17 +35,14 @@ class Orientations:
         #: Whether the table counts in the turned images, and not in the stored ones.
         self.counted_after_turn = options.orientation not in ("", "stored")
         self._planes = [orientation_from_code(self._option)] if self.counted_after_turn else []
-        self._turns: dict[bytes, Turn] = {}
-        self._places: dict[Hashable, tuple[tuple, Floats]] = {}
+        self._turns: dict[Axes, Turn] = {(): Turn()}
+        self._places: dict[Hashable, tuple[tuple, Axes]] = {}
 
-    def turn(self, image: Image) -> Turn:
+    def turn(self, axes: Axes) -> Turn:
         """Return the turn that brings an image in line with the first one in its plane."""
-        if image.orientation is None:
-            return Turn()
-        key = image.orientation.round(3).tobytes()
-        if key not in self._turns:
-            self._turns[key] = self._find_turn(image.orientation)
-        return self._turns[key]
+        if axes not in self._turns:
+            self._turns[axes] = self._find_turn(np.array(axes))
+        return self._turns[axes]
 
     def _find_turn(self, axes: Floats) -> Turn:
         for wanted in self._planes:
@@ -49,22 +56,23 @@ class Orientations:
         self._planes.append(axes)
         return Turn()
 
-    def centre(self, image: Image, shape: tuple[int, ...], stated: tuple, label: str) -> tuple:
+    def centre(self, axes: Axes, shape: tuple[int, ...], stated: tuple, label: str) -> tuple:
         """Return where the table's (slice, row, column) lies in the turned image."""
-        if self.counted_after_turn or image.orientation is None:
+        if self.counted_after_turn or not axes:
             return stated
-        turned = self.turn(image).point(stated, shape)
-        earlier, axes = self._places.setdefault((label, stated), (turned, image.orientation))
-        mirrored = turn_between(image.orientation, axes) not in (None, Turn())
-        if not self._option and mirrored and not np.allclose(turned, earlier, atol=0.01):
-            ours, theirs = orientation_code(image.orientation), orientation_code(axes)
-            raise ValueError(
-                f"it is stored as {ours} and an earlier image as {theirs}, so the same centre is a "
-                f"different place in each; give --orientation {theirs} or --orientation {ours} for "
-                "the way in which the centres were counted, or --orientation stored if each is "
-                "right for its own file"
-            )
-        return turned
+        turned = self.turn(axes).point(stated, shape)
+        earlier, first = self._places.setdefault((label, stated), (turned, axes))
+        if self._option or first == axes or np.allclose(turned, earlier, rtol=0, atol=0.01):
+            return turned
+        if turn_between(np.array(axes), np.array(first)) in (None, Turn()):
+            return turned
+        ours, theirs = orientation_code(np.array(axes)), orientation_code(np.array(first))
+        raise ValueError(
+            f"it is stored as {ours} and an earlier image as {theirs}, so the same centre is a "
+            f"different place in each; give --orientation {theirs} or --orientation {ours} for the "
+            "way in which the centres were counted, or --orientation stored if each is right for "
+            "its own file"
+        )
 
 
 class PixelSizes:
@@ -135,27 +143,39 @@ class PixelSizes:
             )
 
 
-class ValueUnits:
-    """Refuses a condition whose images are in different units."""
+class GreyScales:
+    """Refuses a condition whose images are on different scales."""
 
     def __init__(self) -> None:
         #: The unit of each condition that names one.
-        self.of: dict[str, str] = {}
+        self.units: dict[str, str] = {}
         self._inverted: dict[str, bool] = {}
+        self._first_levels: dict[tuple[str, bool], tuple[float, float]] = {}
 
-    def admit(self, image: Image, condition: str) -> None:
-        """Note an image's unit. None is taken to be like any, unless that is an inverted one."""
+    def admit(self, image: Image, condition: str, turned_over: bool) -> None:
+        """Note an image's unit, and whether its values were turned over for their polarity."""
+        one_polarity = "export the images of a condition with one polarity"
         inverted = image.unit.endswith(INVERTED)
         if self._inverted.setdefault(condition, inverted) != inverted:
             raise ValueError(
                 "its polarity differs from an earlier image's, and its values cannot be turned "
-                "over exactly; export the images of a condition with one polarity"
+                f"over exactly; {one_polarity}"
             )
-        if image.unit and self.of.setdefault(condition, image.unit) != image.unit:
+        if image.unit and self.units.setdefault(condition, image.unit) != image.unit:
             raise ValueError(
                 f"its values are in {image.unit} but an earlier image's are in "
-                f"{self.of[condition]}; export the images of a condition in one unit"
+                f"{self.units[condition]}; export the images of a condition in one unit"
             )
+        if (condition, turned_over) not in self._first_levels:
+            low, high = image.values.min(), image.values.max()
+            self._first_levels[condition, turned_over] = low, high
+            # A writer may have turned the values over in fewer bits than the header states.
+            lowest, highest = self._first_levels.get((condition, not turned_over), (low, high))
+            if low > highest or high < lowest:
+                raise ValueError(
+                    "it shares no grey level with an earlier image of the other polarity; "
+                    f"{one_polarity}"
+                )
 
 
 def _same(lengths: tuple, others: tuple) -> bool:

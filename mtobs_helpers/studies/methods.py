@@ -151,8 +151,8 @@ def _figures_of_merit(aucs: Results) -> list[str]:
         found.append(
             "The held-out AUC estimates that of an observer trained on this many cases: it is the "
             "Wilcoxon AUC of scores from observers that were trained without the scored case. Its "
-            f"95% interval comes from {aucs.sweep.resamples} multiplier-bootstrap resamples of the "
-            "cases, each with new training."
+            f"95% interval comes from {aucs.sweep.resamples} balanced multiplier-bootstrap "
+            "resamples of the cases, each with new training, and small-sample corrections."
         )
     return found
 

@@ -141,7 +141,8 @@ class Previews:
         }
         self._depths = design.groupby(GROUP)["z"].first().fillna(0).round().to_dict()
         self._wholes: dict[tuple[int, float], WholeMeans] = {}
-        self._last_added: dict[int, object] = {}
+        self._last: object = None
+        self._last_added: set[WholeMeans] = set()
         groups = len({(rows, self._depths[group]) for group, rows in self._rows.items()})
         self._side = min(512, max(32, sqrt(_WHOLE_PIXELS / max(groups, 1))))
 
@@ -180,6 +181,8 @@ class Previews:
         near = plane[overlap(plane.shape, preview.around.shape, _corner(centre))[0]]
         border = np.concatenate([near[0], near[-1], near[:, 0], near[:, -1]])
         preview.borders[truth].append(border.mean())
-        if preview.whole is not None and self._last_added.get(id(preview.whole)) != identity:
-            self._last_added[id(preview.whole)] = identity
+        if identity != self._last:
+            self._last, self._last_added = identity, set()
+        if preview.whole is not None and preview.whole not in self._last_added:
+            self._last_added.add(preview.whole)
             preview.whole.add(truth, plane)
