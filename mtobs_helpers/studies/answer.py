@@ -20,7 +20,7 @@ def sentences(aucs: Results, doses: Doses) -> list[str]:
     if len(aucs.designs) == 1:
         found = [_one_condition(aucs)]
     elif aucs.conditions.dose:
-        found = [*_dose_sentences(doses), *_rivalries(aucs)]
+        found = _dose_sentences(doses) + (_rivalries(aucs) if len(doses.pairs) == 1 else [])
     else:
         found = [*_best_condition(aucs), *_rivalries(aucs)]
     return [*found, which_to_quote(aucs)]
@@ -145,6 +145,8 @@ def _dose_sentences(doses: Doses) -> list[str]:
             f"The dose that {new} saves while matching {reference} at its highest dose "
             f"({highest:g}) is {doses.reduction(new, reference)}."
         )
+    if len(doses.pairs) > _MOST_RIVALS:
+        found.append(f"The other {len(doses.pairs) - _MOST_RIVALS} are weaker, and listed below.")
     if found:
         return found
     return [f"In this study {curve}." for curve in doses.curves().values()]

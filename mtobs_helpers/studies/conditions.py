@@ -1,7 +1,7 @@
 """A study's conditions: the combinations of its factors."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TypeVar
 
@@ -28,10 +28,13 @@ class Conditions:
         whose labels are all numbers holds numbers. Without factors there is no column.
     dose : str
         The factor that is a dose, or "".
+    reference : str
+        The system against which doses are saved, if the user named one.
     """
 
     levels: pd.DataFrame
     dose: str = ""
+    reference: str = ""
 
     @property
     def numeric(self) -> list[str]:
@@ -95,7 +98,11 @@ def read_conditions(cells: Cells, options: ReadOptions) -> tuple[np.ndarray, Con
         raise cells.error(int(merged.idxmax()), "condition", problem)
     if len(set(stated)) == len(distinct) and all(stated):
         labels = stated
-    return labels, Conditions(distinct.set_axis(labels[distinct.index]), dose)
+    conditions = Conditions(distinct.set_axis(labels[distinct.index]), dose)
+    if options.reference:
+        reference = find_label(options.reference, list(conditions.systems()), "system")
+        conditions = replace(conditions, reference=reference)
+    return labels, conditions
 
 
 def _factor_columns(cells: Cells, options: ReadOptions) -> list[str]:

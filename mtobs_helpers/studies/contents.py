@@ -70,8 +70,9 @@ def _contents_by_header(cells: Cells) -> Contents:
         return Contents("images", [])
     raise ValueError(
         f"{cells.name} has neither a column 'image' nor 'score' nor columns such as ch1, ch2. If "
-        "a column holds ratings or a classifier's output, name it with --score; if columns hold "
-        "measurements to train an observer on, name them with --features"
+        "a column holds file names, call it 'image'; if it holds ratings or a classifier's output, "
+        "name it with --score; if columns hold measurements to train an observer on, name them "
+        "with --features"
     )
 
 

@@ -34,11 +34,13 @@ class Doses:
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """Each system with the weakest one, which is the reference. None without a dose."""
-        if not self.aucs.conditions.dose:
+        """Each other system with the reference. There are none without a dose."""
+        conditions = self.aucs.conditions
+        if not conditions.dose:
             return []
-        *others, weakest = self.systems
-        return [(system, weakest) for system in others]
+        first, weakest = next(iter(conditions.systems())), list(self.systems)[-1]
+        reference = conditions.reference or (weakest if len(self.systems) == 2 else first)
+        return [(system, reference) for system in self.systems if system != reference]
 
     def _at_doses(self, system: str) -> dict[float, Any]:
         fully_trained = self.aucs.quoted == "fully_trained"

@@ -212,7 +212,7 @@ class Evaluation:
         return self.doses.reduction(new, reference, subensemble)
 
     def dose_reductions(self) -> pd.DataFrame:
-        """List what each system saves against the weakest one, as dose_reductions.csv does.
+        """List what each system saves against the reference, as dose_reductions.csv does.
 
         Returns
         -------

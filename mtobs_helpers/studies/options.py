@@ -61,6 +61,9 @@ class ReadOptions:
         The columns whose combinations are the conditions. By default the column "condition".
     dose : str, optional
         The factor that is a dose.
+    reference : str, optional
+        The system against which doses are saved. By default the table's first or, if there are
+        only two, the weaker.
     sites : str or path, optional
         A mask or a noise-free image, whose lesions become the sub-ensembles.
     signal : str or path, optional
@@ -101,6 +104,7 @@ class ReadOptions:
     train: bool = False
     factors: Sequence[str] = ()
     dose: str = ""
+    reference: str = ""
     sites: str = ""
     signal: str = ""
     units: str = "pixels"
@@ -136,6 +140,7 @@ class ReadOptions:
 
     def _tidy_texts(self) -> None:
         self._set("present", str(self.present))
+        self._set("reference", str(self.reference or ""))
         if isinstance(self.raw_shape, tuple):
             self._set("raw_shape", str(self.raw_shape))
         for field in fields(self):
@@ -190,6 +195,8 @@ class ReadOptions:
     def _check_combinations(self) -> None:
         if self.score and self.features:
             raise ValueError("give either score or features, not both")
+        if self.reference and not self.dose:
+            raise ValueError("a reference is for dose reductions; name the dose's column too")
         if self.signal and not self.known_signal:
             raise ValueError("a signal is the template of the observers npw and npwe; choose one")
         if self.slice_model != "features" and self.slices == 1:

@@ -53,6 +53,16 @@ def test_the_dose_reduction_is_found_and_opens_the_answer(dose_study):
         dose_study.dose_reduction("IR", "FBP")
 
 
+def test_the_reference_is_the_first_of_many_systems_unless_named():
+    systems = {"FBP": 1.5, "smooth": 1.0, "DL": 2.0}
+    cells = enumerate(product(systems, (1, 2)))
+    table = pd.concat(normal_table(systems[s], 30, k, recon=s, dose=d) for k, (s, d) in cells)
+    options = {"factors": "recon", "dose": "dose", "score": "ch0"}
+    assert set(mt.evaluate(table, **options).dose_reductions()["against"]) == {"FBP"}
+    named = mt.evaluate(table, reference="dl", **options).dose_reductions()
+    assert sorted(zip(named["system"], named["against"])) == [("FBP", "DL"), ("smooth", "DL")]
+
+
 def test_json_and_tables_hold_the_same_numbers(dose_study):
     records = {
         r["condition"]: r for r in json.loads(json.dumps(dose_study.records(), allow_nan=False))
