@@ -28,6 +28,8 @@ class Design:
         The distinct case labels, sorted.
     case_index : ndarray of int, shape (images,)
         Each row's position in `case_labels`.
+    has_stated_cases : bool
+        Whether the cases were given, not formed by default.
     stated_shares : mapping or None
         The sub-ensembles' weights, if they were given.
     """
@@ -39,6 +41,7 @@ class Design:
     subensemble_index: Ints
     case_labels: np.ndarray
     case_index: Ints
+    has_stated_cases: bool
     stated_shares: Mapping[Any, float] | None
 
     def _store_design(
@@ -59,6 +62,7 @@ class Design:
                 f"sub-ensemble '{self.subensemble_labels[position]}' has no signal-"
                 f"{CLASS_NAMES[missing_class]} image; each sub-ensemble needs both classes"
             )
+        object.__setattr__(self, "has_stated_cases", case is not None)
         if case is None:
             case = pd.Series(self.cell).groupby(self.cell).cumcount()
         self._store_labels("case", case)

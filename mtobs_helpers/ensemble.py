@@ -188,4 +188,7 @@ class Ensemble(Design):
             "shares": self.stated_shares,
             "observer": self.observer,
         }
-        return Ensemble(**(kept | changes))
+        changed = Ensemble(**(kept | changes))
+        if "case" not in changes:
+            object.__setattr__(changed, "has_stated_cases", self.has_stated_cases)
+        return changed

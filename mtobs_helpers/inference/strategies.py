@@ -15,6 +15,7 @@ from ..roc.estimate import Estimate, allow_for_pessimism, auc_estimate
 from ..validation import Floats, Seed
 from .comparison import STRATEGIES, StrategyComparison
 from .fixed import score_aucs
+from .dependence.default_cases import require_independent_cases
 from .influence import Influence, influences
 from .resampling import FEWEST_CASES, STEP, Resamples, draw_resamples
 from .retraining import Retrainer
@@ -159,6 +160,7 @@ def compare_on_resamples(
     StrategyComparison
         The AUCs with their 95% intervals.
     """
+    require_independent_cases(ensemble)
     separate = _Resampled.of(ensemble, observer, folds, draws, single=False)
     channels = whiten(ensemble.features, ensemble.truth).rank
 

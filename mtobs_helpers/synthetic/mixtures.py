@@ -187,7 +187,8 @@ class Mixture:
                 noise = white @ np.linalg.cholesky(self.covariance[j]).T
                 blocks.append(self.background[j] + t * self.signal[j] + noise)
         cell = np.repeat(np.arange(counts.size), counts.ravel())
-        return Ensemble(np.concatenate(blocks), truth=cell % 2, subensemble=cell // 2 + 1)
+        case = np.concatenate([np.arange(len(block)) for block in blocks])
+        return Ensemble(np.concatenate(blocks), cell % 2, subensemble=cell // 2 + 1, case=case)
 
 
 def ring_mixture(

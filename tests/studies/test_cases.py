@@ -136,8 +136,10 @@ def test_sorted_ratings_are_each_a_case_and_a_doubled_table_is_noticed(rng):
     assert len(mt.read_table(pd.concat([table] * 2)).scores[""].case_labels) == 80
 
 
-def test_rows_sorted_by_a_feature_are_not_made_twins(rng):
-    table = features(*rng.normal(size=(2, 40, 2))).sort_values("ch1")
+@pytest.mark.parametrize("key", ["ch1", "ch1 - 2 * ch2"])
+def test_rows_sorted_by_their_values_are_not_made_twins(rng, key):
+    table = features(*rng.normal(size=(2, 40, 2)))
+    table = table.iloc[table.eval(key).argsort()]
     assert len(mt.read_ensemble(table).case_labels) == 80
 
 

@@ -4,10 +4,10 @@ from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
-from scipy import special
 
 from ...validation import Floats
 from . import serial
+from .groups import group_means
 from .levels import LENIENT_LEVEL
 
 #: For each sub-ensemble, a series for each of its classes and sites.
@@ -17,24 +17,12 @@ Bundle: TypeAlias = list[list[Floats]]
 _SCALES = (4, 16)
 #: A series of means, or of every k-th image, is tested if it has at least this many.
 _FEWEST = 20
+#: A whole series is tested as this many means.
+_CONDENSED = 32
 #: The most sites of one slice that may take turns in the rows.
 _LONGEST_STRIDE = 12
 #: A correlation below this has died out.
 _FADED = 0.05
-
-
-def is_sorted(features: Floats) -> bool:
-    """Say whether some column only rises or only falls, in more rows than chance would allow."""
-    if len(features) < 9:
-        return False
-    changes = np.diff(features, axis=0)
-    monotone = (changes >= 0).all(axis=0) ^ (changes <= 0).all(axis=0)
-    for column in features.T[monotone]:
-        counts = np.unique(column, return_counts=True)[1]
-        log_orders = special.gammaln(len(column) + 1) - special.gammaln(counts + 1).sum()
-        if 2 * features.shape[1] * np.exp(-log_orders) < 1e-5:
-            return True
-    return False
 
 
 def _without_steps(series: list[Floats]) -> list[Floats]:
@@ -75,12 +63,33 @@ def _chance(bundle: Bundle, scale: int = 1) -> float:
     return max(chance, _chance_at(level, scale) ** 1.5, _chance_at(stepless, scale) ** 1.5)
 
 
+def _chance_of_wandering(bundle: Bundle) -> float:
+    """Return the p-value for classes that each take a slow course of their own, as two scans do.
+
+    Short windows cannot see that, so whole series are tested. Sorting would leave one class level,
+    or move both alike, so the evidence must lie in each class and in their difference.
+    """
+    classes = [_condensed(*series[:2]) for series in bundle if len(series) > 1]
+    if (chance := serial.chance_of_runs(_flat(classes), _CONDENSED)) > LENIENT_LEVEL:
+        return chance
+    classes = [_condensed(*_without_steps(series[:2])) for series in bundle if len(series) > 1]
+    each = [serial.chance_of_runs(list(series), _CONDENSED) for series in zip(*classes)]
+    difference = serial.chance_of_runs([a - b for a, b in classes], _CONDENSED)
+    return max(chance, difference**1.5, max(each) ** 3)
+
+
+def _condensed(*series: Floats) -> list[Floats]:
+    """Average consecutive images until the series are short and of one length."""
+    count = min(_CONDENSED, *map(len, series))
+    return [group_means(each, np.arange(len(each)) * count // len(each)) for each in series]
+
+
 def _strides(bundle: Bundle) -> list[int]:
     """Return the lag, if any, at which images are clearly more alike than consecutive ones."""
     series = _flat(bundle)
     lags = range(1, min(_LONGEST_STRIDE, max(map(len, series)) // 10) + 1)
     total = sum(np.vdot(each, each) for each in series)
-    likeness = [sum(np.vdot(each[:-lag], each[lag:]) for each in series) for lag in lags]
+    likeness = [float(sum(np.vdot(each[:-k], each[k:]) for each in series)) for k in lags]
     if not likeness or max(likeness) < likeness[0] + 0.15 * total:
         return []
     return [int(np.argmax(likeness)) + 1]
@@ -96,7 +105,7 @@ def tests_for_runs(bundle: Bundle) -> list[tuple[float, Bundle, int]]:
         that it found alike: 1, unless several sites of each slice take turns.
     """
     longest = max(map(len, _flat(bundle)))
-    tests = [(_chance(bundle), bundle, 1)]
+    tests = [(_chance(bundle), bundle, 1), (_chance_of_wandering(bundle), bundle, 1)]
     tests += [(_chance(bundle, k), bundle, 1) for k in _SCALES if longest >= k * _FEWEST]
     for stride in _strides(bundle):
         apart = [[each[k::stride] for each in series] for series in bundle for k in range(stride)]
@@ -120,7 +129,10 @@ def fading(bundle: Bundle, stride: int) -> Floats:
     """Return the correlation of images 1, 2, ... places apart, until it has died out."""
     values = serial.correlations(_flat([_without_common_drift(series) for series in bundle]))
     peaks = values[stride - 1 :: stride]
-    faded = np.flatnonzero(peaks < min(_FADED, peaks[0] / 3))
+    # One low value may be noise, so the next few must be low too.
+    ahead = np.convolve(peaks, np.full(4, 0.25))[3:]
+    floor = np.clip(max(peaks[0], ahead[0]) / 3, _FADED / 5, _FADED)
+    faded = np.flatnonzero(np.maximum(peaks, ahead) < floor)
     return np.maximum(values[: stride * max(1, faded[0])] if len(faded) else values, 0)
 
 

@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.06
 _MOST_STEPS = 24
 
 
-def _window_products(series: list[Floats]) -> list[Floats]:
+def _window_products(series: list[Floats], width: int) -> list[Floats]:
     """Return the inner products of the images of each window, shape (windows, width, width).
 
     Series of one length may show the same cases, so their products are added, not listed apart.
@@ -29,8 +29,8 @@ def _window_products(series: list[Floats]) -> list[Floats]:
     for points in series:
         if len(points) < _SHORTEST:
             continue
-        whole = max(0, (len(points) - _SHORTEST) // _WINDOW) * _WINDOW
-        parts = {0: points[:whole].reshape(-1, _WINDOW, points.shape[1])} if whole else {}
+        whole = max(0, (len(points) - _SHORTEST) // width) * width
+        parts = {0: points[:whole].reshape(-1, width, points.shape[1])} if whole else {}
         parts[whole] = points[None, whole:]
         for start, windows in parts.items():
             centred = windows - windows.mean(axis=1, keepdims=True)
@@ -39,12 +39,12 @@ def _window_products(series: list[Floats]) -> list[Floats]:
             tamed = centred / np.maximum(lengths, usual)
             tamed -= tamed.mean(axis=1, keepdims=True)
             for k, products in enumerate(tamed @ tamed.transpose(0, 2, 1)):
-                totals[start + k * _WINDOW, len(products)] += products
-    widths = {width for _, width in totals}
-    return [np.array([each for (_, w), each in totals.items() if w == width]) for width in widths]
+                totals[start + k * width, len(products)] += products
+    sizes = {size for _, size in totals}
+    return [np.array([each for (_, w), each in totals.items() if w == size]) for size in sizes]
 
 
-def chance_of_runs(series: list[Floats]) -> float:
+def chance_of_runs(series: list[Floats], window: int = _WINDOW) -> float:
     """Test whether consecutive images are more alike than others close by in the table.
 
     The statistic is the sum of the inner products of consecutive images. Its mean and variance
@@ -54,6 +54,8 @@ def chance_of_runs(series: list[Floats]) -> float:
     ----------
     series : list of ndarray of shape (images, dimensions)
         The series, whose evidence is pooled.
+    window : int, default 13
+        The length of the windows.
 
     Returns
     -------
@@ -61,7 +63,7 @@ def chance_of_runs(series: list[Floats]) -> float:
         The one-sided p-value, or 1 if the correlation is too weak to matter.
     """
     excess = variance = total = 0.0
-    for products in _window_products(series):
+    for products in _window_products(series, window):
         n = products.shape[1]
         off_diagonal = 1 - np.eye(n)
         mean = (products * off_diagonal).sum(axis=(1, 2), keepdims=True) / (n * (n - 1))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...ensemble import Ensemble
 from ...observers.linear import LinearDiscriminant
 from ...validation import Floats, require_type
+from ..dependence.default_cases import require_independent_cases
 from .combining import Part, combine, likely_deviates
 from .curves import trace
 from .influence import Correlation, Influence, correlation
@@ -81,6 +82,7 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
     """Measure each sub-ensemble and join them, or raise `NotApplicableError`."""
     require_type(ensemble, Ensemble, "ensemble")
     _require_plain_observer(ensemble)
+    require_independent_cases(ensemble)
     labels = ensemble.subensemble_labels.tolist()
     separations, influences = [], []
     for label, rows in zip(labels, ensemble.members):

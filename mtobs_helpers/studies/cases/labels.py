@@ -38,7 +38,7 @@ def form_cases(study: Study, groups: Ints) -> Ints:
         return numbered(groups)
     position = ranks_within(study.cell, groups)
     # Pairing rows by their rank in a sorted feature would make twins of strangers.
-    unpaired = study.sorted_cells[study.cell]
+    unpaired = study.unpaired_cells[study.cell]
     position = np.where(unpaired, -1 - np.arange(len(study)), position)
     by_position = numbered(study.condition, position)
     cases = joined(by_position, groups)

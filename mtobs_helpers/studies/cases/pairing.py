@@ -24,7 +24,7 @@ def pair_conditions(study: Study, cases: Ints) -> Ints:
     kind = numbered(study.images["subensemble"], study.truth)
     cells: list[dict[int, Ints]] = [{} for _ in range(study.condition.max() + 1)]
     for rows in members(study.cell):
-        if not study.sorted_cells[study.cell[rows[0]]]:
+        if not study.unpaired_cells[study.cell[rows[0]]]:
             cells[study.condition[rows[0]]][kind[rows[0]]] = rows
 
     candidates, chances = [], []

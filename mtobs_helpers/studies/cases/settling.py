@@ -63,9 +63,9 @@ def _rule(study: Study) -> str:
         return "The cases are those of the case column."
     if not study.trained:
         return "Each row is a case of its own."
-    if study.sorted_cells.any():
+    if study.unpaired_cells.any():
         return (
-            "Rows that are sorted by a feature are each a case of their own; of any others, the "
+            "Rows that are sorted by their values are each a case of their own; of any others, the "
             "i-th images of each group form case i."
         )
     return "The i-th images of each group form case i."

@@ -9,7 +9,7 @@ import pandas as pd
 from ...inference.dependence.coordinates import standardised, whitened
 from ...inference.dependence.groups import group_means, members, numbered
 from ...inference.dependence.repeats import is_coarse
-from ...inference.dependence.runs import is_sorted
+from ...inference.dependence.sorting import is_sorted, is_sorted_by_a_score
 from ...validation import Floats, Ints, Mask
 
 
@@ -108,6 +108,14 @@ class Study:
         if self.sketches is not None:
             return np.zeros(self.cell.max() + 1, bool)
         return np.array([is_sorted(self.features[rows]) for rows in members(self.cell)])
+
+    @cached_property
+    def unpaired_cells(self) -> Mask:
+        """Whether each cell is sorted by a feature or a score, so that its places pair nothing."""
+        if self.sketches is not None:
+            return self.sorted_cells
+        by_score = [is_sorted_by_a_score(self.features[rows]) for rows in members(self.cell)]
+        return self.sorted_cells | by_score
 
     def parts(self, distinct: Mask) -> list[Part]:
         """Prepare each sub-ensemble of each condition, from the rows that are not copies."""
