@@ -38,6 +38,7 @@ parts:
       - file: book/manual/rerunning
       - file: book/manual/parameters
       - file: book/manual/tables
+      - file: book/manual/cases
       - file: book/manual/observers
       - file: book/manual/output
       - file: book/manual/table-files
