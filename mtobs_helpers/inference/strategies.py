@@ -14,8 +14,8 @@ from ..observers.whitening import whiten
 from ..roc.estimate import Estimate, allow_for_pessimism, auc_estimate
 from ..validation import Floats, Seed
 from .comparison import STRATEGIES, StrategyComparison
-from .fixed import score_aucs
 from .dependence.default_cases import require_independent_cases
+from .fixed import score_aucs
 from .influence import Influence, influences
 from .resampling import FEWEST_CASES, STEP, Resamples, draw_resamples
 from .retraining import Retrainer
