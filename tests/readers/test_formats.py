@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from benchmarks.writers import WRITERS, Scan, store
+from mtobs_helpers.readers.formats import arrays
 from mtobs_helpers.readers.images import ImageFile, open_images
 
 VALUES = np.random.default_rng(0).integers(0, 4096, (5, 20, 28))
@@ -71,7 +72,8 @@ def test_other_planes_are_counted_along_the_normal_that_scanners_use(tmp_path, n
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_truncated_file_is_refused_even_if_only_its_first_slice_is_read(tmp_path, name):
+def test_a_truncated_file_is_refused_even_if_one_slice_is_read(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(arrays, "_BATCH_BYTES", 1)  # or one batch would be the whole file
     file = replace(store(name, tmp_path / "a", AXIAL, np.random.default_rng(1)), layout="volume")
     victims = [file.path / "IM3"] if file.path.is_dir() else list(tmp_path.iterdir())
     for victim, kept in itertools.product(victims, [0, 0.01, 0.07, 0.3, 0.6, 0.9, 0.97]):
