@@ -132,6 +132,14 @@ def plain(rng: Generator, strength: float) -> Study:
     return _shuffled(study, rng) if rng.random() < 0.3 else study
 
 
+def rare_class(rng: Generator, strength: float) -> Study:
+    """Many images of one class, and from 5 to 30 of the other."""
+    study = _independent(_layout(rng, 40, 200), strength, rng)
+    place = study.table.groupby(["subensemble", "truth"]).cumcount()
+    kept = (study.table["truth"] == rng.integers(2)) | (place < rng.integers(5, 31))
+    return study.select(np.flatnonzero(kept))
+
+
 def heavy_tails(rng: Generator, strength: float) -> Study:
     """Multivariate t images with 3 degrees of freedom, or log-normal values."""
     layout = _layout(rng)
@@ -302,6 +310,7 @@ def two_tissues(rng: Generator, strength: float) -> Study:
 
 CLEAN: tuple[Callable[[Generator, float], Study], ...] = (
     plain,
+    rare_class,
     heavy_tails,
     many_groups,
     stated_groups,

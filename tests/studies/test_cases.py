@@ -129,6 +129,11 @@ def test_natural_ties_are_not_repeats(rng, kind):
     assert not reading.objection
 
 
+def test_a_rare_class_is_not_taken_for_twins(rng):
+    table = features(rng.normal(size=(150, 6)), rng.normal(size=(5, 6)))
+    assert len(mt.read_table(table).case_notes) == 1
+
+
 def test_sorted_ratings_are_each_a_case_and_a_doubled_table_is_noticed(rng):
     table = pd.DataFrame({"truth": [0, 1] * 40, "score": np.sort(rng.integers(1, 6, 80))})
     assert len(mt.read_table(table).scores[""].case_labels) == 80

@@ -16,10 +16,11 @@ def standardised(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
 
     Returns the rows less their group's mean, and the rows less the overall mean.
     """
-    centred = values - values.mean(axis=0)
+    scaled = values / np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
+    centred = scaled - scaled.mean(axis=0)
     residuals = centred - group_means(centred, groups)[groups]
     spread = residuals.std(axis=0)
-    varies = spread > _ROUNDING * np.abs(values).max(axis=0)
+    varies = spread > _ROUNDING
     return residuals[:, varies] / spread[varies], centred[:, varies] / spread[varies]
 
 

@@ -45,7 +45,9 @@ def chance_of_likeness(points: Floats, truth: Ints, cases: Ints) -> float:
 def _by_moments(points: Floats, truth: Ints, cases: Ints) -> float:
     """Hotelling's test on the products of features, of as high a degree as the cases allow."""
     cases, dimensions = numbered(cases), points.shape[1]
-    room = min(_MOST_MOMENTS, (cases.max() + 1) // 2)
+    fewer, more = sorted(len(np.unique(cases[truth == t])) for t in (0, 1))
+    # The smaller class sets the variance of a difference, so it must outnumber the moments.
+    room = min(_MOST_MOMENTS, (cases.max() + 1) / 2, fewer * max(0.4, fewer / more))
     degrees = [k for k in range(1, _HIGHEST_DEGREE + 1) if comb(dimensions + k, k) - 1 <= room]
     if not degrees:
         return 1.0
@@ -71,7 +73,7 @@ def _by_ranks(points: Floats, truth: Ints, cases: Ints) -> float:
     points = comparable(points)
     nearby = np.argsort(squared_distances(points[:1], points)[0], kind="stable")[:_MOST_IMAGES]
     points, truth, cases = points[nearby], truth[nearby], numbered(cases[nearby])
-    if cases.max() + 1 < FEWEST_CASES:
+    if min(len(np.unique(cases[truth == t])) for t in (0, 1)) < FEWEST_CASES:
         return 1.0
     squares = squared_distances(points, points)
     np.fill_diagonal(squares, np.inf)

@@ -49,13 +49,13 @@ class _Neighbours:
             squares.append(np.sort(near_squares, axis=1))
         return cls(np.vstack(nearest), np.log(np.vstack(squares)) / 2)
 
-    def spacings(self, cases: int) -> Floats:
-        """Return the spacings over their mean. A group may hold a fifth of the cases at most."""
+    def spacings(self, most: int) -> Floats:
+        """Return the spacings after 1 to `most` relatives, over the mean spacing."""
         steps = np.diff(self.log_distances, axis=1)
         spacings = steps * np.arange(1, steps.shape[1] + 1)
         # The upper quartile of an exponential law is log(4) times its mean.
         mean = max(np.quantile(spacings, 0.75) / np.log(4), 1e-12)
-        return spacings[:, : min(_MOST_RELATIVES, max(1, cases // 5))] / mean
+        return spacings[:, : min(_MOST_RELATIVES, max(1, most))] / mean
 
 
 def _chance_of_share(share: Floats, trials: Floats) -> Floats:
@@ -84,7 +84,9 @@ def chance_of_relatives(points: Floats, cases: Ints) -> float:
     if count < FEWEST_CASES:
         return 1.0
     probes = np.unique(np.linspace(0, len(points) - 1, _PROBES).astype(int))
-    spacings = _Neighbours.of(comparable(points), cases, probes).spacings(count)
+    # A few large groups are kinds of background, not patients.
+    most = max(count // 10, min(5, count // 5))
+    spacings = _Neighbours.of(comparable(points), cases, probes).spacings(most)
     relatives = np.arange(1, spacings.shape[1] + 1)
     # The k + 1 members of a group share one spacing, so they count as one trial.
     trials = np.minimum(len(probes), min(len(points), 2 * count) / (relatives + 1))
@@ -113,7 +115,7 @@ def relatives(points: Floats, truth: Ints) -> Ints | None:
     """
     points, rows = comparable(points), np.arange(len(points))
     near = _Neighbours.of(points, rows, rows)
-    wide = near.spacings(len(points)) > _WIDE
+    wide = near.spacings(len(points) // 5) > _WIDE
     steps = np.diff(near.log_distances, axis=1)[:, : wide.shape[1]]
     weighted = steps * wide * np.sqrt(np.arange(1, wide.shape[1] + 1))
     sizes = np.where(wide.any(axis=1), weighted.argmax(axis=1) + 1, 0)

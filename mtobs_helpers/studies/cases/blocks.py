@@ -82,7 +82,7 @@ def _cut(tracks: list[Ints], count: int, correlations: Floats) -> tuple[Ints, Ma
     period = min(comfortable, max(span // WANTED_BLOCKS, 2 * reach), shortest // FEWEST_CASES)
     gap = gap_for(correlations, period)
     # A scan only a few times as long as a long reach shows less than all of it.
-    if gap is None or period < max(2, 2 * reach - 3):
+    if gap is None or period < max(2, 2 * reach - 5):
         return None
     # The last block needs no gap after it.
     block = place * ((span + gap) // period) // (span + gap)
