@@ -95,3 +95,10 @@ def test_impossible_goals_are_refused():
     ):
         with pytest.raises(ValueError, match=reason):
             call()
+
+
+def test_a_large_pilots_own_interval_is_scaled():
+    plan = mt.plan_cases(drawn(Design(150, 3)), 0.02)
+    scaled = 150 * ((plan.pilot.high - plan.pilot.low) / 0.02) ** 2
+    assert plan.cases == pytest.approx(scaled, abs=1)
+    assert plan.low < plan.cases < plan.high

@@ -22,15 +22,14 @@ BRIGHTEST = 10.0
 class Forecast:
     """The terms of a pilot's variance, kept apart since they fade at different rates.
 
-    Each array has an entry for each sub-ensemble. `Law` explains the first four.
+    Each array has an entry for each sub-ensemble. `Law` explains the first five.
     """
 
     along: Floats
     floor: Floats
     floor_variance: Floats
     shrinkage: Floats
-    #: The degrees of freedom of the covariance, before the channels take theirs.
-    dof: Floats
+    full_dof: Floats
     #: One over the absent images, plus one over the present ones.
     reciprocal_images: Floats
     #: The d' that is equivalent to the AUC, over the distance between the classes.
@@ -47,7 +46,7 @@ class Forecast:
     @property
     def fewest_cases(self) -> int:
         """The least study that leaves the covariance a few degrees of freedom."""
-        growth = np.max(1 - self.shrinkage + 5 / self.dof)
+        growth = np.max(1 - self.shrinkage + 5 / self.full_dof)
         return max(int(np.ceil(growth * self.pilot_cases)), 4)
 
     def se(self, d_prime: float, cases: int) -> float:
@@ -55,7 +54,7 @@ class Forecast:
         growth = cases / self.pilot_cases
         squares = (d_prime * self.relative / self.shape) ** 2 + self.floor / growth
         from_gap = self.along / growth + self.floor_variance / growth**2 / (4 * squares)
-        from_covariance = squares / (2 * self.dof * (growth - 1 + self.shrinkage))
+        from_covariance = squares / (2 * self.full_dof * (growth - 1 + self.shrinkage))
         variances = self.shape**2 * (from_gap + from_covariance)
         return float(np.sqrt(self.overlap * self.slopes**2 @ variances))
 
@@ -109,7 +108,7 @@ def forecast(fit: Fit, strategy: str) -> Forecast:
         floor=np.array([law.floor for law in laws]),
         floor_variance=np.array([law.floor_variance for law in laws]),
         shrinkage=np.array([law.shrinkage for law in laws]),
-        dof=np.array([law.dof / law.shrinkage for law in laws]),
+        full_dof=np.array([law.full_dof for law in laws]),
         reciprocal_images=np.array([np.sum(1 / np.array(each.images)) for each in separations]),
         shape=np.array([each.shape for each in separations]),
         relative=d_primes / combined,

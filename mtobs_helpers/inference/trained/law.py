@@ -35,14 +35,25 @@ class Law:
     along: float
     #: The share of the scores' variance that is left on the images that trained the template.
     shrinkage: float
+    #: The degrees of freedom of that variance.
     dof: float
+    #: Those of the covariance, before the template took its share. Only planning needs them.
+    full_dof: float
 
     @classmethod
     def exact(cls, absent: float, present: float, channels: int) -> "Law":
         """Return the law for independent normal images with one covariance."""
         k = 1 / absent + 1 / present
-        dof = absent + present - channels - 1
-        return cls(channels * k, 2 * channels * k**2, k, dof / (absent + present - 2), dof)
+        full_dof = absent + present - 2
+        dof = full_dof - channels + 1
+        return cls(
+            floor=channels * k,
+            floor_variance=2 * channels * k**2,
+            along=k,
+            shrinkage=dof / full_dof,
+            dof=dof,
+            full_dof=full_dof,
+        )
 
     def deviate(self, observed: float, squared: ArrayLike) -> Floats:
         """Return the normal deviate of the chance that D^2 exceeds `observed`, for each d'^2.
@@ -52,8 +63,10 @@ class Law:
         squared = np.asarray(squared, float)
         mean = squared + self.floor
         variance = 4 * squared * self.along + self.floor_variance
+        # The numerator is `scale` times a chi-square with floor / scale degrees of freedom.
         scale = variance / (4 * squared + 2 * self.floor)
         ratio, noncentrality = observed * self.shrinkage, squared / scale
+        # Far out in a tail the noncentral F is slow or fails, and the central one stands in.
         central = special.fdtr(2 * mean**2 / variance, self.dof, ratio / mean)
         wanted = (noncentrality < LARGE_NONCENTRALITY) & (np.abs(central - 0.5) < 0.5 - 1e-14)
         noncentral = special.ncfdtr(

@@ -184,5 +184,5 @@ def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Se
 
     # Both the gap's variance and that of the scores' variance, 2 / dof, grow by this ratio.
     inverse_dof = max(1 / law.dof + (ratio - 1) * of_variance / 2, ratio / law.dof / 2)
-    law = replace(law, along=law.along * ratio, dof=1 / inverse_dof)
+    law = replace(law, along=law.along * ratio, dof=1 / inverse_dof, full_dof=law.full_dof / ratio)
     return Separation(sample.observed, law, influence, sample.images, allowances, evidence, shape)

@@ -87,8 +87,14 @@ class Contrasts:
         in_sample = (self.errors**2).sum(axis=1) @ (1 / self.case_dofs)
         along = max(in_sample * (loadings @ variances) / (loadings @ leverages), 1e-14)
         shrinkage, dof = _denominator(variances, dofs, self.channels)
-        floor_variance = 2 * self.channels * along**2 * self._unevenness()
-        return Law(self.channels * along, floor_variance, along, shrinkage, dof)
+        return Law(
+            floor=self.channels * along,
+            floor_variance=2 * self.channels * along**2 * self._unevenness(),
+            along=along,
+            shrinkage=shrinkage,
+            dof=dof,
+            full_dof=(dofs @ variances) ** 2 / (dofs @ variances**2),
+        )
 
     def _unevenness(self) -> float:
         """By what factor uneven noise in the gap, and having to estimate it, widen the floor."""
