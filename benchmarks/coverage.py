@@ -33,6 +33,8 @@ class Cell:
     fixed: bool = False
     #: The share of its cases that the second condition keeps.
     kept: float = 1.0
+    #: Whether a case's absent and present images are two cases.
+    apart: bool = False
 
     def __repr__(self) -> str:
         usual = vars(Cell(self.design))
@@ -48,7 +50,7 @@ class Cell:
                 each.features * self._units,
                 each.truth,
                 each.subensemble,
-                each.case + number * self.design.cases,
+                2 * (each.case + number * self.design.cases) + self.apart * each.truth,
             )
             for each in studies
         ]
@@ -185,7 +187,7 @@ def families() -> dict[str, list[Cell]]:
 
 
 def _new() -> list[Cell]:
-    """Designs that had no part in choosing the corrections."""
+    """Designs other than those on which the corrections were chosen."""
     designs = [
         Design(5, 3, (1.0,)),
         Design(6, 4, (2.5,), twins=0.5),
@@ -223,6 +225,8 @@ def _new() -> list[Cell]:
         Cell(Design(100, 6, (2.5,)), prewhiten=False, colour=10),
         Cell(Design(8, 8, (1.0, 2.0, 2.5), twins=0.5), sharing=1.0),
         Cell(Design(20, 1, (0.0,))),
+        *(Cell(Design(10, 6, (d,)), apart=True) for d in (0.0, 2.0)),
+        Cell(Design(4, 6, (1.0,), 10, clustering=0.3), apart=True),
     ]
 
 
@@ -239,14 +243,19 @@ def _fixed() -> list[Cell]:
     designs = [replace(each, d_primes=(d,)) for each in shapes for d in (0.0, 1.5, 3.3)]
     designs.append(Design(10, 2, (0.5, 1.0, 2.0), twins=0.5, shared_absent=True))
     partly_paired = Cell(Design(20, 1), fixed=True, kept=0.7)
-    return [*(Cell(each, fixed=True) for each in designs), partly_paired]
+    independent = [
+        Cell(Design(cases, 1, (d,), correlation=0.5), fixed=True, apart=True)
+        for cases in (4, 10, 30)
+        for d in (0.0, 1.5)
+    ]
+    return [*(Cell(each, fixed=True) for each in designs), partly_paired, *independent]
 
 
 def main() -> None:
     cells = families()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--families", nargs="+", choices=cells, default=["tuned", "new", "fixed"])
-    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--trials", type=int, default=250)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()

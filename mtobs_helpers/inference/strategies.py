@@ -222,7 +222,8 @@ class _Resampled:
             self.value,
             testing_se=float(np.linalg.norm(influence.values)),
             training_variance=float(np.mean(own.training**2)),
-            mirrored_variance=float(own.mirrored.var()),
+            # What moves both members of a pair alike grows with the square of the step.
+            mirrored_variance=float(own.mirrored.var()) / STEP**2,
         )
         draws = {identity: errors.with_training(weight) for identity, errors in parts.items()}
         spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)

@@ -109,7 +109,7 @@ class TrainingNoise:
         training_variance : float
             The variance of the training part of the errors.
         mirrored_variance : float
-            That of the mirrored pairs' means, on the same scale.
+            That of the mirrored pairs' means, for a step of one.
 
         Returns
         -------
