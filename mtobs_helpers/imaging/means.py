@@ -34,6 +34,16 @@ class ClassMeans:
         self._sums[truth][inside] += values
         self._squares[truth][inside] += values**2
 
+    def window(self, shape: tuple[int, int], corner: tuple[int, int]) -> "ClassMeans":
+        """Return a part of these means, which may reach beyond them."""
+        part = ClassMeans(shape)
+        source, inside = overlap(self.shape, shape, corner)
+        part._zero = self._zero
+        part._counts[:, *inside] = self._counts[:, *source]
+        part._sums[:, *inside] = self._sums[:, *source]
+        part._squares[:, *inside] = self._squares[:, *source]
+        return part
+
     @property
     def images(self) -> tuple[int, int]:
         """The numbers of absent and present images."""

@@ -1,5 +1,6 @@
 """Stream the images that a table names through the channels, opening each file once."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,6 +76,8 @@ def extract_features(
 ) -> Extraction:
     """Read and measure every image of a study."""
     places, files = read_places(cells, design, options), row_files(cells, options)
+    # Rows that name the same files are given the same object, which so identifies them.
+    places.design["files"] = [id(files[row]) for row in places.design["row"]]
     by_file: dict[ImageFile, list[Use]] = defaultdict(list)
     for use in _uses(places.design, files):
         for file in files[use.row]:
@@ -87,7 +90,7 @@ def extract_features(
     sources: dict[object, int] = {}
     records = []
     for file in tqdm(by_file, "Reading", unit="file", leave=False, disable=not progress):
-        identity = file.path.resolve(), file.array_name
+        identity = os.path.normpath(file.path), file.array_name
         for use, index in _measure_file(cells, file, by_file[file], measurer):
             source = sources.setdefault((identity, index), len(sources))
             named = files[use.row]
@@ -212,7 +215,7 @@ def _measure_file(
 
 
 def _without_slice(use: Use) -> Use:
-    return replace(use, place=replace(use.place, z=None))
+    return use if use.place.z is None else replace(use, place=replace(use.place, z=None))
 
 
 def _counted_backwards(images: OpenImages, orientations: Orientations) -> bool:

@@ -81,7 +81,7 @@ class StudyMeasurer:
         plane = values[len(values) // 2]
         if group not in self.previews.of:
             self.previews.start(group, plane, frame.centre, frame.channels, region)
-        self.previews.add(group, use.truth, plane, frame.centre, (slab, use.row))
+        self.previews.add(group, use.truth, plane, frame.centre, (slab, use.truth))
 
     def _queue(self, group: tuple[str, str], frame: Frame, patch: Floats) -> Region:
         """Hand a patch to the measurer, and return the region that the channels cover."""

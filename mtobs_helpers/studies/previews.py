@@ -14,6 +14,7 @@ from .places import GROUP
 
 #: The side of the pictures that show what lies around a signal.
 PREVIEW_SIDE = 65
+_WINDOW = (PREVIEW_SIDE, PREVIEW_SIDE)
 #: Whole images are averaged in blocks, so that all of a study's means have about this many pixels.
 _WHOLE_PIXELS = 3_000_000
 #: Backgrounds differ clearly from this many standard errors.
@@ -34,9 +35,11 @@ class WholeMeans:
 
     def add(self, truth: int, image: Floats) -> None:
         """Count one more image."""
-        rows, columns = (side // self.block for side in image.shape)
-        blocks = image[: rows * self.block, : columns * self.block]
-        self.means.add(truth, blocks.reshape(rows, self.block, columns, -1).mean(axis=(1, 3)))
+        if self.block > 1:
+            for _ in range(2):
+                whole_blocks = image[: len(image) // self.block * self.block]
+                image = whole_blocks.reshape(-1, self.block, image.shape[1]).mean(axis=1).T
+        self.means.add(truth, image)
 
     def position(self, pixel: float) -> float:
         """Return where a row or column of the images is among the blocks."""
@@ -49,8 +52,9 @@ class Preview:
 
     Attributes
     ----------
-    around : ClassMeans
-        Of the surroundings, with each image's centre on the middle pixel.
+    around : ClassMeans or None
+        Of the surroundings, with each image's centre on the middle pixel. It is None if they can
+        be cut out of `whole`.
     whole : WholeMeans or None
         Of the whole images, if the signal is at the same place in all.
     centre : (float, float)
@@ -63,7 +67,7 @@ class Preview:
         The mean value along the border of each absent and each present image's surroundings.
     """
 
-    around: ClassMeans
+    around: ClassMeans | None
     whole: WholeMeans | None
     centre: tuple[float, float]
     size: float | None
@@ -72,23 +76,30 @@ class Preview:
     borders: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
 
     @property
+    def surroundings(self) -> ClassMeans:
+        """The means around the signal."""
+        if self.around is not None:
+            return self.around
+        assert self.whole is not None
+        return self.whole.means.window(_WINDOW, _corner(self.centre))
+
+    @property
     def means(self) -> Floats:
         """The mean absent and present surroundings; NaN beyond the images' edges."""
-        return self.around.means
+        return self.surroundings.means
 
     @property
     def difference(self) -> Floats:
         """The mean present surroundings minus the mean absent ones, smoothed."""
-        return self.around.difference(smoothing_for(self.size))
+        return self.surroundings.difference(smoothing_for(self.size))
 
     @property
     def channels(self) -> Floats:
         """The channels in the middle slice, on the pixels of the surroundings."""
-        window = (PREVIEW_SIDE, PREVIEW_SIDE)
-        source, inside = overlap(self.region.shape[1:], window, _corner(self.region.centre[1:]))
+        source, inside = overlap(self.region.shape[1:], _WINDOW, _corner(self.region.centre[1:]))
         rows = range(source[0].start, source[0].stop)
         values = self.channel_set.over(self.region, rows) * self.region.visible(rows)
-        channels = np.zeros((len(values), *window))
+        channels = np.zeros((len(values), *_WINDOW))
         channels[:, *inside] = values[:, self.region.shape[0] // 2, :, source[1]]
         return channels
 
@@ -108,7 +119,7 @@ class Preview:
         """Look for the signal. `neighbours` are the other lesions of the condition."""
         if self.whole is None:
             middle = np.subtract(self.centre, _corner(self.centre)).tolist()
-            return sight(self.around, (middle[0], middle[1]), self.size)
+            return sight(self.surroundings, (middle[0], middle[1]), self.size)
         whole = self.whole
 
         def among_blocks(lesion: Preview) -> tuple[float, float, float | None]:
@@ -133,9 +144,9 @@ class Previews:
 
     def __init__(self, design: pd.DataFrame) -> None:
         self.of: dict[tuple[str, str], Preview] = {}
-        #: For each sub-ensemble with one place, its rows. Those with the same rows share means.
+        #: For each sub-ensemble with one place, its files. Those with the same share means.
         self._rows = {
-            group: hash(tuple(rows["row"]))
+            group: hash((*rows["files"], *rows["truth"]))
             for group, rows in design.groupby(GROUP)
             if len(rows[["y", "x", "z"]].drop_duplicates()) == 1
         }
@@ -164,7 +175,7 @@ class Previews:
                 self._wholes[key] = WholeMeans(ClassMeans(shape), block)
             whole = self._wholes[key]
         size = region.size and region.size / sqrt(region.step[1] * region.step[2])
-        around = ClassMeans((PREVIEW_SIDE, PREVIEW_SIDE))
+        around = None if whole and whole.block == 1 else ClassMeans(_WINDOW)
         self.of[group] = Preview(around, whole, centre, size, channels, region)
 
     def add(
@@ -177,10 +188,11 @@ class Previews:
     ) -> None:
         """Count an image. `identity` keeps one that serves several sites from counting twice."""
         preview = self.of[group]
-        preview.around.add(truth, plane, _corner(centre))
-        near = plane[overlap(plane.shape, preview.around.shape, _corner(centre))[0]]
+        if preview.around is not None:
+            preview.around.add(truth, plane, _corner(centre))
+        near = plane[overlap(plane.shape, _WINDOW, _corner(centre))[0]]
         border = np.concatenate([near[0], near[-1], near[:, 0], near[:, -1]])
-        preview.borders[truth].append(border.mean())
+        preview.borders[truth].append(border.sum() / len(border))
         if identity != self._last:
             self._last, self._last_added = identity, set()
         if preview.whole is not None and preview.whole not in self._last_added:

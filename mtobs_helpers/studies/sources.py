@@ -2,7 +2,6 @@
 
 import glob
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from ..imaging.image import Image
@@ -28,28 +27,26 @@ def row_files(cells: Cells, options: ReadOptions) -> list[dict[ImageFile, str]]:
             raise cells.error(row, "slice", "a stack has no slice; clear it, or say 'volume'")
         key = (name, *settings.values())
         if key not in known:
-            template = _checked(cells, row, settings)
             paths = _matches(cells.folder, name.replace("\\", "/"))
             if not paths:
                 problem = f"no file matches {name!r}; patterns start from the table's folder"
                 raise cells.error(row, "image", problem)
-            known[key] = {replace(template, path=path): text for path, text in paths.items()}
+            known[key] = {_file(cells, row, path, settings): text for path, text in paths.items()}
         rows.append(known[key])
     return rows
 
 
-def _checked(cells: Cells, row: int, settings: dict[str, str]) -> ImageFile:
-    for column, value in settings.items():
-        try:
-            ImageFile(Path(), **{column: value})
-        except ValueError as error:
-            raise cells.error(row, column, str(error)) from None
-    return ImageFile(Path(), **settings)
+def _file(cells: Cells, row: int, path: Path, settings: dict[str, str]) -> ImageFile:
+    try:
+        return ImageFile(path, **settings)
+    except ValueError as error:
+        column = next((name for name in FILE_COLUMNS if f"the {name} " in str(error)), "image")
+        raise cells.error(row, column, str(error)) from None
 
 
 def _matches(folder: Path, name: str) -> dict[Path, str]:
     """Return the one file of that name, or else those that match it, with numbers in order."""
-    if (folder / name).exists() or not re.search(r"[*?]|\[.+\]", name):
+    if not re.search(r"[*?]|\[.+\]", name) or (folder / name).exists():
         return {folder / name: ""}
     # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
     names = glob.iglob(name, root_dir=folder, recursive=True)  # noqa: PTH207

@@ -293,6 +293,19 @@ def test_the_signal_is_sought_where_stated(tmp_path, stated, height, verdict):
         assert "as stated" in repr(study)
 
 
+@pytest.mark.parametrize("whole_pixels", [3_000_000, 1000], ids=["whole", "in blocks"])
+def test_the_pictures_are_the_plain_means(tmp_path, monkeypatch, whole_pixels):
+    monkeypatch.setattr("mtobs_helpers.studies.previews._WHOLE_PIXELS", whole_pixels)
+    absent, present = two_classes(count=10, side=64, centre=(20, 40), height=3)
+    table = stacks(tmp_path, absent + 500, present + 500, row=40, column=20, size=6)
+    study = mt.evaluate(table, channel_count=2)
+    mean, _, _ = study.pictures("", "all")
+    np.testing.assert_allclose(mean[:56, 12:], 500 + present.mean(axis=0)[8:, :53])
+    assert np.isnan(mean[56:]).all()
+    (check,) = study.signal_checks().itertuples()
+    assert (check.down, check.across) == pytest.approx((-20, 20), abs=1.5)
+
+
 def test_classes_whose_backgrounds_differ_are_pointed_out(tmp_path):
     absent, present = two_classes()
     study = mt.evaluate(stacks(tmp_path, absent, present - 0.5, row=12, column=20))
