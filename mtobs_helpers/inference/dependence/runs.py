@@ -32,7 +32,7 @@ def _without_steps(series: list[Floats]) -> list[Floats]:
     come from different patients or scans, and those steps stay.
     """
     fits = [serial.steps(points) for points in series]
-    if len(series) > 1 and all(np.ptp(fit, axis=0).any() for fit in fits):
+    if len(series) > 1 and all(fit.any() for fit in fits):
         a, b, *fitted = (
             each[np.linspace(0, len(each) - 1, 200).astype(int)].ravel()
             for each in (*series[:2], *fits[:2])
@@ -126,14 +126,27 @@ def _without_common_drift(series: list[Floats]) -> list[Floats]:
 
 
 def fading(bundle: Bundle, stride: int) -> Floats:
-    """Return the correlation of images 1, 2, ... places apart, until it has died out."""
-    values = serial.correlations(_flat([_without_common_drift(series) for series in bundle]))
+    """Return the correlation of images 1, 2, ... places apart, until it has died out.
+
+    It is measured while it stands out from its own error, and then goes on falling at that rate.
+    """
+    series = _flat([_without_common_drift(each) for each in bundle])
+    values = np.maximum(serial.correlations(series), 0)
     peaks = values[stride - 1 :: stride]
     # One low value may be noise, so the next few must be low too.
-    ahead = np.convolve(peaks, np.full(4, 0.25))[3:]
-    floor = np.clip(max(peaks[0], ahead[0]) / 3, _FADED / 5, _FADED)
-    faded = np.flatnonzero(np.maximum(peaks, ahead) < floor)
-    return np.maximum(values[: stride * max(1, faded[0])] if len(faded) else values, 0)
+    height = np.maximum(peaks, np.convolve(peaks, np.full(4, 0.25))[3:])
+    floor = np.clip(height[0] / 3, _FADED / 5, _FADED)
+    # Bartlett's standard error of a correlation beyond each lag.
+    error = np.sqrt((1 + 2 * np.cumsum(peaks**2)) / sum(points.size for points in series))
+    lost = np.flatnonzero(height < np.maximum(floor, np.minimum(2.5 * error, height[0] / 3)))
+    if len(lost) == 0 or len(peaks) < 2:
+        return values
+    end = max(1, lost[0])
+    middle = (end - 1) // 2
+    rate = min(1, height[end] / max(height[middle], floor)) ** (1 / (end - middle))
+    tail = np.zeros((end, stride))
+    tail[:, -1] = height[end] * rate ** np.arange(end)
+    return np.concatenate([values[: stride * end], tail[tail[:, -1] >= floor].ravel()])
 
 
 def largest(correlations: list[Floats]) -> Floats:

@@ -104,6 +104,8 @@ def steps(points: Floats) -> Floats:
         if gains[k] < 1.5 * (dimensions + 3 * np.sqrt(dimensions) + 6) * left / points.size:
             break
         parts[k : k + 1] = np.split(parts[k], [places[k]])
+    if len(parts) == 1:
+        return np.zeros_like(points)
     levels = [part.mean(axis=0) - points.mean(axis=0) for part in parts]
     return np.repeat(levels, [len(part) for part in parts], axis=0)
 
