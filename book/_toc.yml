@@ -45,6 +45,7 @@ parts:
       - file: book/manual/images
       - file: book/manual/simulation
       - file: book/manual/methods
+      - file: book/manual/intervals
       - file: book/manual/fully-trained
       - file: book/manual/dose
       - file: book/manual/fda-ct
