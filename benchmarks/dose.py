@@ -60,6 +60,7 @@ class Study:
     def analyse(self, rng: np.random.Generator) -> tuple[Mapping, Mapping]:
         """Return the results of the new system and of the reference, by dose."""
         ensembles = self.sample(rng)
+        results: Mapping
         if self.held_out:
             results = mt.sweep(ensembles, names=("system", "dose"), resamples=60, rng=rng).results
         else:
@@ -69,7 +70,7 @@ class Study:
 
 
 def trials(study: Study, count: int) -> pd.DataFrame:
-    """Return a row for each simulated study."""
+    """Return a row for each simulated study. Its value can be a bound, or 0 if undetermined."""
     rng = np.random.default_rng(zlib.crc32(repr(study).encode()))
     rows = []
     for _ in range(count):
@@ -120,8 +121,7 @@ def main() -> None:
             print(
                 f"covers {covers:.3f}{' ' if 0.92 <= covers <= 0.99 else '!'} "
                 f"overstates {rows['overstates'].mean():.3f}  "
-                f"both ends {rows['both ends'].mean():.2f}  "
-                f"median {rows['value'].median():.2f}  {changed}",
+                f"both ends {rows['both ends'].mean():.2f}  {changed}",
                 flush=True,
             )
 
