@@ -36,6 +36,7 @@ class Plan:
     width : float
         The wanted width of the AUC's 95% interval, from end to end.
     pilot_cases : int
+        The cases that the pilot has.
     pilot : Estimate
         The pilot's own AUC.
     low, high : int
@@ -179,10 +180,12 @@ def plan_comparison(
     power : float, default 0.8
         The wanted chance of detecting it.
     strategy : {"pooled", "averaged"}
+        How the sub-ensembles are combined. By default, pooled.
 
     Returns
     -------
     ComparisonPlan
+        The number of cases.
 
     Raises
     ------

@@ -126,7 +126,7 @@ def auc_by_case(
         A score for each row of `ensemble`.
     ensemble : Ensemble
         Gives their truth, sub-ensemble and case.
-    resamples, rng
+    resamples, rng : int, optional
         They have no effect, since the interval is computed and not drawn.
 
     Returns

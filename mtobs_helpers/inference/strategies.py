@@ -61,8 +61,14 @@ def strategy_aucs(
     ----------
     ensemble : Ensemble
         The images.
-    observer, folds, prewhiten, sharing
-        As in `compare_strategies`.
+    observer : classifier, optional
+        As in `compare_strategies`. By default the ensemble's own, or the linear discriminant.
+    folds : int, optional
+        Hold the cases out in this many groups.
+    prewhiten : bool, default True
+        As in `LinearDiscriminant`.
+    sharing : float, default 0
+        As in `LinearDiscriminant`.
 
     Returns
     -------

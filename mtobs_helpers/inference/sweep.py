@@ -117,8 +117,10 @@ class Sweep:
 
         Parameters
         ----------
-        strategy, subensemble
-            As in `covariance`.
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+        subensemble : label, optional
+            Take the AUC of this sub-ensemble alone.
 
         Returns
         -------
@@ -223,8 +225,18 @@ def sweep(
         The keys are the settings: single labels, or tuples with one entry for each of `names`.
     names : sequence of str, default ("setting",)
         What the parts of a setting are called.
-    observer, folds, resamples, prewhiten, sharing, rng
-        As in `compare_strategies`. Scores need none of them.
+    observer : classifier, optional
+        As in `compare_strategies`. By default the ensemble's own, or the linear discriminant.
+    folds : int, optional
+        Hold the cases out in this many groups.
+    resamples : int, default 200
+        How many times to train again at each setting.
+    prewhiten : bool, default True
+        As in `LinearDiscriminant`.
+    sharing : float, default 0
+        As in `LinearDiscriminant`.
+    rng : int or numpy.random.Generator, default 0
+        Draws the resamples. Scores need none of the arguments from `observer` to this one.
     progress : bool, default False
         Show a progress bar.
 

@@ -19,12 +19,14 @@ def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = N
     Parameters
     ----------
     channels : array_like of shape (channels, rows, columns)
+        The channels to combine.
     eye_peak : float, optional
         Filter both the image and the template by an eye that peaks here, in cycles per pixel.
 
     Returns
     -------
     ndarray of shape (channels, rows, columns)
+        The combinations, for `apply_channels`.
     """
     channels = finite_array(channels, "channels", 3)
     shape = channels.shape[1:]
@@ -50,6 +52,7 @@ def with_internal_noise(ensemble: Ensemble, level: float, *, rng: Seed = 0) -> E
     Parameters
     ----------
     ensemble : Ensemble
+        The images.
     level : float
         The noise's variance over the feature's signal-absent variance in the sub-ensemble.
     rng : int or numpy.random.Generator, default 0

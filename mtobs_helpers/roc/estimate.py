@@ -53,8 +53,10 @@ class Difference(Estimate):
 
     Attributes
     ----------
+    value, se, low, high : float
+        The difference, its standard error and its 95% interval, as in `Estimate`.
     p_value : float
-        The two-sided p-value for no difference. `Estimate` has the other attributes.
+        The two-sided p-value for no difference.
     """
 
     p_value: float

@@ -40,6 +40,7 @@ class Evaluation:
     aucs : Results
         All estimates; `results` and `differences` list them.
     internal_noise, sharing : float
+        As given to `evaluate`.
     seed : int
         As given to `evaluate`.
     """
@@ -305,7 +306,9 @@ class Evaluation:
         Parameters
         ----------
         condition : str
+            One of the keys of `ensembles`.
         subensemble : label
+            The sub-ensemble whose signal to show.
 
         Returns
         -------

@@ -38,6 +38,7 @@ class Reading:
     name : str
         The table's file, or "the table" for a DataFrame.
     options : ReadOptions
+        How it was read.
     kind : {"features", "scores", "images"}
         What its rows hold.
     ensembles : dict of Ensemble

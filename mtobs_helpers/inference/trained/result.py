@@ -78,6 +78,7 @@ class TrainedEstimates:
         Parameters
         ----------
         strategy : {"pooled", "averaged"}
+            How the sub-ensembles are combined. By default, pooled.
         subensemble : label, optional
             Take this sub-ensemble's curve and not the strategy's.
 
@@ -96,6 +97,7 @@ class TrainedEstimates:
         Parameters
         ----------
         strategy : {"pooled", "averaged"}
+            How the sub-ensembles are combined. By default, pooled.
         subensemble : label, optional
             Take this sub-ensemble's estimate and not the strategy's.
 
@@ -125,6 +127,7 @@ class TrainedEstimates:
         other : same type as this
             The two are paired through the case labels that they share: all, some or none.
         strategy : {"pooled", "averaged"}
+            How the sub-ensembles are combined. By default, pooled.
         subensemble : label, optional
             Compare this sub-ensemble and not the strategy.
 
