@@ -41,3 +41,13 @@ def test_labels_are_not_read_as_mathematics():
 def test_values_that_make_no_map_are_refused(values):
     with pytest.raises(ValueError, match="one number for each pair"):
         plots.setting_map(values, Figure().subplots())
+
+
+def test_a_sweeps_rows_make_a_map_that_takes_a_colour_bar():
+    flags = {"optimum": VALUES == 0.9, "not_worse": VALUES > 0.89, "near_optimal": VALUES > 0.89}
+    rows = pd.DataFrame({"auc": VALUES, **flags}).rename_axis(["iteration", "cutoff"]).reset_index()
+    figure = Figure()
+    ax = figure.subplots()
+    bar = figure.colorbar(plots.auc_map(rows, "iteration", "cutoff", ax), ax=ax)
+    assert (bar.vmin, bar.vmax) == (0.6, 0.9)
+    assert [line.get_xydata().tolist() for line in ax.lines] == [[[0.5, 1.5]], [[1.5, 1.5]]]
