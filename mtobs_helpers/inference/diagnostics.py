@@ -155,7 +155,12 @@ def class_covariances(ensemble: Ensemble) -> Floats:
 
 
 def _covariances(features: Floats, truth: Ints) -> Floats:
-    return np.array([np.atleast_2d(np.cov(features[truth == t], rowvar=False)) for t in (0, 1)])
+    covariances = []
+    for label in (0, 1):
+        own = features[truth == label]
+        residuals = own - own.sum(axis=0) / len(own)
+        covariances.append(residuals.T @ residuals / (len(own) - 1))
+    return np.array(covariances)
 
 
 def _reshuffled_classes(part: Ensemble, generator: np.random.Generator) -> Ints:

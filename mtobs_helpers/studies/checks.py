@@ -1,6 +1,7 @@
 """Checks on a study: are the signals where stated, and do the observer's assumptions hold?"""
 
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -32,17 +33,19 @@ def signal_checks(reading: Reading) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
 
 
-def assumption_checks(ensembles: dict[str, Ensemble], seed: int) -> pd.DataFrame:
-    """Return the table of `Evaluation.assumption_checks`."""
+def assumption_checks(
+    ensembles: dict[str, Ensemble], seed: int, most: int | None = None
+) -> pd.DataFrame:
+    """Return the table of `Evaluation.assumption_checks`, or its first rows."""
+    parts = ((name, *part) for name, each in ensembles.items() for part in each.split().items())
     rows = []
-    for condition, ensemble in ensembles.items():
-        for label, part in ensemble.split().items():
-            try:
-                found = diagnose(part, rng=seed)
-                outcome = [*found[_ASSUMPTIONS].iloc[0], verdicts(found).iloc[0]]
-            except ValueError as error:
-                outcome = [np.nan, np.nan, np.nan, f"Not checked: {error}."]
-            rows.append([condition, label, *outcome])
+    for condition, label, part in islice(parts, most):
+        try:
+            found = diagnose(part, rng=seed)
+            outcome = [*found[_ASSUMPTIONS].iloc[0], verdicts(found).iloc[0]]
+        except ValueError as error:
+            outcome = [np.nan, np.nan, np.nan, f"Not checked: {error}."]
+        rows.append([condition, label, *outcome])
     return pd.DataFrame(rows, columns=["condition", "subensemble", *_ASSUMPTIONS, "verdict"])
 
 

@@ -18,6 +18,7 @@ class Doses:
     """Dose curves and reductions in the measure that is quoted, each computed once."""
 
     aucs: Results
+    _curves: dict[Hashable, dict[str, DoseCurve]] = field(default_factory=dict)
     _reductions: dict[tuple[str, str, Hashable], DoseReduction] = field(default_factory=dict)
 
     @cached_property
@@ -56,7 +57,11 @@ class Doses:
     def curves(self, subensemble: Hashable = None) -> dict[str, DoseCurve]:
         """Return each system's curve."""
         label = self._label(subensemble)
-        return {name: dose_curve(self._at_doses(name), subensemble=label) for name in self.systems}
+        if label not in self._curves:
+            self._curves[label] = {
+                name: dose_curve(self._at_doses(name), subensemble=label) for name in self.systems
+            }
+        return dict(self._curves[label])
 
     def reduction(self, new: str, reference: str, subensemble: Hashable = None) -> DoseReduction:
         """Return what one system saves against another."""

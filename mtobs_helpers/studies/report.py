@@ -14,9 +14,12 @@ from matplotlib.figure import Figure
 
 from ..plots.style import STYLE
 from . import figures, pictures, tables
+from .checks import assumption_checks
 from .evaluation import Evaluation
 from .outputs import FIGURES, PAGE, TABLES, claim_report_folder, figure_file
 
+#: The assumptions are checked in at most this many sub-ensembles, which takes about a second.
+_MOST_CHECKED = 60
 #: Text stays text, for a drawing program to edit, and the same figure gives the same file.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
 
@@ -90,6 +93,8 @@ def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
     )
     aucs, reading = study.aucs, study.reading
     linear = reading.kind != "scores" and not reading.options.known_signal
+    best_first = {name: study.ensembles[name] for name in study.ranking() if linear}
+    checked = assumption_checks(best_first, study.seed, most=_MOST_CHECKED)
     return environment.get_template("report.html.j2").render(
         title=reading.path.name,
         answer=study.answer(),
@@ -108,7 +113,8 @@ def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
         read=repr(reading).splitlines(),
         counts=tables.counts(reading),
         signals=tables.signals(study.signal_checks(), reading.options.units),
-        assumptions=tables.assumptions(study.assumption_checks()) if linear else [],
+        assumptions=tables.assumptions(checked) if linear else [],
+        all_checked=len(checked) == len(aucs.designs) * max(len(aucs.subensembles), 1),
         methods=study.methods(),
         files=files,
     )
