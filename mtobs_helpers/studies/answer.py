@@ -33,7 +33,7 @@ def which_to_quote(aucs: Results) -> str:
             "The scores were used as they are" if aucs.scored else "This observer learns nothing"
         )
         return f"{source}, so there is one AUC, and it is the one to quote."
-    cases = spanning(min(design.cases_per_class) for design in aucs.designs.values())
+    cases = spanning(n for each in aucs.designs.values() for n in each.cases_per_cell.ravel())
     if aucs.quoted == "fully_trained":
         gaps = [
             aucs.estimate(name, "fully_trained").value - aucs.estimate(name, "pooled").value
@@ -44,7 +44,7 @@ def which_to_quote(aucs: Results) -> str:
         side += " on average" if len(gaps) > 1 else ""
         return (
             "Quote the fully trained AUC, which is the observer's own; the held-out AUC, here "
-            f"{side}, is that of a template learnt from only {cases} cases a class."
+            f"{side}, is that of a template learnt from {cases} cases a class."
         )
     name, reason = next(iter(aucs.why_not_trained.items()))
     reason = reason.partition("; quote")[0]
@@ -90,10 +90,11 @@ def _best_condition(aucs: Results) -> list[str]:
         )
     if len(aucs.designs) > 2:
         others = len(aucs.near_optimal()) - 1
+        near = f"{others} others are" if others > 1 else f"{others or 'no'} other is"
         found.append(
-            f"{counted(others, 'other condition')} {'is' if others == 1 else 'are'} within "
-            f"{IMPORTANT_AUC} of it, and having been picked as the best of {len(aucs.designs)} "
-            f"flatters its AUC by about {number(aucs.optimism())}."
+            f"It is significantly better than {(own['p_adjusted'] < LEVEL).sum() or 'none'} of the "
+            f"{len(own)} that it was compared with, and {near} within {IMPORTANT_AUC} of it. Being "
+            f"the best of {len(aucs.designs)} flatters its AUC by about {number(aucs.optimism())}."
         )
     return found
 
@@ -156,7 +157,7 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
     """Return what casts doubt on the answer."""
     found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
     found += [*_unequal_backgrounds(reading), *_perhaps_dark(reading, aucs)]
-    sizes = {tuple(design.cases_per_class) for design in aucs.designs.values()}
+    sizes = {design.cases_per_cell.tobytes() for design in aucs.designs.values()}
     if aucs.quoted == "pooled" and not aucs.untrained and len(sizes) > 1:
         found.append(
             "The conditions have different numbers of cases. A held-out AUC rises with them, so "

@@ -1,5 +1,6 @@
 """Figures of a study's results. Each function draws an `Evaluation` on an empty Figure."""
 
+import textwrap
 from math import ceil
 from typing import Literal
 
@@ -29,6 +30,12 @@ def short(label: object) -> str:
     return text if len(text) <= 34 else f"{text[:16]}…{text[-16:]}"
 
 
+def _title(label: object) -> str:
+    """Return the title of a sub-ensemble's panel, which is half as wide as the figure."""
+    text = f"sub-ensemble {label}" if isinstance(label, int) else short(label)
+    return plots.literal(textwrap.fill(text, 20))
+
+
 def ranking(study: Evaluation, figure: Figure) -> None:
     """Draw each condition's AUC with its interval, beside the held-out one if that differs."""
     aucs, names = study.aucs, _shown_conditions(study)
@@ -49,7 +56,7 @@ def by_subensemble(study: Evaluation, figure: Figure) -> None:
     figure.set_size_inches(WIDTH + 0.6, 0.5 + rows * (0.5 + 0.2 * len(names)))
     for ax, label in zip(_panels(figure, len(labels)), labels):
         _intervals(study, names, label, ax)
-        ax.set(title=plots.literal(f"sub-ensemble {short(label)}"), xlabel="")
+        ax.set(title=_title(label), xlabel="")
     figure.supxlabel(f"{aucs.name(aucs.quoted)}, with 95% interval", fontsize="medium")
 
 
@@ -61,7 +68,10 @@ def _shown_conditions(study: Evaluation) -> list[str]:
 def _intervals(study: Evaluation, names: list[str], label: object, ax: Axes) -> None:
     estimates = {name: study.aucs.estimate(name, study.measure, label) for name in names}
     plots.intervals(estimates, ax, [plots.COLOURS["pooled"]] * len(names))
-    ax.set_yticklabels([plots.literal(short(name)) for name in names])
+    shown = [short(name) for name in names]
+    if len(set(shown)) < len(shown):  # they differ only in what was cut out
+        shown = [textwrap.fill(name, 45) for name in names]
+    ax.set_yticklabels(map(plots.literal, shown), fontsize="small" if len(names) > 8 else "medium")
 
 
 def _panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
@@ -94,7 +104,7 @@ def dose_by_subensemble(
     axes = _panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
         plots.dose_curves(study.dose_curves(label), ax, measure=measure, dose_label=name)
-        ax.set_title(plots.literal(f"sub-ensemble {short(label)}"))
+        ax.set_title(_title(label))
     for ax in axes[:-2]:
         ax.set_xlabel("")
     for ax in axes[1::2]:

@@ -20,12 +20,12 @@ def interval(low: float, high: float, digits: int = 3, *, signed: bool = False) 
 
 def p_value(p: float) -> str:
     """Write a p-value, never as 0.000."""
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def p_clause(p: float) -> str:
     """Write "p = 0.020" or "p < 0.001"."""
-    return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def spanning(values: Iterable[float], form: str = "g") -> str:
