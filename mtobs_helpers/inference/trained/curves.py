@@ -34,7 +34,7 @@ class Curve:
 
     def at(self, deviates: ArrayLike) -> Floats:
         """Return the d' at these deviates."""
-        return np.sqrt(np.interp(deviates, self.deviates, self.squares))
+        return np.sqrt(np.interp(np.asarray(deviates, float), self.deviates, self.squares))
 
     def deviate(self, d_prime: ArrayLike) -> Floats:
         """Return the deviate of each d'."""

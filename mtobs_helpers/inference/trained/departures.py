@@ -63,7 +63,7 @@ def shape_evidence(scores: Floats, truth: Ints) -> float:
 def _twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
     """The sum of the products of each case's two residuals, over its SD for unrelated images."""
     dof, channels = len(truth) - 2, residuals.shape[1]
-    pairs = np.count_nonzero(np.bincount(case) == 2)
+    pairs = int(np.count_nonzero(np.bincount(case) == 2))
     if pairs < 2:
         return 0.0
     both = np.zeros((case.max() + 1, 2, channels))

@@ -90,9 +90,10 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
         cases, case = np.unique(ensemble.case_index[rows], return_inverse=True)
         truth = ensemble.truth[rows]
         measured = separation(ensemble.features[rows], truth, case, where)
-        terms = np.bincount(2 * case + truth, measured.influence, minlength=2 * len(cases))
+        terms = np.zeros((len(cases), 2))
+        np.add.at(terms, (case, truth), measured.influence)
         separations.append(measured)
-        influences.append(Influence(cases, terms.reshape(-1, 2), measured.tied))
+        influences.append(Influence(cases, terms, measured.tied))
 
     tied = any(each.tied for each in separations)
     parts = [

@@ -57,7 +57,8 @@ def weighted_sum(influences: Sequence[Influence], weights: Floats) -> Influence:
         np.concatenate([each.cases for each in influences]), return_inverse=True
     )
     weighted = np.concatenate([weight * each.terms for each, weight in zip(influences, weights)])
-    terms = np.column_stack([np.bincount(position, column) for column in weighted.T])
+    terms = np.zeros((len(cases), 2))
+    np.add.at(terms, position, weighted)
     return Influence(cases, terms, any(each.tied for each in influences))
 
 
@@ -96,7 +97,7 @@ def correlation(first: Influence, second: Influence, match: Ints) -> Correlation
     first, second = first.standardised(tied=tied), second.standardised(tied=tied)
     products = first.independent[shared] * second.independent[match[shared]]
     value = float(np.clip(products.sum(), -1, 1))
-    by_count = max(np.count_nonzero(products), 1) / (first.count * second.count)
+    by_count = max(int(np.count_nonzero(products)), 1) / (first.count * second.count)
     # If a few cases outweigh the rest, as those of a small class do, they count as fewer.
-    by_size = (products**2).sum() / (1 + 2 * value**2)
-    return Correlation(value, float(1 / max(by_count, by_size)))
+    by_size = float((products**2).sum()) / (1 + 2 * value**2)
+    return Correlation(value, 1 / max(by_count, by_size))

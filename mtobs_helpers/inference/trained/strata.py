@@ -129,7 +129,7 @@ def _denominator(variances: Floats, dofs: Floats, channels: int) -> tuple[float,
     else:
         fitted = taken(optimize.brentq(lambda s: dofs @ taken(s) - (channels - 1), -20, 100))
         left = variances * (1 - fitted)
-        widening = 1 / (1 - dofs @ fitted**2 / (channels - 1))
+        widening = 1 / (1 - float(dofs @ fitted**2) / (channels - 1))
     mean = float(dofs @ left)
     return mean, float(mean**2 / (widening * dofs @ left**2))
 
