@@ -143,7 +143,9 @@ def test_conditions_are_ranked_and_compared(tmp_path, design):
     weaker = TABLE.assign(ch1=TABLE["ch1"] - 0.3 * TABLE["truth"], condition="B")
     table = pd.concat([weaker, TABLE.assign(condition="A").sample(frac=1, random_state=0)])
     if design == "unpaired":
-        table = table.sort_index().drop(columns="case")
+        table = table.drop(columns="case")
+        others = mt.ring_mixture([0.5, 1]).sample(12, rng=1)  # twins would be found
+        table.loc[table["condition"] == "B", ["ch1", "ch2"]] = others.features
     table.to_csv(tmp_path / "t.csv")
     result = mt.evaluate(tmp_path / "t.csv")
     (row,) = result.comparisons().itertuples()
@@ -169,4 +171,4 @@ def test_what_may_be_an_oversight_is_pointed_out(tmp_path):
     TABLE.drop(index=0).assign(case="").to_csv(tmp_path / "t.csv", index=False)
     told = repr(mt.read_table(tmp_path / "t.csv"))
     assert "Ignored columns: 'case'" in told
-    assert "if any images are twins" in told
+    assert "i-th images of each group form case i" in told
