@@ -13,7 +13,7 @@ from ..roc.binormal import fit_binormal
 from ..roc.empirical import weighted_auc
 from ..roc.estimate import Estimate
 from ..scores import Scores
-from ..validation import Floats, Ints, Seed, scores_and_truth
+from ..validation import Floats, Ints, Seed, require_type, scores_and_truth
 from .fixed import compare_scores
 from .strategies import StrategyAucs, strategy_aucs
 
@@ -51,6 +51,8 @@ def split_aucs(training: Ensemble, test: Ensemble, *, sharing: float = 0.0) -> S
     StrategyAucs
         The AUCs on the test images.
     """
+    require_type(training, Ensemble, "training")
+    require_type(test, Ensemble, "test")
     if training.subensemble_labels.tolist() != test.subensemble_labels.tolist():
         raise ValueError("the training and the test images must have the same sub-ensembles")
     every = np.array([t.discriminant(test.features) for t in fit_templates(training, sharing)])
@@ -75,6 +77,7 @@ def scheme_aucs(ensemble: Ensemble, scheme: Scheme, *, rng: Seed = 0) -> Strateg
     StrategyAucs
         The AUCs.
     """
+    require_type(ensemble, Ensemble, "ensemble")
     if scheme == "resubstitution":
         return split_aucs(ensemble, ensemble)
     if scheme == "half and half":
@@ -100,6 +103,7 @@ def paper_recipe_aucs(ensemble: Ensemble) -> StrategyAucs:
     StrategyAucs
         The areas under the fitted curves.
     """
+    require_type(ensemble, Ensemble, "ensemble")
     if np.ptp(ensemble.counts[:, 0] / ensemble.counts[:, 1]) > 1e-12:
         raise ValueError("the paper's recipe needs the same prevalence in every sub-ensemble")
     images = ensemble.with_cases(np.arange(len(ensemble)))
@@ -134,5 +138,6 @@ def auc_by_case(
     Estimate
         The AUC with its 95% interval.
     """
+    require_type(ensemble, Ensemble, "ensemble")
     scores, _ = scores_and_truth(scores, ensemble.truth)
     return compare_scores(Scores.of(ensemble, scores)).pooled

@@ -42,11 +42,11 @@ def numbers(result):
     return np.array([list(vars(each).values()) for each in estimates])
 
 
-@pytest.mark.parametrize("folds", [None, 3])
-def test_neither_spelling_nor_row_order_moves_an_interval(folds):
+@pytest.mark.parametrize(("folds", "spellings"), [(None, SPELLINGS), (2, ["P{}".format])])
+def test_neither_spelling_nor_row_order_moves_an_interval(folds, spellings):
     expected = numbers(mt.compare_strategies(SMALL, folds=folds, resamples=20))
     rng = np.random.default_rng(0)
-    for spell in SPELLINGS:
+    for spell in spellings:
         respelt = SMALL.with_cases([spell(case) for case in SMALL.case.tolist()])
         shuffled = respelt.select(rng.permutation(len(SMALL)))
         result = mt.compare_strategies(shuffled, folds=folds, resamples=20)

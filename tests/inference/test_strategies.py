@@ -115,3 +115,17 @@ def test_a_plan_gives_about_the_wanted_width():
     plan = mt.plan_cases(mixture.sample(150), 0.02)
     achieved = mt.compare_strategies(mixture.sample(plan.cases, rng=1), resamples=600).pooled
     assert achieved.high - achieved.low == pytest.approx(0.02, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        mt.paper_recipe_aucs,
+        lambda array: mt.auc_by_case([1, 2], array),
+        lambda array: mt.split_aucs(array, array),
+        lambda array: mt.scheme_aucs(array, "half and half"),
+    ],
+)
+def test_an_array_is_not_an_ensemble(call):
+    with pytest.raises(ValueError, match="must be of type Ensemble"):
+        call(np.zeros((2, 2)))
