@@ -19,7 +19,7 @@ def sentences(aucs: Results, doses: Doses) -> list[str]:
     """Return the answer, ending on the AUC to quote."""
     if len(aucs.designs) == 1:
         found = [_one_condition(aucs)]
-    elif aucs.conditions.dose:
+    elif aucs.conditions.dose and aucs.conditions.levels[aucs.conditions.dose].nunique() > 1:
         found = _dose_sentences(doses) + (_rivalries(aucs) if len(doses.pairs) == 1 else [])
     else:
         found = [*_best_condition(aucs), *_rivalries(aucs)]
@@ -86,9 +86,11 @@ def _best_condition(aucs: Results) -> list[str]:
         which = which.replace(",", " that differs in one factor,") if _crossed(aucs) else which
         found.append(
             f"It {outcome} {which}{rival['against']}: the difference is "
-            f"{_versus(rival, len(differences))}."
+            f"{_versus(rival, len(differences))}.{_at_the_ceiling(aucs, best, rival['against'])}"
         )
-    if len(aucs.designs) > 2:
+    else:
+        found.append("No other condition differs from it in only one factor, so it was not tested.")
+    if len(own) and len(aucs.designs) > 2:
         others = len(aucs.near_optimal()) - 1
         near = f"{others} others are" if others > 1 else f"{others or 'no'} other is"
         found.append(
@@ -99,8 +101,16 @@ def _best_condition(aucs: Results) -> list[str]:
     return found
 
 
+def _at_the_ceiling(aucs: Results, *names: str) -> str:
+    """Give d' where the AUCs are too near 1 to show a difference."""
+    first, second = (aucs.d_prime(name, aucs.quoted)[0] for name in names)
+    if aucs.estimate(names[1], aucs.quoted).value < 0.999 or not np.isfinite(first + second):
+        return ""
+    return f" Their d' are {number(first, 2)} and {number(second, 2)}."
+
+
 def _crossed(aucs: Results) -> bool:
-    return aucs.conditions.levels.shape[1] > 1
+    return bool((aucs.conditions.levels.nunique() > 1).sum() > 1)
 
 
 def _rivalries(aucs: Results) -> list[str]:
@@ -115,6 +125,8 @@ def _rivalries(aucs: Results) -> list[str]:
         if factor in aucs.conditions.numeric and not aucs.conditions.dose:
             continue
         higher, lower = (rows[side].map(levels[factor]) for side in ("condition", "against"))
+        if factor in aucs.conditions.numeric:
+            higher, lower = (f"{factor}=" + side.map("{:.12g}".format) for side in (higher, lower))
         duels = pd.Series(map(frozenset, zip(higher, lower)), rows.index)
         for _, duel in rows.groupby(duels, sort=False):
             found.append(_rivalry(aucs, duel, higher[duel.index], lower[duel.index]))
@@ -122,6 +134,12 @@ def _rivalries(aucs: Results) -> list[str]:
 
 
 def _rivalry(aucs: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Series) -> str:
+    if len(rows) == 1:
+        row, among = rows.iloc[0], len(aucs.pairs)
+        return (
+            f"The {aucs.name(aucs.quoted)} of {row['condition']} minus that of {row['against']} is "
+            f"{_versus(row, among)}."
+        )
     winner = rows["value"].groupby(higher).sum().idxmax()
     loser, won = lower[higher == winner].iloc[0], higher == winner
     gaps, clear = rows["value"].where(won, -rows["value"]), rows["p_adjusted"] < LEVEL
@@ -139,12 +157,12 @@ def _rivalry(aucs: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Ser
 
 
 def _dose_sentences(doses: Doses) -> list[str]:
-    found = []
+    found, called = [], doses.aucs.conditions.called
     for new, reference in doses.pairs[:_MOST_RIVALS]:
         highest = max(doses.systems[reference])
         found.append(
-            f"The dose that {new} saves while matching {reference} at its highest dose "
-            f"({highest:g}) is {doses.reduction(new, reference)}."
+            f"The dose that {called(new)} saves while matching {called(reference)} at its highest "
+            f"dose ({highest:g}) is {doses.reduction(new, reference)}."
         )
     if len(doses.pairs) > _MOST_RIVALS:
         found.append(f"The other {len(doses.pairs) - _MOST_RIVALS} are weaker, and listed below.")

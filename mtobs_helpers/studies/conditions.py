@@ -69,6 +69,14 @@ class Conditions:
             systems.setdefault(system, {})[float(self.levels.loc[name, self.dose])] = name
         return systems
 
+    def called(self, system: str) -> str:
+        """Return a system's name for a sentence, in which a bare number would mean nothing."""
+        others = self.levels.drop(columns=self.dose)
+        if not set(others) & set(self.numeric):
+            return system
+        condition = next(iter(self.systems()[system].values()))
+        return ", ".join(f"{name}={_as_text(others.loc[condition, name])}" for name in others)
+
 
 def find_label(wanted: object, labels: list[Label], what: str) -> Label:
     """Return the label that a user means, in whatever spelling."""
@@ -93,6 +101,8 @@ def read_conditions(cells: Cells, options: ReadOptions) -> tuple[np.ndarray, Con
     ]
     labels = np.array(spelt, dtype=object)[levels.groupby(names, sort=False).ngroup()]
     merged = pd.Series(stated).groupby(labels).transform("first") != stated
+    if dose:
+        merged |= _joins_systems(levels, dose, stated)
     if merged.any():
         problem = "the factors do not tell this condition from another; add 'condition' to them"
         raise cells.error(int(merged.idxmax()), "condition", problem)
@@ -103,6 +113,13 @@ def read_conditions(cells: Cells, options: ReadOptions) -> tuple[np.ndarray, Con
         reference = find_label(options.reference, list(conditions.systems()), "system")
         conditions = replace(conditions, reference=reference)
     return labels, conditions
+
+
+def _joins_systems(levels: pd.DataFrame, dose: str, stated: np.ndarray) -> pd.Series:
+    """Find the rows whose dose curve would run through conditions that each have several doses."""
+    system = [np.zeros(len(levels)), *(levels[name] for name in levels if name != dose)]
+    several = pd.Series(stated).groupby(system).transform("nunique") > 1
+    return several & (levels[dose].groupby([*system, stated]).transform("nunique") > 1)
 
 
 def _factor_columns(cells: Cells, options: ReadOptions) -> list[str]:
@@ -124,7 +141,13 @@ def _factor_columns(cells: Cells, options: ReadOptions) -> list[str]:
 def _names_systems(cells: Cells, dose: str) -> bool:
     """Say whether the column "condition" holds more than the dose does."""
     pairs = set(zip(cells.labels("condition"), cells.labels(dose)))
-    return len(pairs) > len({level for _, level in pairs})
+    names, doses = (len({pair[k] for pair in pairs}) for k in (0, 1))
+    if len(pairs) == names > doses > 1:
+        raise ValueError(
+            f"{cells.name}: each condition has one dose, so nothing says which lie on one curve; "
+            "name the column of the systems with --factors, even if that is 'condition'"
+        )
+    return names > 1 and len(pairs) > min(names, doses)
 
 
 def _levels(cells: Cells, name: str, *, is_dose: bool) -> pd.Series:

@@ -12,6 +12,9 @@ from ..inference.dose import DoseCurve, DoseReduction, dose_curve, dose_reductio
 from .conditions import find_label
 from .results import Results
 
+#: Stands for the infinite d' of an AUC of 0 or 1.
+_FAR = 1e6
+
 
 @dataclass(frozen=True, eq=False)
 class Doses:
@@ -28,8 +31,13 @@ class Doses:
         shared = set.intersection(*(set(doses) for doses in systems.values()))
 
         def strength(system: str) -> float:
-            names = [name for dose, name in systems[system].items() if dose in shared or not shared]
-            return float(np.mean([self.aucs.estimate(n, self.aucs.quoted).value for n in names]))
+            # Without a shared dose, the usual rise of d' with its root puts all on one footing.
+            at_unit_dose = [
+                self.aucs.d_prime(name, self.aucs.quoted)[0] / np.sqrt(dose)
+                for dose, name in systems[system].items()
+                if dose in shared or not shared
+            ]
+            return float(np.mean(np.clip(at_unit_dose, -_FAR, _FAR)))
 
         return {name: systems[name] for name in sorted(systems, key=strength, reverse=True)}
 

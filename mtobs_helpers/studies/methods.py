@@ -18,6 +18,7 @@ def paragraph(reading: Reading, aucs: Results, observer: str, seed: int) -> str:
         observer,
         *_figures_of_merit(aucs),
         *_comparisons(aucs),
+        *_doses(aucs),
         f"Software: {versions}; seed {seed}.",
     ]
     return " ".join(parts)
@@ -170,10 +171,17 @@ def _comparisons(aucs: Results) -> list[str]:
     found = [f"Conditions were compared on the {aucs.name(aucs.quoted)}, {how}."]
     if len(aucs.pairs) > 1:
         found.append(f"P-values were adjusted for {len(aucs.pairs)} comparisons by Holm's method.")
-    if aucs.conditions.dose:
-        found.append(
-            "For each system, log d' was fitted by a smooth curve in log dose, with no slope "
-            "assumed; a dose reduction is where the curve reaches the reference's d' at its "
-            "highest dose, and was never extrapolated."
-        )
     return found
+
+
+def _doses(aucs: Results) -> list[str]:
+    systems = aucs.conditions.systems() if aucs.conditions.dose else {}
+    if not any(len(doses) > 1 for doses in systems.values()):
+        return []
+    fit = "log d' was fitted by a smooth curve in log dose, with no slope assumed"
+    if len(systems) == 1:
+        return [f"Over the doses, {fit}."]
+    return [
+        f"For each system, {fit}; a dose reduction is where the curve reaches the reference's d' "
+        "at its highest dose, and was never extrapolated."
+    ]

@@ -130,10 +130,11 @@ class Results:
     def ranking(self, measure: str) -> list[str]:
         """Return the conditions from the highest AUC to the lowest."""
 
-        def height(name: str) -> tuple[float, float]:
-            # Fully trained AUCs can tie at 0.5, and then the one that reaches higher goes first.
+        def height(name: str) -> tuple[float, float, float]:
+            # Fully trained AUCs can tie at 1, where d' still differs, and at 0.5, where the one
+            # that reaches higher goes first.
             estimate = self.estimate(name, measure)
-            return estimate.value, estimate.high
+            return estimate.value, self.d_prime(name, measure)[0], estimate.high
 
         return sorted(self.designs, key=height, reverse=True)
 

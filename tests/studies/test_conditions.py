@@ -189,3 +189,52 @@ def test_an_observer_without_a_fully_trained_value_says_why():
     assert [record["fully_trained"] for record in study.records()] == [None, None]
     assert "there is no fully trained AUC, because" in study.answer()[-1]
     assert "different numbers of cases" in study.cautions()[0]
+
+
+def systems_table(column, d_primes):
+    tables = [
+        normal_table(d_prime, 60, seed, **{column: system}, dose=dose)
+        for seed, ((system, dose), d_prime) in enumerate(d_primes.items())
+    ]
+    return pd.concat(tables)
+
+
+def test_conditions_with_doses_of_their_own_stay_apart():
+    d_primes = {("FBP", 50): 1, ("FBP", 100): 2, ("DL", 12): 1, ("DL", 25): 2}
+    table = systems_table("condition", d_primes)
+    assert list(mt.read_table(table, dose="dose").conditions.systems()) == ["FBP", "DL"]
+    with pytest.raises(ValueError, match="add 'condition' to them"):
+        mt.read_table(table, factors="dose", dose="dose")
+
+
+def test_names_that_include_the_dose_are_no_systems():
+    table = systems_table("condition", {(f"{s}{d}", d): 1 for s in "AB" for d in (5, 10)})
+    with pytest.raises(ValueError, match="name the column of the systems with --factors"):
+        mt.read_table(table, dose="dose")
+
+
+def test_the_weaker_system_is_the_one_that_needs_more_dose():
+    table = systems_table("it", {(3, 100): 2.5, (5, 10): 1, (5, 20): 3})
+    study = mt.evaluate(table, factors="it", dose="dose")
+    assert study.answer()[0].startswith("The dose that it=5 saves while matching it=3 at")
+
+
+def test_systems_at_one_dose_are_simply_compared():
+    table = systems_table("recon", {("FBP", 50): 1, ("DL", 50): 3})
+    with_dose = mt.evaluate(table, factors="recon", dose="dose").answer()
+    assert [each.replace(", dose=50", "") for each in with_dose] == mt.evaluate(
+        table, factors="recon"
+    ).answer()
+
+
+def test_aucs_of_one_are_ranked_by_their_d_prime():
+    study = mt.evaluate(systems_table("condition", {("a", 1): 15, ("b", 1): 30}))
+    assert study.ranking() == ["b", "a"]
+    assert "Their d' are" in study.answer()[1]
+
+
+def test_a_best_setting_without_neighbours_is_said_to_have_none():
+    table = systems_table("a", {(1, 1): 1, (1, 2): 1, (2, 3): 4})
+    answer = " ".join(mt.evaluate(table, factors="a, dose").answer())
+    assert "No other condition differs from it in only one factor" in answer
+    assert "of the 0" not in answer
