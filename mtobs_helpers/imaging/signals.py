@@ -74,7 +74,7 @@ class SignalImage:
     centre : (float, float, float)
         The point of `values` that goes on the region's centre.
     step : (float, float, float) or None
-        The length of its pixels, if that may differ from the images'.
+        The length of its pixels, if that may differ from the images'. A length of 0 is theirs.
     name : str
         The file that it came from.
     """
@@ -93,7 +93,8 @@ class SignalImage:
 
     def over(self, region: Region, rows: range) -> Floats:
         """Return the signal at the region's pixels."""
-        parts = zip(region.offsets(rows), self.step or region.step, self.centre)
+        steps = [own or theirs for own, theirs in zip(self.step or (0, 0, 0), region.step)]
+        parts = zip(region.offsets(rows), steps, self.centre)
         indices = np.broadcast_arrays(*(offset / step + at + 8 for offset, step, at in parts))
         values = ndimage.map_coordinates(self._spline, indices, prefilter=False)
         return values[None] * region.step[1] * region.step[2]

@@ -14,6 +14,7 @@ from ..observers.linear import LinearDiscriminant
 from ..readers.design import describe_group
 from ..scores import Scores
 from ..validation import finite_array, whole_number
+from .answer import guessed_signs
 from .contents import refuse_scores_as_features
 from .evaluation import Evaluation
 from .options import ReadOptions, with_keywords
@@ -107,7 +108,7 @@ def evaluate(
         _refuse_different_subensembles(reading.designs)
         ensembles = _with_settings(reading, internal_noise, sharing)
         aucs = _estimate(reading, ensembles, seed, progress)
-        _refuse_a_dark_signal(reading, aucs)
+        _refuse_the_wrong_sign(reading, aucs)
     except ValueError as error:
         message = str(error).removeprefix("condition '': ")
         raise ValueError(f"{reading.name}: {message}") from None
@@ -181,14 +182,11 @@ def _known_signal_scores(ensembles: dict[str, Ensemble]) -> dict[str, Scores]:
     }
 
 
-def _refuse_a_dark_signal(reading: Reading, aucs: Results) -> None:
-    if reading.imaging is None or not reading.imaging.guessed_bright:
-        return
-    for name, result in aucs.sweep.results.items():
-        for label, auc in result.subensembles.items():
-            if auc.value + _CLEARLY * (auc.high - auc.value) < 0.5 and auc.value < 0.45:
-                raise ValueError(
-                    f"in {describe_group(name, label)}, a bright disc gives an AUC of "
-                    f"{auc.value:.2f}, so the signal seems to be dark; give --signal dark, or say "
-                    "'dark' or 'bright' for each sub-ensemble in a column 'signal'"
-                )
+def _refuse_the_wrong_sign(reading: Reading, aucs: Results) -> None:
+    for group, sign, opposite, auc in guessed_signs(reading, aucs):
+        if auc.value + _CLEARLY * (auc.high - auc.value) < 0.5 and auc.value < 0.45:
+            raise ValueError(
+                f"in {describe_group(*group)}, a {sign} disc gives an AUC of {auc.value:.2f}, so "
+                f"the signal seems to be {opposite}; give --signal {opposite}, or say 'dark' or "
+                "'bright' for each sub-ensemble in a column 'signal'"
+            )

@@ -1,10 +1,13 @@
 """A study's outcome in a few sentences: which is better, by how much, and how surely."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from ..inference.diagnostics import IMPORTANT_AUC
 from ..readers.design import describe_group
+from ..roc.estimate import Estimate
 from .doses import Doses
 from .phrases import counted, interval, listing, number, p_clause, spanning
 from .reading import Reading
@@ -174,7 +177,7 @@ def _dose_sentences(doses: Doses) -> list[str]:
 def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str]:
     """Return what casts doubt on the answer."""
     found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
-    found += [*_unequal_backgrounds(reading), *_perhaps_dark(reading, aucs)]
+    found += [*_unequal_backgrounds(reading), *_perhaps_opposite(reading, aucs)]
     sizes = {design.cases_per_cell.tobytes() for design in aucs.designs.values()}
     if aucs.quoted == "pooled" and not aucs.untrained and len(sizes) > 1:
         found.append(
@@ -197,12 +200,27 @@ def _unequal_backgrounds(reading: Reading) -> list[str]:
     ]
 
 
-def _perhaps_dark(reading: Reading, aucs: Results) -> list[str]:
-    guessed = reading.imaging is not None and reading.imaging.guessed_bright
-    results = aucs.sweep.results.values()
-    if guessed and any(auc.high < 0.5 for each in results for auc in each.subensembles.values()):
-        return ["An AUC is below 0.5 for a bright disc. If the signal is dark, give --signal dark."]
-    return []
+def guessed_signs(
+    reading: Reading, aucs: Results
+) -> Iterator[tuple[tuple[str, str], str, str, Estimate]]:
+    """Yield each sub-ensemble whose disc's sign was guessed, that sign, the other, and the AUC."""
+    signs = reading.imaging.guessed_signs if reading.imaging else {}
+    for (name, label), sign in signs.items():
+        by_label = {str(k): auc for k, auc in aucs.sweep.results[name].subensembles.items()}
+        yield (
+            (name, label),
+            sign,
+            "dark" if sign == "bright" else "bright",
+            by_label[label or "all"],
+        )
+
+
+def _perhaps_opposite(reading: Reading, aucs: Results) -> list[str]:
+    return [
+        f"An AUC is below 0.5 for a {sign} disc. If the signal is {other}, give --signal {other}."
+        for _, sign, other, auc in guessed_signs(reading, aucs)
+        if auc.high < 0.5
+    ][:1]
 
 
 def _elsewhere(signals: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import isnan
@@ -19,7 +19,7 @@ from ..readers.images import OpenImages, open_images
 from ..validation import Floats
 from .channel_choice import ChannelChoice, read_own_channels
 from .framing import Place
-from .headers import Orientations, PixelSizes, Spacing, axes_of
+from .headers import Axes, Orientations, PixelSizes, Spacing, axes_of
 from .measuring import Slab, StudyMeasurer, Use
 from .options import ReadOptions
 from .places import GROUP, PLACE_COLUMNS, Places, read_places
@@ -45,8 +45,9 @@ class Imaging:
         The distances between slices, rows and columns that were met, in mm.
     units : dict
         The unit of the values, for each condition whose files name one.
-    guessed_bright : bool
-        Whether a known signal was taken to be bright because nothing said.
+    guessed_signs : dict
+        "bright" or "dark", for each (condition, sub-ensemble) whose known signal is a disc of a
+        sign that the user did not state.
     """
 
     previews: dict[tuple[str, str], Preview]
@@ -54,7 +55,7 @@ class Imaging:
     sites: pd.DataFrame
     spacings: list[Spacing]
     units: dict[str, str]
-    guessed_bright: bool
+    guessed_signs: dict[tuple[str, str], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ def extract_features(
     # Rows that name the same files are given the same object, which so identifies them.
     places.design["files"] = [id(files[row]) for row in places.design["row"]]
     by_file: dict[ImageFile, list[Use]] = defaultdict(list)
-    for use in _uses(places.design, files):
+    for use in _uses(places.design, files, options.slices):
         for file in files[use.row]:
             by_file[file].append(use)
     top = _top_frequency(cells, by_file, options)
@@ -99,6 +100,9 @@ def extract_features(
                 problem = f"the study has more than {limits.ROWS:,} images, the limit"
                 raise cells.error(use.row, "image", problem)
 
+    choice.refuse_other_pixels(
+        list(measurer.pixel_sizes.seen) if measurer.pixel_sizes.any_real else []
+    )
     if options.units == "mm" and not measurer.pixel_sizes.any_real:
         raise ValueError(
             f"{cells.name}: the headers give only the pixel size 1, which programs write when they "
@@ -125,8 +129,12 @@ def _blaming(cells: Cells, use: Use) -> Iterator[None]:
         raise cells.error(use.row, "image", str(error)) from None
 
 
-def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]]) -> list[Use]:
-    others = _other_lesions(design, files)
+def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]], slices: int) -> list[Use]:
+    others = _other_lesions(
+        design, slices, lambda rows: frozenset(file for row in rows["row"] for file in files[row])
+    )
+    named = design[~design["signal"].isin(["", "bright", "dark"])]
+    same_signal = _other_lesions(named, slices, lambda rows: rows["signal"].iloc[0])
     dark = design["contrast"] < 0
     signals = design["signal"].mask(dark & (design["signal"] == ""), "dark")
     return [
@@ -144,6 +152,8 @@ def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]]) -> list[Use]:
                 sites=row.sites,
                 signal=signal,
                 others=others.get((row.condition, row.subensemble), ()),
+                same_signal=same_signal.get((row.condition, row.subensemble), ()),
+                slice_from_sites=row.slice_from_sites,
             ),
         )
         for row, signal in zip(design.itertuples(), signals)
@@ -151,22 +161,30 @@ def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]]) -> list[Use]:
 
 
 def _other_lesions(
-    design: pd.DataFrame, files: list[dict[ImageFile, str]]
+    design: pd.DataFrame, slices: int, shared: Callable[[pd.DataFrame], Hashable]
 ) -> dict[tuple[str, str], tuple[Triple, ...]]:
-    """Find the sub-ensembles at fixed places whose present images are the same images."""
-    together: dict[object, dict[tuple[str, str], Triple]] = defaultdict(dict)
+    """Find the sub-ensembles at fixed places whose present rows have the same `shared`.
+
+    In a volume, a lesion counts if the slices that the observer sees come within its size of it.
+    """
+    together: dict[object, list[tuple[tuple[str, str], Triple, float, float]]] = defaultdict(list)
     for group, rows in design.groupby(GROUP):
-        place = rows[["y", "x", "size"]].fillna(0).drop_duplicates()
-        if len(place) == 1:
+        if rows[["y", "x", "size"]].nunique().max() == 1:
             present = rows[rows["truth"] == 1]
-            images = frozenset(file for row in present["row"] for file in files[row])
-            y, x, size = place.iloc[0].tolist()
-            together[group[0], images, frozenset(present["z"].dropna().round())][group] = y, x, size
-    return {
-        group: tuple(sorted({other for other in lesions.values() if other[:2] != place[:2]}))
-        for lesions in together.values()
-        for group, place in lesions.items()
-    }
+            y, x, size = rows[["y", "x", "size"]].max().fillna(0).tolist()
+            depths = present["z"].fillna(0)
+            lesion = group, (y, x, size), float(depths.min()), float(depths.max())
+            together[group[0], shared(present)].append(lesion)
+    found = {}
+    for lesions in together.values():
+        for group, place, first, last in lesions:
+            near = {
+                other
+                for _, other, low, high in lesions
+                if other[:2] != place[:2] and max(low - last, first - high) <= other[2] + slices / 2
+            }
+            found[group] = tuple(sorted(near))
+    return found
 
 
 def _top_frequency(
@@ -200,10 +218,10 @@ def _measure_file(
     """Measure each image of a file for each of its uses, and yield the use and the image."""
     with _blaming(cells, uses[0]), open_images(file) as images:
         by_slices: dict[range | None, list[Use]] = defaultdict(list)
-        backwards = _counted_backwards(images, measurer.orientations)
+        axes = axes_of(images.read(0, range(1))) if len(images.shape) == 3 else ()
         for use in uses:
             with _blaming(cells, use):
-                slices = _slices(images, use.place, measurer.choice.options.slices, backwards)
+                slices = _slices(images, axes, use.place, measurer)
             by_slices[slices].append(use if slices else _without_slice(use))
         for index in range(images.count):
             for slices in sorted(by_slices, key=lambda slices: slices.start if slices else 0):
@@ -218,30 +236,26 @@ def _without_slice(use: Use) -> Use:
     return use if use.place.z is None else replace(use, place=replace(use.place, z=None))
 
 
-def _counted_backwards(images: OpenImages, orientations: Orientations) -> bool:
-    """Say whether the table numbers a volume's slices from the other end."""
-    if len(images.shape) == 2 or not orientations.counted_after_turn:
-        return False
-    return orientations.turn(axes_of(images.read(0, range(1)))).reverse[0]
-
-
-def _slices(images: OpenImages, place: Place, count: int, backwards: bool) -> range | None:
+def _slices(images: OpenImages, axes: Axes, place: Place, measurer: StudyMeasurer) -> range | None:
     """Return the stored slices of a volume that the observer sees, or None for a 2-D image."""
+    count = measurer.choice.options.slices
     if len(images.shape) == 2:
         if count > 1:
             raise ValueError("--slices needs volumes; give the layout 'volume' or 'volumes'")
-        if place.sites and place.z is not None:
+        if place.slice_from_sites:
             raise ValueError(f"it is 2-D but {place.sites} is a volume; give a 2-D file of sites")
         return None
     depth = images.shape[0]
     if place.z is None and depth == 1 == count:
         return range(1)
-    if place.z is None or not 0 <= place.z <= depth - 1:
+    backwards = measurer.orientations.turn(axes).reverse[0]
+    z = None if place.z is None else measurer.framer.depth(place, images.shape, axes)
+    if z is None or not 0 <= z <= depth - 1:
         raise ValueError(
             f"{images.file.path}: a volume needs the signal's slice, 0 to {depth - 1}, in a "
             "column 'slice'"
         )
-    slices = span(place.z, count)
+    slices = span(z, count)
     if slices.start < 0 or slices.stop > depth:
         raise ValueError(
             f"{count} slices around slice {place.z:g} go past the end of its {depth}; use fewer"
@@ -256,12 +270,17 @@ def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
     fixed = fixed.set_axis(["row", "column", "slice", "size", "contrast"], axis=1)
     if places.site_images:
         fixed["size"] = [measurer.previews.of[group].region.size for group in fixed.index]
-    unsaid = (design["signal"] == "") & ~(design["contrast"] < 0)
+    fixed.loc[fixed[["row", "column"]].isna().any(axis=1), ["row", "column"]] = np.nan
+    discs = options.known_signal and measurer.choice.own is None
+    unsaid = design[(design["signal"] == "") & discs].drop_duplicates(GROUP)
     return Imaging(
         previews=measurer.previews.of,
         places=fixed,
         sites=places.sites,
         spacings=list(measurer.pixel_sizes.seen) if measurer.pixel_sizes.any_real else [],
         units=measurer.grey_scales.units,
-        guessed_bright=options.known_signal and not measurer.choice.own and bool(unsaid.any()),
+        guessed_signs={
+            (row.condition, row.subensemble): "dark" if row.contrast < 0 else "bright"
+            for row in unsaid.itertuples()
+        },
     )

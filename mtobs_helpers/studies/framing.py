@@ -21,7 +21,9 @@ class Place:
     """A signal as the table states it.
 
     `sites` is the file that it was found in, if any; its size is then in pixels. `others` has the
-    row, column and size (0 if unknown) of the other lesions in the same present images.
+    row, column and size (0 if unknown) of the other lesions in the same present images, and
+    `same_signal` those of the others that name the same signal. `slice_from_sites` says that `z`
+    is counted in the file of sites, and not given by the table.
     """
 
     group: tuple[str, str]
@@ -32,6 +34,8 @@ class Place:
     sites: str
     signal: str
     others: tuple[Triple, ...] = field(compare=False)
+    same_signal: tuple[Triple, ...] = field(default=(), compare=False)
+    slice_from_sites: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,13 @@ class Framer:
         self._choice, self._site_images = choice, site_images
         self._options, self._orientations = choice.options, choice.orientations
         self._extent: tuple[float, float] | None = None
+        self._site_steps: dict[str, Triple] = {}
         self.frame = lru_cache(maxsize=4096)(self._frame)
+
+    def depth(self, place: Place, shape: tuple[int, ...], axes: Axes) -> float:
+        """Return the signal's slice in a volume of this stored shape, once that is turned."""
+        grid = Grid(shape, (1, 1, 1), axes)
+        return self._centre(place, grid, (place.z or 0, place.y, place.x))[0]
 
     def _frame(self, place: Place, grid: Grid) -> Frame:
         shape, step = self._orientations.turn(grid.axes).order(grid.shape), grid.step
@@ -68,12 +78,21 @@ class Framer:
         if not (-0.5 <= y <= shape[1] - 0.5 and -0.5 <= x <= shape[2] - 0.5):
             raise ValueError(f"centre ({y:g}, {x:g}) is outside the {shape[1]} x {shape[2]} image")
         sides = self._window_sides(shape, step)
-        window = window_at(y, x, sides, shape[1:]) if sides else None
+        window = window_at(*self._choice.window_centre(y, x), sides, shape[1:]) if sides else None
         top, left = (window[0].start, window[1].start) if window else (0, 0)
 
+        first_step = self._site_steps.setdefault(place.sites, step)
+        if place.sites and not np.allclose(step[1:], first_step[1:], rtol=0.01):
+            raise ValueError(
+                f"its pixels differ from an earlier image's, and {place.sites} fits only one pixel "
+                "size; name a file of sites for each in a column 'sites'"
+            )
         scale = sqrt(step[1] * step[2]) if place.sites else 1.0
         size = place.size and place.size * scale
-        others = [(*self._centre(place, grid, (0, a, b))[1:], s) for a, b, s in place.others]
+        others, same_signal = (
+            [(*self._centre(place, grid, (place.z or 0, a, b))[1:], s) for a, b, s in lesions]
+            for lesions in (place.others, place.same_signal)
+        )
         slices, (rows, columns) = self._options.slices, sides or shape[1:]
         region = Region(
             shape=(slices, rows, columns),
@@ -82,8 +101,8 @@ class Framer:
             size=size,
             hidden=_hidden([(a - y, b - x, s * scale) for a, b, s in others], step, size),
         )
-        neighbours = tuple((a, b) for a, b, _ in others)
-        target = Target(place.signal, size is not None, centre, shape, neighbours)
+        neighbours = tuple((a, b) for a, b, _ in same_signal)
+        target = Target(place.signal, size is not None, centre, shape, step, neighbours)
         return Frame((y, x), window, region, self._choice.channels(target))
 
     def _centre(self, place: Place, grid: Grid, stated: Triple) -> Triple:
@@ -99,8 +118,17 @@ class Framer:
                     f"it has {grid.shape[1]} x {grid.shape[2]} pixels but {place.sites} has "
                     f"{shape[1]} x {shape[2]}; name a file of sites for each in a column 'sites'"
                 )
+            if place.slice_from_sites and len(sites.values) != grid.shape[0]:
+                raise ValueError(
+                    f"it has {grid.shape[0]} slices but {place.sites} has {len(sites.values)}; "
+                    "give a file of sites with the same slices, or each row's in a column 'slice'"
+                )
             if sites.orientation is not None and grid.axes:
                 z, y, x = turn.point(stated, shape)
+                if place.z is not None and not place.slice_from_sites:
+                    # No turn within the plane moves its middle.
+                    middle = stated[0], (grid.shape[1] - 1) / 2, (grid.shape[2] - 1) / 2
+                    z = self._orientations.centre(grid.axes, grid.shape, middle, place.group[1])[0]
                 return z, y, x
         return self._orientations.centre(grid.axes, grid.shape, stated, place.group[1])
 

@@ -92,17 +92,19 @@ class PixelSizes:
         """
         header = (None, *image.spacing)[-3:] if image.spacing else (None, None, None)
         self.any_real |= bool(image.spacing or self._options.pixel_size or stated > 0)
-        if not np.isnan(stated):
-            return header[0], stated, stated
         option = self._options.pixel_size
+        if not np.isnan(stated):
+            deep = option[0] if isinstance(option, tuple) and len(option) == 3 else header[0]
+            return deep, stated, stated
         if not isinstance(option, tuple):
             if header[1] is None or header[2] is None:
                 return (1.0, 1.0, 1.0) if default else None
             return header[0], header[1], header[2]
-        if header[1:] not in ((None, None), (1, 1)) and not _same(header[1:], option[-2:]):
+        axes = 3 if len(option) == 3 and header[0] not in (None, 1) else 2
+        if header[1:] not in ((None, None), (1, 1)) and not _same(header[-axes:], option[-axes:]):
             raise ValueError(
-                f"its header gives pixels of {_text(header[1:])} mm and --pixel-size "
-                f"{_text(option[-2:])} mm; leave the option out, or overrule the header in a "
+                f"its header gives pixels of {_text(header[-axes:])} mm and --pixel-size "
+                f"{_text(option[-axes:])} mm; leave the option out, or overrule the header in a "
                 "column 'pixel_size'"
             )
         return option[0] if len(option) == 3 else header[0], option[-2], option[-1]

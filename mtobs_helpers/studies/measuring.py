@@ -52,7 +52,7 @@ class StudyMeasurer:
         self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
         self.previews = Previews(places.design)
         self.sketches: list[NDArray[np.float32]] = []
-        self._framer, self._measurer = Framer(choice, places.site_images), Measurer()
+        self.framer, self._measurer = Framer(choice, places.site_images), Measurer()
         self._waiting_pixels = 0
         self._last_slab: Slab | None = None
         self._groups: list[tuple[str, str]] = []
@@ -68,7 +68,7 @@ class StudyMeasurer:
         turn, shape = self.orientations.turn(axes_of(image)), (1, *slab.file.shape)[-3:]
         step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
         self.grey_scales.admit(image, group[0], slab.file.turned_over)
-        frame = self._framer.frame(use.place, Grid(shape, step, axes_of(image)))
+        frame = self.framer.frame(use.place, Grid(shape, step, axes_of(image)))
 
         values = turn.values(image.values.reshape(-1, *shape[1:]))
         patch = values[:, *frame.window].copy() if frame.window else values

@@ -15,6 +15,8 @@ from .sources import read_whole
 PLACE_COLUMNS = ("row", "column", "slice", "size", "sites", "signal", "pixel_size")
 GROUP = ["condition", "subensemble"]
 _PLACE = ["y", "x", "z", "size"]
+#: A spot that is wider than this many pixels, and than half the image, is a phantom's body.
+_WIDEST_LESION = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,8 @@ class Places:
     ----------
     design : pandas.DataFrame
         That of `read_design`, with a row for each site, and with the columns y, x, z, size,
-        contrast and pixel_size (NaN where unknown), and sites and signal (a file, or "").
+        contrast and pixel_size (NaN where unknown), sites and signal (a file, or ""), and
+        slice_from_sites.
     site_images : dict
         Each file of sites as an `Image`, by its name in the column "sites".
     sites : pandas.DataFrame
@@ -42,7 +45,9 @@ def read_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Pla
     values = cells.floats(["row", "column", "slice", "size", "pixel_size"], optional=True)
     design = design.assign(**dict(zip([*_PLACE, "pixel_size"], values[design["row"]].T)))
     design["sites"] = _file_column(cells, design, "sites", options.sites)
-    design["signal"] = _file_column(cells, design, "signal", options.signal)
+    design["signal"], design["slice_from_sites"] = "", False
+    if options.known_signal:
+        design["signal"] = _file_column(cells, design, "signal", options.signal)
     if (design["sites"] != "").any():
         places = _at_sites(cells, design, options)
     else:
@@ -94,6 +99,7 @@ def _at_sites(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Place
     renamed = sites.rename(columns={"file": "sites", "row": "y", "column": "x"})
     design = design.drop(columns=["y", "x", "size"]).merge(renamed, on="sites")
     middle = design["slice"] if options.slices > 1 else design["slice"].round()
+    design["slice_from_sites"] = design["z"].isna() & middle.notna()
     design["z"] = design["z"].fillna(middle)
     labels = design["subensemble"].astype(str) + " " + design["site"].astype(str)
     design["subensemble"] = labels.str.strip().astype(object)
@@ -110,7 +116,16 @@ def _site_table(name: str, image: Image) -> pd.DataFrame:
             f"{name} shows no lesion on a uniform background; give a mask or an image without "
             "noise, in which the lesions do not touch the edge"
         )
+    widest = max(site.size for site in sites)
+    if widest > max(_WIDEST_LESION, min(image.values.shape[-2:]) / 2):
+        raise ValueError(
+            f"{name} shows a spot {widest:.0f} pixels wide, which looks like a whole object with "
+            "no lesion on a uniform background; give a mask, or the noise-free present image "
+            "minus the absent one"
+        )
     table = pd.DataFrame([asdict(site) for site in sites], dtype=float)
+    # A centre of 14.9999999 would get other pixels and slices than one of 15.0000001.
+    table = table.round(dict.fromkeys(("row", "column", "slice"), 6))
     return table.assign(file=name, site=range(1, len(sites) + 1))[["file", "site", *table]]
 
 

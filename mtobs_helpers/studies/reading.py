@@ -193,6 +193,12 @@ def read_table(
             ensembles[condition] = ensemble
 
     ignored = _ignored_columns(cells, contents, conditions, design)
+    if (
+        contents.kind == "images"
+        and not options.known_signal
+        and "signal" not in map(column_key, conditions.levels)
+    ):
+        ignored += [name for name in cells.header if column_key(name) == "signal"]
     return Reading(
         name=cells.name,
         options=options,
@@ -329,7 +335,10 @@ def _origins(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _supplied(images: pd.DataFrame) -> pd.DataFrame:
-    counts = images.groupby(["condition", "truth"])["source"].nunique().unstack()
+    """Count each image once, and a volume once for each slice at which a sub-ensemble reads it."""
+    uses = images.groupby(["condition", "truth", "source", "subensemble"])["z"]
+    slices = uses.nunique(dropna=False).groupby(["condition", "truth", "source"]).max()
+    counts = slices.groupby(["condition", "truth"]).sum().unstack()
     return counts.set_axis(["absent", "present"], axis=1)
 
 
