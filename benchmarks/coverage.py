@@ -227,6 +227,7 @@ def _new() -> list[Cell]:
         Cell(Design(20, 1, (0.0,))),
         *(Cell(Design(10, 6, (d,)), apart=True) for d in (0.0, 2.0)),
         Cell(Design(4, 6, (1.0,), 10, clustering=0.3), apart=True),
+        Cell(Design(5, 5, (1.5,), 6, twins=0.7)),
     ]
 
 

@@ -171,8 +171,8 @@ def compare_on_resamples(
     channels = whiten(ensemble.features, ensemble.truth).rank
 
     def training(images: int, influence: Influence) -> TrainingNoise:
-        design_effect = images / sum(influence.sizes)
-        return TrainingNoise.of(observer, channels, images, len(ensemble), design_effect)
+        worth = sum(influence.sizes), sum(separate[1].influence.sizes)
+        return TrainingNoise.of(observer, channels, (images, len(ensemble)), worth)
 
     images = ensemble.counts.sum(axis=1).tolist()
     own = [training(n, each.influence) for n, each in zip(images, separate[2:])]

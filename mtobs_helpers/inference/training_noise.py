@@ -37,7 +37,7 @@ class TrainingNoise:
 
     @classmethod
     def of(
-        cls, observer: Observer, channels: int, images: int, all_images: int, design_effect: float
+        cls, observer: Observer, channels: int, images: tuple[int, int], worth: tuple[float, float]
     ) -> "TrainingNoise":
         """Describe the training of one template.
 
@@ -47,22 +47,25 @@ class TrainingNoise:
             The observer.
         channels : int
             The number of independent channels.
-        images, all_images : int
+        images : tuple of int
             The images of this template, and those of all sub-ensembles.
-        design_effect : float
-            How many images of a class are worth one independent image.
+        worth : tuple of float
+            The numbers of independent images that those are worth.
 
         Returns
         -------
         TrainingNoise
             Its description.
         """
-        leverage = _leverage(observer, channels, images, all_images)
+        leverage = _leverage(observer, channels, *images)
         # Each score comes from a template of its own, which lacks that case's share of the
         # degrees of freedom that the means and the covariance leave over.
-        held_out = 2 * design_effect
-        spare = images * (1 - leverage) - 2
-        return cls(channels, leverage, held_out / max(spare, held_out))
+        held_out = 2 * images[0] / worth[0]
+        spare = images[0] * (1 - leverage) - 2
+        # Images that are alike teach the covariance less. They still differ, so it cannot fit them
+        # all, and reweighting hides nothing: they raise the weight no further than to one.
+        alike = min(_leverage(observer, channels, *worth), _NEUTRAL_LEVERAGE)
+        return cls(channels, max(leverage, alike), held_out / max(spare, held_out))
 
     @classmethod
     def mixed(cls, parts: list["TrainingNoise"], shares: np.ndarray) -> "TrainingNoise":
@@ -126,7 +129,7 @@ class TrainingNoise:
         return float(np.sqrt(shown * weight**2 + 1 - shown))
 
 
-def _leverage(observer: Observer, channels: int, images: int, all_images: int) -> float:
+def _leverage(observer: Observer, channels: int, images: float, all_images: float) -> float:
     if type(observer) is not LinearDiscriminant:
         return _NEUTRAL_LEVERAGE
     if not observer.prewhiten:

@@ -43,6 +43,11 @@ def test_the_seed_hardly_moves_a_standard_error():
     assert 0 < np.std(ses) / np.mean(ses) < 0.035
 
 
+def test_few_backgrounds_in_many_images_keep_the_level():
+    found = judge(Cell(Design(4, 4, (2.0,), images=10, twins=0.5)), trials=150).loc["pooled"]
+    assert max(found["paired"], found["unpaired"]) <= 5 + 200 * np.sqrt(0.05 * 0.95 / 150)
+
+
 def test_sharing_is_short_for_the_observer():
     study, observer = mt.ring_mixture().sample(10), mt.LinearDiscriminant(sharing=0.5)
     expected = mt.compare_strategies(study, observer=observer)
@@ -62,7 +67,7 @@ def test_faint_internal_noise_changes_nothing():
 @pytest.mark.parametrize(
     "cell",
     [
-        Cell(Design(4, 6, (0.0,), images=20, clustering=0.5)),
+        Cell(Design(4, 6, (0.0,), images=20)),
         Cell(Design(10, 12, (1.5,), twins=0.8)),
         Cell(Design(10, 3, (1.5,), twins=0.8)),
         Cell(Design(4, 1, images=20, clustering=0.5), fixed=True),
