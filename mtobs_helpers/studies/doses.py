@@ -30,14 +30,13 @@ class Doses:
         systems = self.aucs.conditions.systems()
         shared = set.intersection(*(set(doses) for doses in systems.values()))
 
-        def strength(system: str) -> float:
-            # Without a shared dose, the usual rise of d' with its root puts all on one footing.
-            at_unit_dose = [
-                self.aucs.d_prime(name, self.aucs.quoted)[0] / np.sqrt(dose)
-                for dose, name in systems[system].items()
-                if dose in shared or not shared
-            ]
-            return float(np.mean(np.clip(at_unit_dose, -_FAR, _FAR)))
+        def strength(system: str) -> tuple[float, float]:
+            # The AUCs at the shared doses decide. If there are none, or all are 1, d' does, once
+            # its usual rise with the root of the dose is taken out.
+            own, measure = systems[system], self.aucs.quoted
+            aucs = [self.aucs.estimate(own[dose], measure).value for dose in sorted(shared)]
+            at_unit_dose = [self.aucs.d_prime(own[k], measure)[0] / np.sqrt(k) for k in own]
+            return sum(aucs), float(np.mean(np.clip(at_unit_dose, -_FAR, _FAR)))
 
         return {name: systems[name] for name in sorted(systems, key=strength, reverse=True)}
 
