@@ -230,7 +230,8 @@ def _elsewhere(signals: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 def _misplaced(label: str, rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
     signal = "The signal" if label == "all" else f"The signal of sub-ensemble {label}"
-    where = f"{first['down']:+.0f} rows and {first['across']:+.0f} columns from the stated centres"
+    down, across = (number(first[axis], 0, signed=True) for axis in ("down", "across"))
+    where = f"{down} rows and {across} columns from the stated centres"
     if not np.isnan(first["row"]):
         where = (
             f"near row {first['row'] + first['down']:.0f}, column "

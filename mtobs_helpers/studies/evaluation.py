@@ -18,6 +18,7 @@ from ..roc.estimate import Difference
 from ..scores import Scores
 from ..validation import Floats
 from . import answer, checks, console, methods
+from .conditions import find_label
 from .doses import Doses
 from .reading import Reading
 from .records import condition_records
@@ -317,6 +318,7 @@ class Evaluation:
             stated centre in the middle. Of several slices they show the middle one.
         """
         ensemble, previews = self.ensembles[condition], self.reading.previews
+        subensemble = find_label(subensemble, ensemble.subensemble_labels.tolist(), "sub-ensemble")
         preview = previews.get((condition, str(subensemble))) or previews[condition, ""]
         part = ensemble.select(ensemble.subensemble == subensemble)
         channels = preview.channels

@@ -87,9 +87,8 @@ def _images(reading: Reading, imaging: Imaging) -> list[str]:
         region += f" in each of {options.slices} slices"
     channels = listing(dict.fromkeys(each.channel_set.describe(options.unit) for each in previews))
     if options.known_signal:
-        channels += (
-            ", a ball in three dimensions" if options.slices > 1 and "disc" in channels else ""
-        )
+        if options.slices > 1:
+            channels = channels.replace("disc of the stated", "ball of the stated")
         found.append(f"The template, over {region}, was {channels}.")
     else:
         channels += ", in three dimensions" if options.slice_model == "volumetric" else ""

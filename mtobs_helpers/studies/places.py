@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..imaging.image import Image
-from ..imaging.sites import find_sites
+from ..imaging.sites import Site, find_sites
 from ..readers.cells import Cells
 from .options import ReadOptions
 from .sources import read_whole
@@ -17,6 +17,8 @@ GROUP = ["condition", "subensemble"]
 _PLACE = ["y", "x", "z", "size"]
 #: A spot that is wider than this many pixels, and than half the image, is a phantom's body.
 _WIDEST_LESION = 40
+#: A faint spot of the opposite sign, centred within this many pixels of a lesion, is its ringing.
+_RINGING_REACH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,17 +118,32 @@ def _site_table(name: str, image: Image) -> pd.DataFrame:
             f"{name} shows no lesion on a uniform background; give a mask or an image without "
             "noise, in which the lesions do not touch the edge"
         )
-    widest = max(site.size for site in sites)
-    if widest > max(_WIDEST_LESION, min(image.values.shape[-2:]) / 2):
-        raise ValueError(
-            f"{name} shows a spot {widest:.0f} pixels wide, which looks like a whole object with "
-            "no lesion on a uniform background; give a mask, or the noise-free present image "
-            "minus the absent one"
-        )
+    _refuse_false_lesions(name, sites, min(image.values.shape[-2:]))
     table = pd.DataFrame([asdict(site) for site in sites], dtype=float)
     # A centre of 14.9999999 would get other pixels and slices than one of 15.0000001.
     table = table.round(dict.fromkeys(("row", "column", "slice"), 6))
     return table.assign(file=name, site=range(1, len(sites) + 1))[["file", "site", *table]]
+
+
+def _refuse_false_lesions(name: str, sites: list[Site], side: int) -> None:
+    """A phantom's body and the ringing of a reconstruction would be pooled with the lesions."""
+    centres = np.array([(site.slice or 0, site.row, site.column) for site in sites])
+    contrasts = np.array([site.contrast for site in sites])
+    for site, centre in zip(sites, centres):
+        if site.size > max(_WIDEST_LESION, side / 2):
+            raise ValueError(
+                f"{name} shows a spot {site.size:.0f} pixels wide, which looks like a whole object "
+                "with no lesion on a uniform background; give a mask, or the noise-free present "
+                "image minus the absent one"
+            )
+        near = np.linalg.norm(centres - centre, axis=1) < site.size / 2 + _RINGING_REACH
+        ratios = contrasts[near] / site.contrast
+        if ((ratios > -0.5) & (ratios < 0)).any():
+            raise ValueError(
+                f"in {name}, the spot at ({site.row:.0f}, {site.column:.0f}) has a halo of the "
+                "opposite sign, as from a sharp reconstruction, which would count as a lesion too; "
+                "give a mask, or the phantom before it was imaged"
+            )
 
 
 def _refuse(cells: Cells, design: pd.DataFrame, bad: pd.Series, column: str, problem: str) -> None:

@@ -280,6 +280,10 @@ def _filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
         [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],
         dtype=object,
     )
+    unmatched = images["case"].str.contains("{*}", regex=False) & (images["match"] == "")
+    if unmatched.any():
+        problem = "{*} needs a pattern such as scan_*.png in the column 'image'; write the label"
+        raise cells.error(images["row"][unmatched.idxmax()], "case", problem)
     counted = images[images["case"].str.contains("{n}", regex=False) & (images["match"] != "")]
     starts = counted.groupby(["case", "match", "row"])["image"].min()
     shifted = starts.groupby(["case", "match"]).transform("min") != starts

@@ -87,6 +87,22 @@ def test_a_phantoms_body_is_no_lesion(tmp_path, shading):
         features(stacks(tmp_path, *noise(96, 96)), sites=sites)
 
 
+@pytest.mark.parametrize("kernel", ["sharp", "cut off"])
+def test_the_ringing_of_a_reconstruction_is_no_lesion(tmp_path, kernel):
+    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(96), np.fft.fftfreq(96)))
+    sharp = (1 + 60 * frequency**2) * np.exp(-25 * frequency**2)
+    spectrum = np.fft.fft2(disc(96, 30, 30, 14) + disc(96, 60, 62, 8) / 2)
+    imaged = np.fft.ifft2(spectrum * (sharp if kernel == "sharp" else frequency < 0.3)).real
+    np.save(sites := tmp_path / "imaged.npy", imaged)
+    with pytest.raises(ValueError, match="has a halo"):
+        features(stacks(tmp_path, *noise(96, 96)), sites=sites)
+
+
+def test_a_case_from_a_pattern_needs_a_pattern(tmp_path):
+    with pytest.raises(ValueError, match="needs a pattern"):
+        features(stacks(tmp_path, *noise(16, 16), row=8, column=8, case="scan {*}"))
+
+
 @pytest.mark.parametrize(("depth", "masked"), [(4, True), (15, False)])
 def test_a_lesion_in_a_nearby_slice_is_masked_out(tmp_path, depth, masked):
     absent, present = noise(16, 32, 32)
