@@ -36,7 +36,9 @@ def which_to_quote(aucs: Results) -> str:
             "The scores were used as they are" if aucs.scored else "This observer learns nothing"
         )
         return f"{source}, so there is one AUC, and it is the one to quote."
-    cases = spanning(n for each in aucs.designs.values() for n in each.cases_per_cell.ravel())
+    cases = spanning(
+        n for each in aucs.designs.values() for n in each.cases_per_cell.ravel().tolist()
+    )
     if aucs.quoted == "fully_trained":
         gaps = [
             aucs.estimate(name, "fully_trained").value - aucs.estimate(name, "pooled").value

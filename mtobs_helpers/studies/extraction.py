@@ -169,9 +169,9 @@ def _other_lesions(
     """
     together: dict[object, list[tuple[tuple[str, str], Triple, float, float]]] = defaultdict(list)
     for group, rows in design.groupby(GROUP):
-        if rows[["y", "x", "size"]].nunique().max() == 1:
+        if rows[["y", "x", "size"]].nunique(dropna=False).max() == 1:
             present = rows[rows["truth"] == 1]
-            y, x, size = rows[["y", "x", "size"]].max().fillna(0).tolist()
+            y, x, size = rows[["y", "x", "size"]].iloc[0].fillna(0).tolist()
             depths = present["z"].fillna(0)
             lesion = group, (y, x, size), float(depths.min()), float(depths.max())
             together[group[0], shared(present)].append(lesion)

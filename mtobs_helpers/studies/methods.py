@@ -30,7 +30,8 @@ def observer(reading: Reading, internal_noise: float, sharing: float) -> str:
     if reading.kind == "scores":
         return f"The scores (column {reading.features[0]}) were neither trained on nor reversed."
     if not isinstance(options.observer, str):
-        name = f"the classifier {' '.join(repr(options.observer).split())}"
+        text, kind = " ".join(repr(options.observer).split()), type(options.observer).__name__
+        name = f"the classifier {kind if text.startswith('<') else text}"
     elif options.known_signal and reading.imaging:
         name = "the non-prewhitening observer"
         name += " with an eye filter" if options.observer == "npwe" else ""

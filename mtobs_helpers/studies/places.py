@@ -82,11 +82,15 @@ def _path(cells: Cells, text: str) -> str:
 
 
 def _inherit(design: pd.DataFrame) -> pd.DataFrame:
-    """A shared row takes what it lacks from each sub-ensemble, if that has one value for it."""
+    """A shared row takes what it lacks from each sub-ensemble, if that has one value for it.
+
+    Every absent row takes its size so, which gives both classes the same masks.
+    """
     own = design[_PLACE].mask(design["shared"]).groupby([design[column] for column in GROUP])
     lowest = own.transform("min")
     common = lowest.where(lowest == own.transform("max"))
-    return design.assign(**design[_PLACE].fillna(common.where(design["shared"])))
+    taken = common.where(design["shared"]).assign(size=common["size"].where(design["truth"] == 0))
+    return design.assign(**design[_PLACE].fillna(taken))
 
 
 def _at_sites(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Places:

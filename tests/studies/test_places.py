@@ -114,6 +114,13 @@ def test_a_lesion_in_a_nearby_slice_is_masked_out(tmp_path, depth, masked):
     assert np.allclose(mt.read_ensemble(table).split()[1].features, before) == masked
 
 
+def test_both_classes_get_the_same_masks_if_only_one_states_the_size(tmp_path):
+    table = stacks(tmp_path, *noise(32, 32), row=16)
+    table = pd.concat([table.assign(subensemble=k, column=12 + 7 * k) for k in (0, 1)])
+    found = features(table.assign(size=table["truth"].map({1: 5})))
+    np.testing.assert_allclose(found, features(table.assign(size=5)))
+
+
 def test_the_slices_of_one_volume_count_as_images(tmp_path):
     table = volume_table(tmp_path, ["LPS"]).query("case == 0").assign(row=6, column=10)
     table = pd.concat([table.assign(slice=k, case=k) for k in range(9)])
