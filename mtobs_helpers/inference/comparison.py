@@ -184,7 +184,10 @@ class StrategyComparison:
         require_type(other, StrategyComparison, "other")
         first, ours = self.measure(strategy, subensemble)
         second, others = other.measure(theirs or strategy, subensemble)
-        return auc_difference(first, second, *ours.minus(others))
+        # Separate trainings do not cancel, and with few cases the intervals know more about them
+        # than the standard errors do.
+        trained_apart = bool(ours.draws or others.draws) and not ours.shares_cases_with(others)
+        return auc_difference(first, second, *ours.minus(others), combine=trained_apart)
 
     def table(self) -> pd.DataFrame:
         """List the strategies.

@@ -174,7 +174,9 @@ def allow_for_pessimism(estimate: Estimate, share: float) -> Estimate:
     return replace(estimate, high=max(estimate.high, float(raised)))
 
 
-def auc_difference(a: Estimate, b: Estimate, se: float, dof: float = np.inf) -> Difference:
+def auc_difference(
+    a: Estimate, b: Estimate, se: float, dof: float = np.inf, *, combine: bool = False
+) -> Difference:
     """Give the difference of two AUCs a t interval and a p-value.
 
     Parameters
@@ -185,6 +187,8 @@ def auc_difference(a: Estimate, b: Estimate, se: float, dof: float = np.inf) -> 
         The standard error of their difference.
     dof : float, default inf
         Its degrees of freedom.
+    combine : bool, default False
+        Combine their own intervals in any case, as for independent AUCs.
 
     Returns
     -------
@@ -193,8 +197,8 @@ def auc_difference(a: Estimate, b: Estimate, se: float, dof: float = np.inf) -> 
     """
     value, quantile = a.value - b.value, special.stdtrit(dof, 0.975)
     below = above = quantile * se
-    if min(a.value, b.value, 1 - a.value, 1 - b.value) < 1e-12:
-        # Perfect separation shows no spread, so combine the two intervals instead.
+    # Perfect separation shows no spread, so its standard error says nothing.
+    if combine or min(a.value, b.value, 1 - a.value, 1 - b.value) < 1e-12:
         below = np.hypot(a.value - a.low, b.high - b.value)
         above = np.hypot(a.high - a.value, b.value - b.low)
     towards_zero = below if value > 0 else above
