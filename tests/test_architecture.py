@@ -9,6 +9,7 @@ import mtobs_helpers
 PACKAGE = Path(mtobs_helpers.__file__).parent
 LAYERS = [
     {"validation", "files", "compiling"},
+    {"labels"},
     {"design", "imaging"},
     {"ensemble", "scores"},
     {"roc", "readers"},

@@ -11,16 +11,15 @@ that excess.
 
 import hashlib
 import math
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..validation import Floats, Ints, Seed, whole_number
+from ..labels import reading_key
+from ..validation import Floats, Seed, whole_number
 
 STEP = 0.8
 #: Reweighting fewer cases than this shows too little of their spread.
@@ -126,7 +125,7 @@ def _draw(
     cases: frozenset[Hashable], pairs: int, seed: int
 ) -> tuple[dict[Hashable, int], Resamples]:
     """Return each case's column, and the signs."""
-    labels = sorted(cases, key=_reading_key)
+    labels = sorted(cases, key=reading_key)
     signs = balanced_signs(pairs, len(labels), np.random.default_rng(seed))
     # 1 and 1.0 are one label.
     names = [
@@ -134,34 +133,6 @@ def _draw(
     ]
     identity = hashlib.sha256(repr(names).encode() + signs.tobytes()).hexdigest()
     return {label: column for column, label in enumerate(labels)}, Resamples(signs, identity)
-
-
-def reading_order(labels: np.ndarray) -> Ints:
-    """Sort labels as a person would, so that 2, 2.0, "2", "P2" and "P02" all come before the tenth.
-
-    Parameters
-    ----------
-    labels : ndarray of shape (cases,)
-        Distinct labels.
-
-    Returns
-    -------
-    ndarray of int, shape (cases,)
-        The indices that sort them.
-    """
-    keys = [_reading_key(label) for label in labels.tolist()]
-    return np.array(sorted(range(len(keys)), key=keys.__getitem__))
-
-
-def _reading_key(label: Hashable) -> tuple[list[object], str]:
-    """A label as text and numbers by turns, and then as it is spelt, to break ties."""
-    if isinstance(label, Real):
-        return ["", label], ""
-    text = str(label)
-    if re.fullmatch(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*", text):
-        return ["", float(text)], text
-    pieces = re.split(r"(\d+)", text.casefold())
-    return [float(piece) if k % 2 else piece for k, piece in enumerate(pieces)], text
 
 
 def balanced_signs(pairs: int, cases: int, rng: np.random.Generator) -> Signs:

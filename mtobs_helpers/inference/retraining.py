@@ -3,12 +3,13 @@
 import numpy as np
 
 from ..ensemble import Ensemble
+from ..labels import reading_order
 from ..observers.heldout import make_scorer
 from ..observers.interface import HeldOut, Observer
 from ..roc.noisy import noisy_auc
 from ..scores import Scores
 from ..validation import Floats
-from .resampling import STEP, Resamples, reading_order
+from .resampling import STEP, Resamples
 
 #: Resamples are scored in batches of about this many scores, which bounds the memory.
 _BATCH = 50_000

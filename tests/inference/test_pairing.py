@@ -1,9 +1,12 @@
 """A difference is paired rightly, or refused."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 import mtobs_helpers as mt
+from benchmarks.designs import Design
 
 STRONG, WEAK = (mt.ring_mixture([d]).sample(200) for d in (1.5, 1.45))
 
@@ -98,3 +101,17 @@ def test_what_cannot_be_subtracted_is_named():
         result.minus(result, "single", subensemble=1)
     with pytest.raises(ValueError, match="fixed scores and a trained observer"):
         result.minus(mt.compare_scores(mt.score_ensemble(SMALL)), "pooled")
+
+
+def test_equal_systems_on_a_few_backgrounds_of_their_own_seldom_differ():
+    design, rng = Design(5, 5, (1.5,), 6, twins=0.7), np.random.default_rng(0)
+    studies = [design.draw_pair(rng)[0] for _ in range(40)]
+    results = [mt.compare_strategies(e.with_cases(e.case + 5 * k)) for k, e in enumerate(studies)]
+    p_values = [a.minus(b, "pooled").p_value for a, b in combinations(results, 2)]
+    assert np.mean(np.less(p_values, 0.05)) <= 0.065
+
+
+def test_folds_do_not_depend_on_how_cases_are_spelt():
+    e = mt.ring_mixture([1.0]).sample(12)
+    named = e.with_cases([f"patient {case}" for case in e.case])
+    np.testing.assert_allclose(mt.held_out_scores(named, folds=3), mt.held_out_scores(e, folds=3))
