@@ -42,7 +42,7 @@ from .inference.strategies import (
 )
 from .inference.sweep import Sweep, sweep
 from .inference.trained.law import NotApplicableError
-from .inference.trained.result import FullyTrained, SquaredDPrime, TrainedEstimates, fully_trained
+from .inference.trained.result import FullyTrained, TrainedEstimates, fully_trained
 from .observers.clusters import ClusteredDiscriminant
 from .observers.heldout import held_out_scores, score_ensemble
 from .observers.human import non_prewhitening_channels, with_internal_noise
@@ -94,7 +94,6 @@ __all__ = [
     "Scores",
     "Site",
     "SliceScoresObserver",
-    "SquaredDPrime",
     "StrategyAucs",
     "StrategyComparison",
     "SumOfLikelihoodsObserver",

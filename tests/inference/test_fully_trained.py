@@ -189,13 +189,10 @@ def test_conditions_with_different_mixes_are_not_compared():
     assert even.minus(uneven, subensemble=0).p_value == 1
 
 
-def test_the_squared_d_prime_is_unbiased_and_knows_its_variance():
-    rng = np.random.default_rng(0)
-    squares = [mt.fully_trained(Design(15, 6).draw(rng)).squared_d_prime() for _ in range(200)]
-    values = [each.value for each in squares]
-    assert np.mean(values) == pytest.approx(1.5**2, abs=3 * stats.sem(values))
-    assert np.var(values) == pytest.approx(squares[0].variance_at(1.5**2), rel=0.4)
-    assert (squares[0].influence ** 2).sum() == pytest.approx(squares[0].variance)
+def test_a_failure_of_the_f_distribution_cannot_pass_for_no_signal(monkeypatch):
+    monkeypatch.setattr("scipy.special.fdtr", lambda a, b, x: np.full_like(x, np.nan))
+    with pytest.raises(mt.NotApplicableError, match="cannot be computed"):
+        mt.fully_trained(drawn(Design(10, 3)))
 
 
 @pytest.mark.parametrize("shift", [0.0, 1e-3, 30.0, 1e5])

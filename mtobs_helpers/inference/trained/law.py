@@ -12,6 +12,8 @@ from ...validation import Floats
 REACH = 7.0
 #: Above this noncentrality a central F with the same two moments is as good, and much faster.
 LARGE_NONCENTRALITY = 5000.0
+#: A chi-square with more degrees of freedom than this is as good as constant.
+MOST_DOF = 1e7
 
 
 class NotApplicableError(ValueError):
@@ -67,23 +69,23 @@ class Law:
         scale = variance / (4 * squared + 2 * self.floor)
         ratio, noncentrality = observed * self.shrinkage, squared / scale
         # Far out in a tail the noncentral F is slow or fails, and the central one stands in.
-        central = special.fdtr(2 * mean**2 / variance, self.dof, ratio / mean)
+        central = _central_f(2 * mean**2 / variance, self.dof, ratio / mean)
         wanted = (noncentrality < LARGE_NONCENTRALITY) & (np.abs(central - 0.5) < 0.5 - 1e-14)
         noncentral = special.ncfdtr(
             self.floor / scale, self.dof, np.where(wanted, noncentrality, 0), ratio / self.floor
         )
         below = np.where(wanted & np.isfinite(noncentral), noncentral, central)
+        if np.isnan(below).any():
+            raise NotApplicableError(
+                "the F distribution cannot be computed for this study; quote its held-out AUC"
+            )
         return np.clip(-special.ndtri(np.clip(below, 0, 1)), -REACH, REACH)
 
     def unbiased(self, observed: float) -> float:
         """Return the estimate whose mean is d'^2. It can be negative."""
         return observed * self.shrinkage * max(self.dof - 2, 0.5) / self.dof - self.floor
 
-    def variance(self, squared: float) -> float:
-        """Return the variance of `unbiased` at a true d'^2.
 
-        It is infinite at 4 degrees of freedom, so fewer than 5 count as 5.
-        """
-        dof = max(self.dof, 5)
-        numerator = 4 * squared * self.along + self.floor_variance
-        return (2 * (squared + self.floor) ** 2 + (dof - 2) * numerator) / (dof - 4)
+def _central_f(numerator_dof: Floats, dof: float, ratio: Floats) -> Floats:
+    """The F distribution function. Some versions of SciPy fail for a numerator with no noise."""
+    return special.fdtr(np.minimum(numerator_dof, MOST_DOF), dof, ratio)

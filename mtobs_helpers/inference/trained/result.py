@@ -1,7 +1,7 @@
 """The fully trained AUC and d' of a study, and differences between conditions."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,34 +13,6 @@ from ...roc.estimate import Difference, Estimate, auc_from_detectability
 from ...validation import Floats
 from .curves import Curve, difference
 from .fit import STRATEGIES, Fit, fit_ensemble
-
-
-@dataclass(frozen=True, eq=False)
-class SquaredDPrime:
-    """An almost unbiased estimate of d'^2, for fits over several conditions.
-
-    Attributes
-    ----------
-    value : float
-        The estimate. It can be negative, and has to be if it is to average zero without a signal.
-    influence : pandas.Series
-        Each case's influence, by case label. The squares sum to `variance`.
-    variance_at : callable
-        The variance of `value` at a given true d'^2. Weight a fit by this at the fitted values:
-        weights from `variance` favour the estimates that came out low.
-    dof : float
-        The degrees of freedom with which that variance is known; infinite for the exact law.
-    """
-
-    value: float
-    influence: pd.Series = field(repr=False)
-    variance_at: Callable[[float], float] = field(repr=False)
-    dof: float
-
-    @property
-    def variance(self) -> float:
-        """The variance if the true d'^2 is `value`, or zero if that is negative."""
-        return self.variance_at(max(self.value, 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -180,28 +152,6 @@ class FullyTrained(TrainedEstimates):
     @staticmethod
     def _scale(d_prime: Floats) -> Floats:
         return auc_from_detectability(d_prime)
-
-    def squared_d_prime(self, subensemble: Hashable | None = None) -> SquaredDPrime:
-        """Return an almost unbiased estimate of a sub-ensemble's d'^2.
-
-        Parameters
-        ----------
-        subensemble : label, optional
-            It may be left out if there is only one.
-
-        Returns
-        -------
-        SquaredDPrime
-        """
-        if subensemble is None:
-            if len(self.subensembles) > 1:
-                raise ValueError(f"name one of the sub-ensembles {list(self.subensembles)}")
-            (subensemble,) = self.subensembles
-        influence = self.influence(subensemble=subensemble)
-        measured = self._fit.separations[subensemble]
-        value = measured.unbiased
-        influence *= np.sqrt(measured.variance(value) / max(influence @ influence, 1e-300))
-        return SquaredDPrime(value, influence, measured.variance, measured.dof)
 
 
 def _estimate(curve: Curve, scale: Callable[[Floats], Floats]) -> Estimate:

@@ -52,15 +52,6 @@ class Separation:
         genuine = self.observed * self.law.shrinkage - self.law.floor
         return max(1 - genuine / self.observed, 0.0) if genuine > 0 else 1.0
 
-    @property
-    def unbiased(self) -> float:
-        """The almost unbiased estimate of d'^2."""
-        return float(self.shape**2 * self.law.unbiased(self.observed))
-
-    def variance(self, squared: float) -> float:
-        """Return the variance of `unbiased` at a true d'^2."""
-        return float(self.shape**4 * self.law.variance(max(squared, 0) / self.shape**2))
-
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
