@@ -142,7 +142,7 @@ class _Images:
         present = self.scores.truth[rows] == 1
         return Influence(
             cases=cases,
-            values=np.bincount(case, terms[rows]),
+            values=np.bincount(case, terms[rows]).astype(float),
             dof=float(expected.sum() ** 2 / (expected**2 / visible).sum()),
             inflation=float(np.sqrt(expected.sum() / (expected @ visible))),
             sizes=(self._worth(case, rows, ~present), self._worth(case, rows, present)),
@@ -150,14 +150,14 @@ class _Images:
 
     def _worth(self, case: Ints, rows: Ints | slice, chosen: Mask) -> float:
         """From the number of cases if a case's scores are alike, to that of images if unrelated."""
-        cases, images = np.count_nonzero(np.bincount(case[chosen])), int(chosen.sum())
+        cases, images = len(np.unique(case[chosen])), int(chosen.sum())
         if cases == images:
             return images
         ranks = self._ranks[rows][chosen]
         totals = np.bincount(case[chosen], ranks / np.sqrt(self.visible[rows][chosen]))
         if not ranks.any():
             return cases
-        design_effect = max(totals @ totals / (ranks @ ranks), 1)
+        design_effect = max(float(totals @ totals / (ranks @ ranks)), 1.0)
         return float(max(images / design_effect, cases))
 
     @cached_property

@@ -119,7 +119,7 @@ class Spread:
         if self.cases.equals(other.cases):
             return self.influence - other.influence
         case, _ = self.cases.append(other.cases).factorize()
-        return np.bincount(case, np.append(self.influence, -other.influence))
+        return np.bincount(case, np.append(self.influence, -other.influence)).astype(float)
 
 
 def _welch(first: Spread, second: Spread) -> float:

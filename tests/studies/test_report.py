@@ -39,7 +39,7 @@ def ct_stack(reference, method, dose, truth):
 def test_the_fda_set_gives_the_aucs_of_a_plain_refit_loop(reference):
     rows = []
     for key in CT_AUCS:
-        rows.append([*key, "", "absent", ct_stack(reference, *key, "absent")])
+        rows.append([*key, "", "absent", ct_stack(reference, *key, "absent"), None, None, None])
         present = ct_stack(reference, *key, "present")
         rows += [[*key, name, "present", present, *place] for name, place in INSERTS.items()]
     columns = ["recon", "dose", "subensemble", "truth", "image", "row", "column", "size"]
