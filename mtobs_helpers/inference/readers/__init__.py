@@ -1,0 +1,1 @@
+"""Studies in which both the readers and the cases are samples."""
