@@ -1,0 +1,122 @@
+"""The ROC and LROC areas of several readers."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from ...design import CLASS_NAMES
+from ...scores import Scores
+from ...validation import Ints, require_type
+from .jackknife import jackknifed_areas
+from .panel import Panel
+
+
+def reader_aucs(scores: Scores, *, lroc: bool = False, fixed_readers: bool = False) -> Panel:
+    """Analyse several readers' ratings in one condition, by Obuchowski and Rockette's method.
+
+    Each reader gets an area of their own, so their rating scales need not agree. The covariances
+    come from a jackknife over the cases, and the degrees of freedom are Hillis's. The readers may
+    share all of their cases, some or none, and a case may have several images.
+
+    Parameters
+    ----------
+    scores : Scores
+        With `reader` and `case`. Without `reader` they are one reader's, such as a model's.
+    lroc : bool, default False
+        Count a pair only if the present image was `localized`.
+    fixed_readers : bool, default False
+        Draw conclusions about these readers only, and not about the population of readers.
+
+    Returns
+    -------
+    Panel
+        Its `mean` is that of the readers' areas, each pooled over the sub-ensembles. Its `minus`
+        compares it with another condition.
+
+    References
+    ----------
+    Obuchowski and Rockette (1995), Hypothesis testing of diagnostic accuracy for multiple readers
+    and multiple tests: an ANOVA approach with dependent observations, Commun. Stat. Simul.
+    Comput. 24, 285-308.
+
+    Hillis (2007), A comparison of denominator degrees of freedom methods for multiple observer ROC
+    analysis, Stat. Med. 26, 596-619.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> ratings = mt.Scores(
+    ...     [1, 2, 4, 3, 4, 5] + [1, 3, 5, 2, 3, 4],
+    ...     truth=[0, 0, 0, 1, 1, 1] * 2,
+    ...     case=list("abcdef") * 2,
+    ...     reader=["first"] * 6 + ["second"] * 6,
+    ... )
+    >>> panel = mt.reader_aucs(ratings)
+    >>> print(f"{panel.readers['second'].value:.3f} {panel.mean.value:.3f}")
+    0.500 0.667
+    """
+    rows_of = rows_by_reader(scores)
+    if lroc and scores.localized is None:
+        raise ValueError("an LROC area needs to know which marks were right; give localized")
+    areas = {reader: jackknifed_areas(scores, rows, lroc=lroc) for reader, rows in rows_of.items()}
+
+    def panel(k: int, parts: dict[Hashable, Panel]) -> Panel:
+        return Panel(
+            measure="lroc" if lroc else "auc",
+            merits={reader: merits[k] for reader, merits in areas.items()},
+            fixed_readers=fixed_readers,
+            alternatives=0 if lroc else 2,
+            subensembles=parts,
+        )
+
+    labels = scores.subensemble_labels.tolist()
+    return panel(0, {label: panel(k + 1, {}) for k, label in enumerate(labels)})
+
+
+def rows_by_reader(scores: Scores) -> dict[Hashable, Ints]:
+    """Return each reader's rows, once it is certain that they can be analysed."""
+    require_type(scores, Scores, "scores")
+    if scores.noise is not None and scores.noise.any():
+        raise ValueError(
+            "these scores have internal noise still to be added; use those of the observer "
+            "without it, and let compare_model find the noise that matches the readers"
+        )
+    rows_of = group_rows(np.full(len(scores), "") if scores.reader is None else scores.reader)
+    if len(rows_of) > 1 and np.array_equal(scores.case, np.arange(len(scores))):
+        raise ValueError(
+            "give `case`, so that it is known which scores are of the same images; if no two "
+            "readers saw the same case, say so by numbering the rows from 1"
+        )
+    cells = scores.counts.size
+    for reader, rows in rows_of.items():
+        distinct = pd.unique(scores.case_index[rows] * cells + scores.cell[rows])
+        counts = np.bincount(distinct % cells, minlength=cells)
+        cell = int(counts.argmin())
+        label = scores.subensemble_labels.tolist()[cell // 2] if cells > 2 else None
+        require_two_cases(counts[cell], f"signal-{CLASS_NAMES[cell % 2]} case", reader, label)
+    return rows_of
+
+
+def group_rows(labels: np.ndarray) -> dict[Hashable, Ints]:
+    """Return the rows that have each label, in the order in which the labels first appear."""
+    position, distinct = pd.factorize(labels)
+    order = np.argsort(position, kind="stable")
+    return dict(zip(distinct.tolist(), np.split(order, np.cumsum(np.bincount(position))[:-1])))
+
+
+def require_two_cases(count: int, what: str, reader: Hashable, subensemble: Hashable) -> None:
+    """Refuse a reader who has too few cases of some kind for an interval."""
+    if count >= 2:
+        return
+    who = f"reader {reader!r} has" if reader != "" else "there is"
+    if subensemble is not None and count == 0:
+        raise ValueError(
+            f"the design has readers nested in sub-ensembles, which is not supported: {who} no "
+            f"{what} in sub-ensemble {subensemble!r}. Analyse each sub-ensemble by itself"
+        )
+    where = "" if subensemble is None else f" in sub-ensemble {subensemble!r}"
+    raise ValueError(
+        f"{who} {'only one' if count else 'no'} {what}{where}, and an interval needs at least 2; "
+        "add cases"
+    )
