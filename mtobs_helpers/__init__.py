@@ -34,6 +34,10 @@ from .inference.nonlinear import (
     sum_of_likelihoods_scores,
 )
 from .inference.planning import ComparisonPlan, Plan, plan_cases, plan_comparison
+from .inference.readers.choices import forced_choice, predict_forced_choice
+from .inference.readers.model import ModelAgreement, Prediction, RankAgreement, compare_model
+from .inference.readers.panel import Panel, ReaderDifference
+from .inference.readers.ratings import reader_aucs
 from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
 from .inference.strategies import (
     StrategyAucs,
@@ -56,12 +60,14 @@ from .observers.templates import Template, fit_template, fit_templates, known_te
 from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
 from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
 from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
+from .roc.forced_choice import forced_choice_d_prime, proportion_correct
 from .scores import Scores
 from .studies.analysis import evaluate
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions
 from .studies.reading import Reading, read_ensemble, read_table
 from .synthetic.mixtures import Mixture, ring_mixture
+from .synthetic.readers import RoeMetz
 from .synthetic.theory import pooled_auc, pooled_auc_gradient, pooled_auc_hessian, pooled_ld_auc
 
 __all__ = [
@@ -85,12 +91,18 @@ __all__ = [
     "LinearDiscriminant",
     "Mixture",
     "MixtureObserver",
+    "ModelAgreement",
     "NotApplicableError",
+    "Panel",
     "Plan",
+    "Prediction",
     "QuadraticObserver",
+    "RankAgreement",
     "ReadOptions",
+    "ReaderDifference",
     "Reading",
     "RocCurve",
+    "RoeMetz",
     "Scores",
     "Site",
     "SliceScoresObserver",
@@ -107,6 +119,7 @@ __all__ = [
     "class_covariances",
     "clustered_strategies",
     "compare_aucs",
+    "compare_model",
     "compare_scores",
     "compare_strategies",
     "correlation_matrix_distance",
@@ -122,6 +135,8 @@ __all__ = [
     "fit_gaussian_mixture",
     "fit_template",
     "fit_templates",
+    "forced_choice",
+    "forced_choice_d_prime",
     "fully_trained",
     "gabor_channels",
     "held_out_scores",
@@ -137,10 +152,13 @@ __all__ = [
     "pooled_auc_gradient",
     "pooled_auc_hessian",
     "pooled_ld_auc",
+    "predict_forced_choice",
     "predicted_auc_loss",
+    "proportion_correct",
     "quadratic_scores",
     "read_ensemble",
     "read_table",
+    "reader_aucs",
     "ring_mixture",
     "roc_curve",
     "scheme_aucs",
