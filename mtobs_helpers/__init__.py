@@ -26,6 +26,7 @@ from .inference.diagnostics import (
 )
 from .inference.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
 from .inference.fixed import compare_scores
+from .inference.localization import LrocComparison, compare_lroc
 from .inference.nonlinear import (
     ClusteredStrategies,
     clustered_strategies,
@@ -61,6 +62,7 @@ from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
 from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
 from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
 from .roc.forced_choice import forced_choice_d_prime, proportion_correct
+from .roc.lroc import LrocCurve, lroc_curve
 from .scores import Scores
 from .studies.analysis import evaluate
 from .studies.evaluation import Evaluation
@@ -89,6 +91,8 @@ __all__ = [
     "Image",
     "KnownSignalObserver",
     "LinearDiscriminant",
+    "LrocComparison",
+    "LrocCurve",
     "Mixture",
     "MixtureObserver",
     "ModelAgreement",
@@ -119,6 +123,7 @@ __all__ = [
     "class_covariances",
     "clustered_strategies",
     "compare_aucs",
+    "compare_lroc",
     "compare_model",
     "compare_scores",
     "compare_strategies",
@@ -142,6 +147,7 @@ __all__ = [
     "held_out_scores",
     "known_template",
     "laguerre_gauss_channels",
+    "lroc_curve",
     "mardia_test",
     "mixture_scores",
     "non_prewhitening_channels",

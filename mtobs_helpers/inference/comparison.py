@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class StrategyComparison:
         labels: Sequence[Hashable],
         measures: Sequence[tuple[Estimate, Spread]],
         resamples: int,
-    ) -> "StrategyComparison":
+    ) -> Self:
         """Gather estimates that are listed for the strategies and then for the sub-ensembles.
 
         Parameters

@@ -46,7 +46,7 @@ def compare_scores(scores: Scores) -> StrategyComparison:
     0.833
     """
     require_type(scores, Scores, "scores")
-    _require_cases(scores)
+    require_cases(scores)
     labels = pd.Index(scores.case_labels)
     measures = []
     for value, influence in zip(score_aucs(scores), influences(scores)):
@@ -84,7 +84,8 @@ def score_aucs(scores: Scores) -> list[float]:
     return [float(np.average(parts, weights=scores.shares)), area(slice(None)), *parts]
 
 
-def _require_cases(scores: Scores) -> None:
+def require_cases(scores: Scores) -> None:
+    """Raise ValueError unless the scores are one reader's, with two cases in every class."""
     if scores.reader is not None and len(set(scores.reader)) > 1:
         raise ValueError(
             f"these scores come from {len(set(scores.reader))} readers, whose scales differ; "

@@ -1,0 +1,178 @@
+"""The localisation ROC (LROC) curve, on which a lesion counts only if it was also found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ..validation import Floats, Ints, Mask, finite_array, scores_and_truth
+from .empirical import roc_curve
+from .estimate import Estimate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LrocCurve:
+    """The operating points of the rule "present, and here, when score >= threshold".
+
+    The curve runs from (0, 0) to (1, the share of the lesions that were marked rightly).
+
+    Attributes
+    ----------
+    fpf : ndarray of shape (points,)
+        The false-positive fractions, which never fall.
+    pcl : ndarray of shape (points,)
+        The shares of the signal-present images that are called present and correctly localised.
+    thresholds : ndarray of shape (points,)
+        Infinity, and then each score at which the curve moves, from the highest to the lowest.
+    """
+
+    fpf: Floats
+    pcl: Floats
+    thresholds: Floats
+
+    @property
+    def area(self) -> float:
+        """The share of (absent, present) pairs in the right order with the mark on the lesion."""
+        return float(np.trapezoid(self.pcl, self.fpf))
+
+    def pcl_at(self, fpf: float) -> float:
+        """Return the share of lesions that are correctly localised at a false-positive fraction.
+
+        Parameters
+        ----------
+        fpf : float
+            From 0 to 1.
+
+        Returns
+        -------
+        float
+            The height of the curve, along a straight line between two operating points. Where the
+            curve rises vertically, it is the top of the rise.
+        """
+        if not 0 <= fpf <= 1:
+            raise ValueError(f"a false-positive fraction lies from 0 to 1, and {fpf} does not")
+        last = self._points_up_to(fpf) - 1
+        return float(np.interp(fpf, self.fpf[last : last + 2], self.pcl[last : last + 2]))
+
+    def partial_area(self, fpf: float) -> float:
+        """Return the area under the curve up to a false-positive fraction.
+
+        Parameters
+        ----------
+        fpf : float
+            From 0 to 1.
+
+        Returns
+        -------
+        float
+            The area, which is at most `fpf`.
+        """
+        height, points = self.pcl_at(fpf), self._points_up_to(fpf)
+        heights, places = np.append(self.pcl[:points], height), np.append(self.fpf[:points], fpf)
+        return float(np.trapezoid(heights, places))
+
+    def _points_up_to(self, fpf: float) -> int:
+        # Sums of weights are rounded, so a point at `fpf` may seem to lie just beyond it.
+        return int(np.searchsorted(self.fpf, fpf + 1e-12))
+
+    def __repr__(self) -> str:
+        return f"LrocCurve({len(self.fpf)} points, area {self.area:.3f})"
+
+
+def lroc_curve(
+    scores: ArrayLike, truth: ArrayLike, localized: ArrayLike, *, weights: ArrayLike | None = None
+) -> LrocCurve:
+    """Return the LROC operating point at every distinct score.
+
+    Parameters
+    ----------
+    scores : array_like of shape (images,)
+        The score or rating of the one place that was marked in each image.
+    truth : array_like of shape (images,)
+        0 where the signal is absent and 1 where it is present.
+    localized : array_like of shape (images,)
+        1 where the mark was on the lesion, and otherwise 0. It has no effect on absent images.
+    weights : array_like of shape (images,), optional
+        A positive weight for each image, such as `Scores.weights`. By default all are equal.
+
+    Returns
+    -------
+    LrocCurve
+        The empirical curve.
+
+    References
+    ----------
+    Swensson (1996), Unified measurement of observer performance in detecting and localizing
+    target objects on images, Med. Phys. 23, 1709-1725.
+
+    Examples
+    --------
+    The image with the highest score has a lesion, but the mark is elsewhere.
+
+    >>> import mtobs_helpers as mt
+    >>> curve = mt.lroc_curve([1, 3, 2, 4], truth=[0, 0, 1, 1], localized=[0, 0, 1, 0])
+    >>> curve.area, curve.pcl_at(1.0)
+    (0.25, 0.5)
+    """
+    scores, truth = scores_and_truth(scores, truth)
+    marks = finite_array(localized, "localized", 1)
+    if len(marks) != len(scores):
+        raise ValueError(f"localized has {len(marks)} entries for {len(scores)} scores")
+    if not np.isin(marks, (0, 1)).all():
+        raise ValueError("localized may hold only 0 and 1")
+    curve = roc_curve(with_misses_last(scores, truth, marks == 1), truth, weights=weights)
+    real = curve.thresholds >= scores.min()
+    return LrocCurve(curve.fpf[real], curve.tpf[real], curve.thresholds[real])
+
+
+def with_misses_last(scores: Floats, truth: Ints, localized: Mask) -> Floats:
+    """Put each lesion that was not found below every score, so that it wins no pair.
+
+    Parameters
+    ----------
+    scores, truth, localized : ndarray of shape (images,)
+        Each image's score, its class (0 or 1) and whether its mark was on the lesion.
+
+    Returns
+    -------
+    ndarray of shape (images,)
+        Scores whose ROC area is the LROC area of the given ones.
+    """
+    lowest = scores.min()
+    return np.where((truth == 1) & ~localized, lowest - abs(lowest) - 1, scores)
+
+
+def lroc_estimate(
+    value: float, se: float, sizes: tuple[float, float], dof: float = np.inf
+) -> Estimate:
+    """Give an LROC area a score interval, which stays in [0, 1] and has width even at 0 and 1.
+
+    A lesion is found or missed outright, so the variance follows the area as that of a proportion
+    does. The interval is Wilson's, for the number of trials that would give `se`. When hardly a
+    lesion is missed, or hardly one is found, `se` says little, and that number fades to the number
+    of lesions.
+
+    Parameters
+    ----------
+    value, se : float
+        The area and its standard error.
+    sizes : tuple of float
+        The numbers of independent absent and present images.
+    dof : float, default inf
+        The degrees of freedom of `se`.
+
+    Returns
+    -------
+    Estimate
+        The area with its 95% interval.
+    """
+    value = float(np.clip(value, 0, 1))
+    one_trial = value * (1 - value)
+    reach = special.stdtrit(dof, 0.975) ** 2 * se**2 / one_trial if one_trial > 1e-12 else 0.0
+    fade = np.exp(-min(sizes) * min(value, 1 - value))
+    reach += fade * max(special.ndtri(0.975) ** 2 / min(sizes) - reach, 0)
+    middle = (value + reach / 2) / (1 + reach)
+    half = np.sqrt(reach * one_trial + reach**2 / 4) / (1 + reach)
+    low, high = np.clip(middle - half, 0, value), np.clip(middle + half, value, 1)
+    return Estimate(value, float(se), float(low), float(high))
