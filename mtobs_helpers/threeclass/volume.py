@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..roc.estimate import Estimate
-from ..validation import Floats, class_labels, finite_array
+from ..validation import Floats, Ints, class_labels, finite_array
 from .montecarlo import binomial_interval
 
 
@@ -14,6 +14,35 @@ def _below(values: Floats) -> Floats:
 
 def _above(values: Floats) -> Floats:
     return values.sum() - np.cumsum(values)
+
+
+def volume_placements(scores: Floats, classes: Ints) -> Floats:
+    """Return the share of each image's triples that are in the right order, without checks.
+
+    Parameters
+    ----------
+    scores, classes : ndarray of shape (images,)
+        Each image's score, and its class: 1, 2 or 3.
+
+    Returns
+    -------
+    ndarray of shape (images,)
+        Their mean in any one class is the volume.
+    """
+    sizes = np.bincount(classes)[1:]
+    levels, level = np.unique(scores, return_inverse=True)
+    shares = [
+        np.bincount(level[classes == c], minlength=len(levels)) / sizes[c - 1] for c in (1, 2, 3)
+    ]
+    p1, p2, p3 = shares
+    # The share of right triples for a score of each class at each level.
+    under, over = _below(p1), _above(p3)
+    placements = (
+        _above(p2 * (over + p3 / 2)) + p2 * (over / 2 + p3 / 6),
+        under * over + (under * p3 + p1 * over) / 2 + p1 * p3 / 6,
+        _below(p2 * (under + p1 / 2)) + p2 * (under / 2 + p1 / 6),
+    )
+    return np.array(placements)[classes - 1, level]
 
 
 def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
@@ -52,22 +81,9 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
     sizes = np.bincount(classes)[1:]
     if sizes.min() < 2:
         raise ValueError(f"each class needs two scores, but they have {sizes.tolist()}")
-    levels, level = np.unique(scores, return_inverse=True)
-    shares = [
-        np.bincount(level[classes == c], minlength=len(levels)) / sizes[c - 1] for c in (1, 2, 3)
-    ]
-    p1, p2, p3 = shares
-    # The share of right triples for a score of each class at each level.
-    under, over = _below(p1), _above(p3)
-    placements = (
-        _above(p2 * (over + p3 / 2)) + p2 * (over / 2 + p3 / 6),
-        under * over + (under * p3 + p1 * over) / 2 + p1 * p3 / 6,
-        _below(p2 * (under + p1 / 2)) + p2 * (under / 2 + p1 / 6),
-    )
-    value = float(np.clip((p2 * placements[1]).sum(), 0, 1))
-    variance = 0.0
-    for share, placement, size in zip(shares, placements, sizes):
-        variance += (share * (placement - value) ** 2).sum() / (size - 1)
+    placed = volume_placements(scores, classes)
+    value = float(np.clip(placed[classes == 2].mean(), 0, 1))
+    variance = sum(placed[classes == c].var(ddof=1) / sizes[c - 1] for c in (1, 2, 3))
     # Wilson's interval for the sample size that has this variance; it keeps a width at 0 and 1.
     n = max(value * (1 - value) / variance, 1) if variance > 1e-20 else sizes.min()
     low, high = binomial_interval(value * n, n, "wilson")
