@@ -69,7 +69,7 @@ def _one_condition(aucs: Results) -> str:
     )
 
 
-def _versus(row: pd.Series, among: int) -> str:
+def versus(row: pd.Series, among: int) -> str:
     """Give one difference with its interval and p-value."""
     p = p_clause(row["p_adjusted"])
     p += f" after adjusting for {among} comparisons" if among > 1 else ""
@@ -91,7 +91,7 @@ def _best_condition(aucs: Results) -> list[str]:
         which = which.replace(",", " that differs in one factor,") if _crossed(aucs) else which
         found.append(
             f"It {outcome} {which}{rival['against']}: the difference is "
-            f"{_versus(rival, len(differences))}.{_at_the_ceiling(aucs, best, rival['against'])}"
+            f"{versus(rival, len(differences))}.{_at_the_ceiling(aucs, best, rival['against'])}"
         )
     else:
         found.append("No other condition differs from it in only one factor, so it was not tested.")
@@ -143,7 +143,7 @@ def _rivalry(aucs: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Ser
         row, among = rows.iloc[0], len(aucs.pairs)
         return (
             f"The {aucs.name(aucs.quoted)} of {row['condition']} minus that of {row['against']} is "
-            f"{_versus(row, among)}."
+            f"{versus(row, among)}."
         )
     winner = rows["value"].groupby(higher).sum().idxmax()
     loser, won = lower[higher == winner].iloc[0], higher == winner
@@ -186,7 +186,7 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
             "The conditions have different numbers of cases. A held-out AUC rises with them, so "
             "part of each difference may come from the training and not from the images."
         )
-    return [*found, *(note for note in reading.notes if "--factors" in note)]
+    return [*found, *(note for note in reading.notes if "--factors" in note or "'reader'" in note)]
 
 
 def _unequal_backgrounds(reading: Reading) -> list[str]:

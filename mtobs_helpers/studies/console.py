@@ -26,9 +26,14 @@ def text(
         "Signals": tables.signals(signals, reading.options.units),
         "Supplied": tables.counts(reading),
     }
+    return laid_out(answer, parts, repr(reading))
+
+
+def laid_out(answer: list[str], parts: dict[str, pd.DataFrame], read: str) -> str:
+    """Wrap the answer, and put each table that has rows under its title."""
     opening = "\n".join(textwrap.fill(each, _WIDTH, break_on_hyphens=False) for each in answer)
     shown = [f"{title}:\n{_aligned(table)}" for title, table in parts.items() if len(table)]
-    return "\n\n".join([opening, *shown, repr(reading)])
+    return "\n\n".join([opening, *shown, read])
 
 
 def _aligned(table: pd.DataFrame) -> str:

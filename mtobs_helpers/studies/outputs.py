@@ -6,8 +6,9 @@ from ..files import OutputFolder
 
 PAGE = "report.html"
 TABLES = ("results.csv", "differences.csv", "dose_reductions.csv", "scores.csv")
+READER_TABLES = ("readers.csv", "model.csv")
 FIGURES = (
-    *("ranking", "dose", "map", "lesions", "lesions-d-prime", "lesions-auc"),
+    *("ranking", "model", "dose", "map", "lesions", "lesions-d-prime", "lesions-auc"),
     *("sites", "signals", "gaps", "roc"),
 )
 
@@ -19,7 +20,7 @@ def figure_file(name: str) -> str:
 
 def claim_report_folder(folder: str | Path, table: object) -> OutputFolder:
     """Make sure that a report can be written, and that it harms neither the table nor any file."""
-    names = [PAGE, *TABLES, *map(figure_file, FIGURES)]
+    names = [PAGE, *TABLES, *READER_TABLES, *map(figure_file, FIGURES)]
     if isinstance(table, str | Path) and Path(table).exists():
         for path in (Path(folder) / name for name in names):
             if path.exists() and path.samefile(table):

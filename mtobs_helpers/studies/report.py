@@ -6,17 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
 
+from ..files import OutputFolder
 from ..plots.style import STYLE
 from . import figures, pictures, tables
 from .checks import assumption_checks
 from .evaluation import Evaluation
-from .outputs import FIGURES, PAGE, TABLES, claim_report_folder, figure_file
+from .outputs import FIGURES, PAGE, READER_TABLES, TABLES, claim_report_folder, figure_file
+
+Study = TypeVar("Study")
 
 #: The assumptions are checked in at most this many sub-ensembles, which takes about a second.
 _MOST_CHECKED = 60
@@ -40,17 +44,23 @@ class Drawn:
 def write_report(study: Evaluation, folder: str | Path) -> Path:
     """Write the page, the figures and the tables, and return the page's path."""
     output = claim_report_folder(folder, study.reading.path)
-    drawn = {name: _draw(study, name, draw) for name, draw in _figures_for(study).items()}
+    drawn = {name: draw_svg(study, name, draw) for name, draw in _figures_for(study).items()}
     numbers = [study.results(), study.differences(), study.dose_reductions(), study.scores()]
     saved = {name: table for name, table in zip(TABLES, numbers) if len(table.columns)}
-    page = _page(study, drawn, list(saved))
+    return write_files(output, _page(study, drawn, list(saved)), drawn, saved)
 
+
+def write_files(
+    output: OutputFolder, page: str, drawn: dict[str, Drawn], saved: dict[str, pd.DataFrame]
+) -> Path:
+    """Write a report's files, and remove those of an earlier report that this one lacks."""
     for name, table in saved.items():
         output.write_csv(name, table)
     for figure in drawn.values():
         with output.writing(figure.file) as scratch:
             scratch.write_bytes(figure.svg)
-    for name in {*TABLES, *map(figure_file, FIGURES)} - {*saved, *map(figure_file, drawn)}:
+    possible = {*TABLES, *READER_TABLES, *map(figure_file, FIGURES)}
+    for name in possible - {*saved, *map(figure_file, drawn)}:
         output.discard(name)
     with output.writing(PAGE) as scratch:
         scratch.write_text(page, encoding="utf-8")
@@ -75,7 +85,8 @@ def _figures_for(study: Evaluation) -> dict[str, Callable[[Evaluation, Figure], 
     return {name: draw for name, draw in wanted.items() if callable(draw)}
 
 
-def _draw(study: Evaluation, name: str, draw: Callable[[Evaluation, Figure], None]) -> Drawn:
+def draw_svg(study: Study, name: str, draw: Callable[[Study, Figure], None]) -> Drawn:
+    """Draw one of `FIGURES` in the book's style."""
     with matplotlib.rc_context(STYLE | _SVG):
         figure, svg = Figure(), io.BytesIO()
         draw(study, figure)
@@ -83,7 +94,8 @@ def _draw(study: Evaluation, name: str, draw: Callable[[Evaluation, Figure], Non
     return Drawn(svg.getvalue(), figure_file(name))
 
 
-def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
+def template(name: str) -> jinja2.Template:
+    """Return a page's template, which escapes all that is put into it."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -91,11 +103,15 @@ def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return environment.get_template(name)
+
+
+def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
     aucs, reading = study.aucs, study.reading
     linear = reading.kind != "scores" and not reading.options.known_signal
     best_first = {name: study.ensembles[name] for name in study.ranking() if linear}
     checked = assumption_checks(best_first, study.seed, most=_MOST_CHECKED)
-    return environment.get_template("report.html.j2").render(
+    return template("report.html.j2").render(
         title=reading.path.name,
         answer=study.answer(),
         cautions=study.cautions(),

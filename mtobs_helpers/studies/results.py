@@ -155,7 +155,7 @@ class Results:
                     }
                     row |= asdict(self.estimate(condition, measure, label))
                     row |= dict(zip(("d_prime", "d_prime_low", "d_prime_high"), d_prime))
-                    rows.append(_with_levels(row, levels))
+                    rows.append(with_levels(row, levels))
         return _with_text_labels(pd.DataFrame(rows), [row["subensemble"] for row in rows])
 
     @cached_property
@@ -227,7 +227,7 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def _with_levels(row: dict[str, Any], levels: dict[str, Any]) -> dict[str, Any]:
+def with_levels(row: dict[str, Any], levels: dict[str, Any]) -> dict[str, Any]:
     """Put the factors after the condition. One that has a result's name is told from it."""
     named = {
         f"factor {name}" if name in row else name: level
