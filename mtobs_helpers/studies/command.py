@@ -53,6 +53,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--present", metavar="LABEL", help="the truth that means present, as in a 1/2 coding")
     add("--encoding", help="of a text table that is neither Unicode nor Western European")
 
+    add = parser.add_argument_group("readers, forced choices and three classes").add_argument
+    add("--model", metavar="READER", help="the reader who is a model, to set against the others")
+    add("--fixed-readers", action="store_true", help="conclude about these readers only")
+    add("--alternatives", type=int, metavar="M", help="the images in a forced choice")
+    add("--classes", nargs="+", metavar="LABEL", help="the three truths, from lowest to highest")
+    add("--probabilities", nargs="+", metavar="COLUMN", help="one for each of those classes")
+
     add = parser.add_argument_group("image files").add_argument
     add("--layout", choices=LAYOUTS, help="what a file with several slices holds")
     add("--axes", help="the axis order of plain arrays, such as zyx, yxz or nzyx")

@@ -12,6 +12,7 @@ from ..imaging.channel_sets import USUAL_COUNTS
 from ..imaging.orientation import orientation_from_code
 from ..observers.interface import Observer, check_observer
 from ..readers import limits
+from ..readers.cells import label_key
 from ..validation import positive_array, require_type, whole_number
 
 CHANNEL_FAMILIES = tuple(USUAL_COUNTS)
@@ -87,6 +88,17 @@ class ReadOptions:
         The array within a file, and the shape and type of a raw file, for rows that do not say.
     present : str, optional
         The value of the column "truth" that means present, for a coding such as 1/2.
+    model : str, optional
+        The reader who is a model observer, and is to be set against the others.
+    fixed_readers : bool, default False
+        Draw conclusions about the table's readers only, and not about readers in general.
+    alternatives : int, optional
+        The number of images in a forced choice. With it, a table of forced choices gets a d', and
+        any other a predicted proportion correct.
+    classes : sequence of str, optional
+        The three values of "truth", from the lowest class to the highest. By default 1, 2 and 3.
+    probabilities : sequence of str, optional
+        The columns of those classes' probabilities. By default p1, p2 and p3, if they are there.
     encoding : str, optional
         That of a text table, if it is neither Unicode nor Western European.
     """
@@ -117,9 +129,15 @@ class ReadOptions:
     raw_shape: str = ""
     raw_type: str = ""
     present: str = ""
+    model: str = ""
+    fixed_readers: bool = False
+    alternatives: int = 0
+    classes: Sequence[str] = ()
+    probabilities: Sequence[str] = ()
     encoding: str = ""
 
     def __post_init__(self) -> None:
+        self._tidy_reader_options()
         self._tidy_texts()
         self._tidy_numbers()
         self._check_choices()
@@ -137,6 +155,23 @@ class ReadOptions:
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
+
+    def _tidy_reader_options(self) -> None:
+        self._set("model", "" if self.model is None else str(self.model))
+        if self.alternatives:
+            self._set("alternatives", whole_number(self.alternatives, "alternatives", 2))
+        for name in ("classes", "probabilities"):
+            given = getattr(self, name)
+            if isinstance(given, str) or not np.iterable(given):
+                given = str(given).split(",") if given else []
+            if len(given) == 1:
+                given = str(given[0]).split(",")
+            labels = tuple(str(each).strip() for each in given)
+            if labels and not len(labels) == len(set(map(label_key, labels))) == 3:
+                raise ValueError(f"{name} needs three different names, not {list(labels)}")
+            self._set(name, labels)
+        if self.score and self.probabilities:
+            raise ValueError("give either score or probabilities, not both")
 
     def _tidy_texts(self) -> None:
         self._set("present", str(self.present))

@@ -1,0 +1,1 @@
+"""Tables of several readers' ratings, of forced choices, and of three classes."""
