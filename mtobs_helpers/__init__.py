@@ -67,6 +67,7 @@ from .scores import Scores
 from .studies.analysis import evaluate
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions
+from .studies.readers.evaluation import ReaderEvaluation
 from .studies.reading import Reading, read_ensemble, read_table
 from .synthetic.mixtures import Mixture, ring_mixture
 from .synthetic.readers import RoeMetz
@@ -104,6 +105,7 @@ __all__ = [
     "RankAgreement",
     "ReadOptions",
     "ReaderDifference",
+    "ReaderEvaluation",
     "Reading",
     "RocCurve",
     "RoeMetz",

@@ -19,7 +19,9 @@ from .contents import refuse_scores_as_features
 from .evaluation import Evaluation
 from .options import ReadOptions, with_keywords
 from .outputs import claim_report_folder
-from .reading import Reading, Table, read_table
+from .readers.evaluation import ReaderEvaluation, evaluate_readers
+from .readers.kinds import kind_of_study
+from .reading import Reading, Table, interpret, table_cells
 from .results import Results
 
 #: An AUC whose interval would still end below 0.5 at this many times its width is reversed.
@@ -36,7 +38,7 @@ def evaluate(
     report: str | Path | None = None,
     progress: bool = False,
     **keywords: Any,
-) -> Evaluation:
+) -> Evaluation | ReaderEvaluation:
     """Analyse a study that a table describes, as ``mtobs evaluate`` does.
 
     Parameters
@@ -61,8 +63,9 @@ def evaluate(
 
     Returns
     -------
-    Evaluation
-        The AUCs of each condition and their differences.
+    Evaluation or ReaderEvaluation
+        The AUCs of each condition and their differences. The second is for several readers'
+        ratings, forced choices and three classes.
 
     Raises
     ------
@@ -98,7 +101,15 @@ def evaluate(
         raise ValueError("the internal noise cannot be negative, and sharing must be from 0 to 1")
     if report is not None:
         claim_report_folder(report, table)
-    reading = read_table(table, options, progress=progress)
+    cells = table_cells(table, options)
+    if kind := kind_of_study(cells, options):
+        if internal_noise or sharing:
+            raise ValueError("answers are used as they are; leave out internal noise and sharing")
+        readers = evaluate_readers(cells, options, kind)
+        if report is not None:
+            readers.write_report(report)
+        return readers
+    reading = interpret(cells, options, progress)
     if reading.objection:
         raise ValueError(f"{reading.name}: {reading.objection}")
     if reading.kind == "features" and not options.train and isinstance(options.observer, str):

@@ -1,7 +1,7 @@
 """The result of a user's study, and everything that can be asked of it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ..validation import Floats
 from . import answer, checks, console, methods
 from .conditions import find_label
 from .doses import Doses
+from .readers.prediction import PredictedChoices
 from .reading import Reading
 from .records import condition_records
 from .results import Results
@@ -82,6 +83,10 @@ class Evaluation:
         """The systems along the dose factor."""
         return Doses(self.aucs)
 
+    @cached_property
+    def _choices(self) -> PredictedChoices:
+        return PredictedChoices(self.reading, self.aucs)
+
     def answer(self) -> list[str]:
         """Say which condition is better, by how much and how surely.
 
@@ -90,7 +95,8 @@ class Evaluation:
         list of str
             A few sentences. The last says which AUC to quote.
         """
-        return answer.sentences(self.aucs, self.doses)
+        *found, quote = answer.sentences(self.aucs, self.doses)
+        return [*found, *self._choices.sentences(), quote]
 
     def cautions(self) -> list[str]:
         """List what casts doubt on the answer, such as a signal that is not where stated.
@@ -126,7 +132,7 @@ class Evaluation:
             The condition and its factors, measure, subensemble (None for all together), value, se,
             low, high, and the same as d': d_prime, d_prime_low and d_prime_high.
         """
-        return self.aucs.table()
+        return self._choices.added_to(self.aucs.table())
 
     def differences(self) -> pd.DataFrame:
         """List every difference between conditions, as differences.csv does.
@@ -238,6 +244,9 @@ class Evaluation:
         quote = answer.which_to_quote(self.aucs)
         for name, record in records.items():
             record["quote"] = {"measure": self.measure, "why": quote}
+            if name in self._choices.estimates:
+                record["proportion_correct"] = asdict(self._choices.estimates[name])
+                record["alternatives"] = self._choices.alternatives
             if self.reading.conditions.dose:
                 record["dose_reductions"] = self.doses.records_of(name)
             if len(signals):
@@ -336,6 +345,7 @@ class Evaluation:
             A paragraph that can go into a paper.
         """
         observer = methods.observer(self.reading, self.internal_noise, self.sharing)
+        observer = " ".join([observer, *self._choices.methods()])
         return methods.paragraph(self.reading, self.aucs, observer, self.seed)
 
     def write_report(self, folder: str | Path) -> Path:

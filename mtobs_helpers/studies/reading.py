@@ -25,6 +25,7 @@ from .contents import Contents, find_contents
 from .extraction import IMAGE_COLUMNS, Imaging, extract_features
 from .options import ReadOptions, with_keywords
 from .previews import Preview
+from .readers.lookalikes import readers_as_subensembles
 
 Table: TypeAlias = str | Path | pd.DataFrame
 
@@ -156,9 +157,18 @@ def read_table(
     ValueError
         If the table or an image is faulty or ambiguous. The message says where, and what to do.
     """
-    require_type(path, (str, PathLike, pd.DataFrame), "the table")
     options = with_keywords(options, keywords)
-    cells = read_cells(path, encoding=options.encoding)
+    return interpret(table_cells(path, options), options, progress)
+
+
+def table_cells(table: Table, options: ReadOptions) -> Cells:
+    """Return the cells of a user's table."""
+    require_type(table, (str, PathLike, pd.DataFrame), "the table")
+    return read_cells(table, encoding=options.encoding)
+
+
+def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
+    """Do the work of `read_table`."""
     contents = find_contents(cells, options)
     condition_of_row, conditions = read_conditions(cells, options)
     design = read_design(cells, condition_of_row, options.present)
@@ -172,8 +182,10 @@ def read_table(
         )
         values, sketches = cells.floats(contents.columns)[design["row"]], None
         imaging, names = None, contents.columns
+    doubts = []
     if contents.kind == "scores":
         _refuse_several_readers(cells, design)
+        doubts = readers_as_subensembles(cells, design, values[:, 0])
 
     images["case"] = _filled_in_cases(cells, images)
     images["row"] = np.array(cells.numbers)[images["row"]]
@@ -214,7 +226,7 @@ def read_table(
         rows=len(cells),
         case_notes=cases.notes,
         objection=cases.objection,
-        notes=_notes(cells, design, ignored),
+        notes=(*_notes(cells, design, ignored), *doubts),
     )
 
 
@@ -267,8 +279,8 @@ def _refuse_several_readers(cells: Cells, design: pd.DataFrame) -> None:
     other = readers != readers.groupby(design["condition"]).transform("first")
     if other.any():
         problem = (
-            "the scores of several readers cannot be pooled as if one reader gave them; name "
-            "'reader' among the --factors, to get each reader's own AUCs and differences"
+            "the scores of several readers cannot be pooled as if one reader gave them; use "
+            "evaluate, or name 'reader' among the factors to get each reader's own scores"
         )
         raise cells.error(design["row"][other.idxmax()], "reader", problem)
 

@@ -73,5 +73,5 @@ def test_several_readers_are_not_pooled():
         [table.assign(reader=1, score=RATINGS), table.assign(reader=2, score=-INVERTED)]
     )
     with pytest.raises(ValueError, match="several readers"):
-        mt.evaluate(table)
+        mt.read_table(table)
     assert mt.evaluate(table, factors=["reader"]).comparisons()["design"].tolist() == ["paired"]
