@@ -10,6 +10,7 @@ from scipy import special
 
 from ...roc.estimate import Z_95, Difference, Estimate, auc_difference, auc_estimate
 from ...roc.forced_choice import forced_choice_d_prime
+from ...roc.lroc import lroc_estimate
 from ...validation import Floats, require_type
 from .merit import Merit, mean_of, weighted_sum
 from .variance import Error, Term, error_of_sum, refuse_partly_crossed
@@ -70,8 +71,9 @@ class Panel:
     def mean(self) -> Estimate:
         """The mean over the readers, with its 95% interval."""
         merit, error = mean_of(list(self.merits.values())), self._error
-        if self.measure == "auc":
-            return auc_estimate(merit.value, error.se, (merit.sizes[0], merit.sizes[1]), error.dof)
+        if self.measure in ("auc", "lroc"):
+            estimate = auc_estimate if self.measure == "auc" else lroc_estimate
+            return estimate(merit.value, error.se, (merit.sizes[0], merit.sizes[1]), error.dof)
         cases = len(merit.cases) if self.trials else min(merit.sizes)
         return _wilson(merit.value, error, cases, sum(self.trials.values()))
 

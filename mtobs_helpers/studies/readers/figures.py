@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from ... import plots
 from ...roc.empirical import roc_curve
+from ...roc.lroc import lroc_curve
 from ...scores import Scores
 from ...validation import Floats
 from ..figures import MOST_CONDITIONS, MOST_CURVES, WIDTH, short
@@ -80,6 +81,7 @@ def curves(results: ReaderResults, figure: Figure) -> None:
             else:
                 ax.plot(*points, color=READERS, linewidth=1, alpha=0.6)
         ax.set(title=plots.literal(short(name)) if name else "", aspect="equal", ylim=(-0.03, 1.03))
+    axes[0].set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     for ax in axes[len(names) :]:
         ax.remove()
     found = "found and localised" if "localized" in answers else "true-positive fraction"
@@ -91,8 +93,5 @@ def _operating_points(scores: Scores) -> tuple[Floats, Floats]:
     if scores.localized is None:
         curve = roc_curve(scores.values, scores.truth, weights=scores.weights)
         return curve.fpf, curve.tpf
-    missed = (scores.truth == 1) & ~scores.localized
-    values = np.where(missed, scores.values.min() - 1, scores.values)
-    curve = roc_curve(values, scores.truth, weights=scores.weights)
-    reached = curve.thresholds >= scores.values.min()
-    return curve.fpf[reached], curve.tpf[reached]
+    marked = lroc_curve(scores.values, scores.truth, scores.localized, weights=scores.weights)
+    return marked.fpf, marked.pcl

@@ -43,7 +43,7 @@ def differences(results: ReaderResults) -> pd.DataFrame:
             "Higher": row.condition,
             "Lower": row.against,
             "Difference": _shown(Difference(row.value, row.se, row.low, row.high, row.p_value)),
-            "Degrees of freedom": number(row.dof, 1),
+            "df": number(row.dof, 1),
             "p": p_value(row.p_value),
             "Adjusted p": p_value(row.p_adjusted),
         }
