@@ -4,6 +4,7 @@ from .diagrams import strategy_diagram
 from .dose import dose_curves
 from .maps import auc_map, setting_map
 from .marks import class_histograms, intervals, picture, roc, scatter_classes
+from .quiz import quiz
 from .slider import slider
 from .style import CLASS_COLOURS, COLOURS, GREY, PALETTE, literal, panels
 
@@ -19,6 +20,7 @@ __all__ = [
     "literal",
     "panels",
     "picture",
+    "quiz",
     "roc",
     "scatter_classes",
     "setting_map",
