@@ -26,6 +26,7 @@ parts:
       - file: notebooks/15-clustering
       - file: notebooks/16-your-study
       - file: notebooks/17-dose
+      - file: notebooks/19-readers
   - caption: Appendices
     chapters:
       - file: notebooks/scorecard
@@ -41,6 +42,7 @@ parts:
       - file: book/manual/cases
       - file: book/manual/observers
       - file: book/manual/output
+      - file: book/manual/readers
       - file: book/manual/table-files
       - file: book/manual/images
       - file: book/manual/simulation

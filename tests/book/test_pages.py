@@ -72,6 +72,20 @@ def test_each_slider_changes_its_picture(site, page, name):
         assert shown.get_attribute("src") != before
 
 
+def test_the_forced_choice_test_marks_its_answers(site, page):
+    page.goto((site / "notebooks" / "19-readers.html").as_uri())
+    quiz = page.locator(".mtobs-quiz")
+    trials = quiz.locator("[data-signal]")
+    for k, trial in enumerate(trials.all()):
+        assert not quiz.locator("table").is_visible()
+        right = int(trial.get_attribute("data-signal"))
+        trial.locator(f"[data-choice='{right if k % 4 else 3 - right}']").click()
+    assert "0.75 (0.60 to 0.86)" in quiz.locator("tr:visible", has_text="You").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    quiz.get_by_text("Start again").click()
+    assert trials.first.is_visible()
+
+
 def test_the_download_is_the_clean_notebook(site):
     served = site / "_sources" / "notebooks" / "01-roc.ipynb"
     assert served.read_bytes() == (SOURCES / "notebooks" / "01-roc.ipynb").read_bytes()
