@@ -1,0 +1,210 @@
+"""Lay the same channels on many places of an image at once, by the fast Fourier transform."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from ..validation import Floats, Ints, finite_array
+from .channel_sets import ChannelSet
+from .regions import Region, Triple, span
+
+#: The most values in the spectra of one set of channels.
+MOST_VALUES = 100_000_000
+
+
+def scan(images: ArrayLike, channels: ArrayLike) -> Floats:
+    """Return the channels' responses at every place where they fit wholly inside the images.
+
+    Parameters
+    ----------
+    images : array_like of shape (images, rows, columns) or (images, slices, rows, columns)
+        The images or volumes.
+    channels : array_like of shape (channels, height, width) or (channels, depth, height, width)
+        The channels, which are no larger than an image.
+
+    Returns
+    -------
+    ndarray of shape (images, rows - height + 1, columns - width + 1, channels)
+        With an axis of slices as well for volumes. Entry [i, r, c, k] is the dot product of channel
+        k with the part of image i that starts at row r and column c.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> mt.scan([[[1, 2, 4, 8]]], channels=[[[-1, 1]]]).round(9).ravel()
+    array([1., 2., 4.])
+    """
+    images, channels = finite_array(images, "images"), finite_array(channels, "channels")
+    shape, sides = images.shape[1:], channels.shape[1:]
+    if len(shape) not in (2, 3) or len(sides) != len(shape) or np.greater(sides, shape).any():
+        raise ValueError(
+            f"channels of shape {channels.shape} do not fit images of shape {images.shape}; both "
+            "need a first axis that counts them, and then the same two or three axes"
+        )
+    correlator = Correlator(channels, shape)
+    fitting = np.subtract(shape, sides) + 1
+    starts = np.indices(fitting).reshape(len(shape), -1).T
+    responses = np.empty((len(images), *fitting, len(channels)))
+    for image, result in zip(images, responses):
+        result[...] = correlator.at(image, starts).T.reshape(result.shape)
+    return responses
+
+
+class Correlator:
+    """The spectra of some channels, for patches of one shape."""
+
+    def __init__(self, channels: Floats, patch: tuple[int, ...]) -> None:
+        sides = channels.shape[1:]
+        # Along an axis on which the channels are one pixel thick there is nothing to add up.
+        self._axes = [axis for axis, side in enumerate(sides) if side > 1] or [len(sides) - 1]
+        self._shape = list(patch)
+        for axis in self._axes:
+            self._shape[axis] = fft.next_fast_len(max(patch[axis], sides[axis]), real=True)
+        self._lengths = [self._shape[axis] for axis in self._axes]
+        self._spectra = [self._transform(channel).conj() for channel in channels]
+
+    def _transform(self, values: Floats) -> np.ndarray:
+        return fft.rfftn(values, self._lengths, self._axes, workers=-1)
+
+    def at(self, patch: Floats, starts: Ints) -> Floats:
+        """Return the dot products with channels that start at given pixels, (channels, starts).
+
+        On each axis, either the channels must lie inside the patch or the patch inside them.
+        """
+        spectrum = self._transform(patch)
+        index = np.ravel_multi_index(tuple(starts.T), self._shape, mode="wrap")
+        return np.array(
+            [
+                fft.irfftn(spectrum * each, self._lengths, self._axes, workers=-1).take(index)
+                for each in self._spectra
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """The places at which to measure, in whole pixels from an anchor: shape (places, 3)."""
+
+    pixels: Ints
+
+
+@dataclass(frozen=True)
+class Sight:
+    """How an observer sees one image, at whichever place it looks.
+
+    Attributes
+    ----------
+    channels : ChannelSet
+    region : Region
+        What it sees when it looks at the lesion's own centre.
+    centre : (float, float, float)
+        That centre in the whole image, whose (slices, rows, columns) are `shape`.
+    cropped : bool
+        Whether the region moves with the place. Otherwise it is the whole of each slice.
+    slice_by_slice : bool
+        Whether the same 2-D channels are laid on each of the region's slices.
+    """
+
+    channels: ChannelSet
+    region: Region
+    centre: Triple
+    shape: tuple[int, ...]
+    cropped: bool
+    slice_by_slice: bool
+
+    def reach(self, anchor: Triple) -> tuple[Ints, Ints]:
+        """Return the lowest and the highest shifts at which the region stays inside the image."""
+        sides = self.region.shape if self.cropped else (self.region.shape[0], 1, 1)
+        first = np.array([span(at, side).start for at, side in zip(anchor, sides)])
+        return -first, np.subtract(self.shape, sides) - first
+
+
+class ImageScanner:
+    """Gives each place of an image the features that `Measurer` would give a lesion there."""
+
+    def __init__(self) -> None:
+        self._prepared = lru_cache(maxsize=4)(_prepare)
+
+    def features(
+        self,
+        read: Callable[[range], Floats],
+        sight: Sight,
+        anchor: Triple,
+        shifts: Shifts,
+        flat_target: Floats,
+    ) -> Floats:
+        """Return the features, shape (features, places).
+
+        `read` returns some slices of the image. `flat_target` is the response that the channels
+        are to give to an image of ones, as in `Responses.with_flat_response`.
+        """
+        window, kernel, first = _layout(sight, anchor, shifts)
+        patch = read(range(window[0].start, window[0].stop))[:, *window[1:]]
+        seen = Region((1, *patch.shape[1:]), (0, 0, 0))
+        if sight.region.hidden:
+            y, x = (sight.centre[axis] - window[axis].start for axis in (1, 2))
+            seen = replace(sight.region, shape=seen.shape, centre=(0, y, x))
+        layers = sight.region.shape[0] // kernel.shape[0]
+        correlator, starts, visible, flat = self._prepared(
+            sight.channels, kernel, seen, len(patch), shifts, first, layers
+        )
+        products = correlator.at(patch * visible, starts)
+        level = products[-1] / flat[-1]
+        features = products[:-1] + level * (flat_target[:, None] - flat[:-1])
+        by_layer = features.reshape(len(features), layers, -1).swapaxes(0, 1)
+        return by_layer.reshape(-1, len(shifts.pixels))
+
+
+@lru_cache(maxsize=64)
+def _extent(shifts: Shifts) -> tuple[list[int], list[int]]:
+    return shifts.pixels.min(axis=0).tolist(), shifts.pixels.max(axis=0).tolist()
+
+
+def _layout(
+    sight: Sight, anchor: Triple, shifts: Shifts
+) -> tuple[tuple[slice, ...], Region, tuple[int, ...]]:
+    """Return the pixels that are needed, the channels' region, and where it starts among them."""
+    window, sides, starts = [], [], []
+    for axis, (low, high) in enumerate(zip(*_extent(shifts))):
+        if sight.cropped or axis == 0:
+            pixels = span(anchor[axis], sight.region.shape[axis])
+            window.append(slice(pixels.start + low, pixels.stop + high))
+        else:  # The channels must cover the whole image from every place.
+            pixels = range(-high, sight.shape[axis] - low)
+            window.append(slice(0, sight.shape[axis]))
+        sides.append(len(pixels))
+        starts.append(pixels.start)
+    z, y, x = (at - start for at, start in zip(anchor, starts))
+    if sight.slice_by_slice and sides[0] > 1:
+        sides[0], z = 1, 0
+    kernel = Region((sides[0], sides[1], sides[2]), (z, y, x), sight.region.step, sight.region.size)
+    return tuple(window), kernel, tuple(at - part.start for at, part in zip(starts, window))
+
+
+def _prepare(
+    channels: ChannelSet,
+    kernel: Region,
+    seen: Region,
+    depth: int,
+    shifts: Shifts,
+    first: tuple[int, ...],
+    layers: int,
+) -> tuple[Correlator, Ints, Floats, Floats]:
+    """Do the work that images with the same geometry share. A last channel measures the level."""
+    shape = depth, *seen.shape[1:]
+    values = (len(channels) + 1) * prod(map(max, shape, kernel.shape))
+    if values > MOST_VALUES:
+        raise ValueError(
+            f"this search needs {values:,} values for its channels, and the limit is "
+            f"{MOST_VALUES:,}; give a crop, or search a smaller region"
+        )
+    weights = channels.over(kernel, range(kernel.shape[1]))
+    correlator = Correlator(np.concatenate([weights, np.ones_like(weights[:1])]), shape)
+    starts = np.concatenate([shifts.pixels + first + (layer, 0, 0) for layer in range(layers)])
+    visible = np.broadcast_to(seen.visible(range(shape[1])), shape).astype(float)
+    return correlator, starts, visible, correlator.at(visible, starts)
