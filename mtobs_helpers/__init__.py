@@ -13,6 +13,7 @@ from .imaging.channels import (
     square_channels,
 )
 from .imaging.image import Image
+from .imaging.scanning import scan
 from .imaging.sites import Site, find_sites
 from .inference.comparison import STRATEGIES, StrategyComparison
 from .inference.diagnostics import (
@@ -40,6 +41,7 @@ from .inference.readers.model import ModelAgreement, Prediction, RankAgreement, 
 from .inference.readers.panel import Panel, ReaderDifference
 from .inference.readers.ratings import reader_aucs
 from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
+from .inference.search import SearchResult, compare_search
 from .inference.strategies import (
     StrategyAucs,
     compare_strategies,
@@ -48,6 +50,7 @@ from .inference.strategies import (
 from .inference.sweep import Sweep, sweep
 from .inference.trained.law import NotApplicableError
 from .inference.trained.result import FullyTrained, TrainedEstimates, fully_trained
+from .observers.best_template import BestTemplateObserver
 from .observers.clusters import ClusteredDiscriminant
 from .observers.heldout import held_out_scores, score_ensemble
 from .observers.human import non_prewhitening_channels, with_internal_noise
@@ -56,6 +59,7 @@ from .observers.likelihoods import SumOfLikelihoodsObserver
 from .observers.linear import LinearDiscriminant
 from .observers.mixture import MixtureObserver, fit_gaussian_mixture
 from .observers.quadratic import QuadraticObserver
+from .observers.search.task import Search
 from .observers.slices import SliceScoresObserver
 from .observers.templates import Template, fit_template, fit_templates, known_template
 from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
@@ -71,11 +75,13 @@ from .studies.readers.evaluation import ReaderEvaluation
 from .studies.reading import Reading, read_ensemble, read_table
 from .synthetic.mixtures import Mixture, ring_mixture
 from .synthetic.readers import RoeMetz
+from .synthetic.search import SearchTheory, independent_places
 from .synthetic.theory import pooled_auc, pooled_auc_gradient, pooled_auc_hessian, pooled_ld_auc
 
 __all__ = [
     "SCHEMES",
     "STRATEGIES",
+    "BestTemplateObserver",
     "BinormalFit",
     "ClusteredDiscriminant",
     "ClusteredStrategies",
@@ -110,6 +116,9 @@ __all__ = [
     "RocCurve",
     "RoeMetz",
     "Scores",
+    "Search",
+    "SearchResult",
+    "SearchTheory",
     "Site",
     "SliceScoresObserver",
     "StrategyAucs",
@@ -128,6 +137,7 @@ __all__ = [
     "compare_lroc",
     "compare_model",
     "compare_scores",
+    "compare_search",
     "compare_strategies",
     "correlation_matrix_distance",
     "detectability",
@@ -147,6 +157,7 @@ __all__ = [
     "fully_trained",
     "gabor_channels",
     "held_out_scores",
+    "independent_places",
     "known_template",
     "laguerre_gauss_channels",
     "lroc_curve",
@@ -169,6 +180,7 @@ __all__ = [
     "reader_aucs",
     "ring_mixture",
     "roc_curve",
+    "scan",
     "scheme_aucs",
     "score_ensemble",
     "split_aucs",

@@ -1,0 +1,101 @@
+"""The multi-template observer that is not told which template to use, and tries them all."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..validation import Floats
+from .interface import ModelObserver
+from .linear import LinearDiscriminant
+
+
+class BestTemplateObserver(ModelObserver):
+    """Searches over the sub-ensembles: its score is the highest of their linear discriminants.
+
+    Each discriminant has its own constant, and the logarithm of its sub-ensemble's share is added,
+    so that the winner is the most probable lesion. That presumes that the sub-ensembles' absent
+    images are alike. Where they are not, each template misreads the other backgrounds, and
+    `SumOfLikelihoodsObserver` does better.
+
+    Its AUC is that of the strategy "single". The other two strategies train it on one
+    sub-ensemble at a time, where it is the linear discriminant.
+
+    Examples
+    --------
+    The signal raises either the first feature or the second.
+
+    >>> import numpy as np
+    >>> import mtobs_helpers as mt
+    >>> truth, kind = np.arange(400) % 2, np.arange(400) // 200
+    >>> noise = np.random.default_rng(0).normal(size=(400, 2))
+    >>> features = noise + 3 * truth[:, None] * np.eye(2)[kind]
+    >>> observer = mt.BestTemplateObserver().fit(features, truth, subensemble=kind)
+    >>> observer.best_subensemble([[3, 0], [0, 3]])
+    array([0, 1])
+    """
+
+    def fit(
+        self,
+        features: ArrayLike,
+        truth: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        subensemble: ArrayLike | None = None,
+    ) -> Self:
+        """Learn a template for each sub-ensemble.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The training images.
+        truth : array_like, shape (images,)
+            0 where the signal is absent and 1 where it is present.
+        sample_weight : array_like, shape (images,), optional
+            How much each image counts within its class.
+        subensemble : array_like, shape (images,), optional
+            Each image's sub-ensemble. By default there is one.
+
+        Returns
+        -------
+        self
+            The trained observer.
+        """
+        trained = LinearDiscriminant().fit(features, truth, sample_weight, subensemble)
+        self.classes_, self.templates_ = trained.classes_, trained.fit_.templates
+        self.labels_ = trained.fit_.ensemble.subensemble_labels
+        self.shares_ = trained.fit_.ensemble.shares
+        return self
+
+    def decision_function(self, features: ArrayLike) -> Floats:
+        """Return the highest score that any template gives.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The images to score.
+
+        Returns
+        -------
+        ndarray, shape (images,)
+            Higher where the signal is more likely.
+        """
+        return self._scores(features).max(axis=0)
+
+    def best_subensemble(self, features: ArrayLike) -> np.ndarray:
+        """Return the sub-ensemble whose template gives that score, which is the observer's mark.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The images to score.
+
+        Returns
+        -------
+        ndarray, shape (images,)
+            The sub-ensembles' labels.
+        """
+        return self.labels_[self._scores(features).argmax(axis=0)]
+
+    def _scores(self, features: ArrayLike) -> Floats:
+        pairs = zip(self.templates_, np.log(self.shares_))
+        return np.array([template.discriminant(features) + prior for template, prior in pairs])
