@@ -12,7 +12,7 @@ from ..readers.design import LABEL_COLUMNS
 from ..roc.empirical import auc
 from .options import IMAGE_OPTIONS, ReadOptions
 
-_FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
+FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
 _SCORE_NAME = re.compile(r"score|rating|reader|confidence|probabilit|logit|predict|^(prob|pred)s?$")
 #: A single column with no more distinct values than this, each used often, is a rating scale.
 _RATING_LEVELS = 11
@@ -54,7 +54,7 @@ def find_contents(cells: Cells, options: ReadOptions) -> Contents:
 
 
 def _contents_by_header(cells: Cells) -> Contents:
-    matches = {name: _FEATURE.fullmatch(column_key(name)) for name in cells.header}
+    matches = {name: FEATURE.fullmatch(column_key(name)) for name in cells.header}
     numbers = {name: int(match[1]) for name, match in matches.items() if match}
     if numbers and cells.has("image"):
         raise ValueError(
@@ -103,7 +103,7 @@ def refuse_scores_as_features(name: str, ensemble: Ensemble, columns: list[str])
         raise _looks_like_scores(name, columns[0], "holds whole numbers up to 100, like ratings")
     if values.min() >= 0 and values.max() <= 1:
         raise _looks_like_scores(name, columns[0], "lies between 0 and 1, like a probability")
-    called_a_feature = _FEATURE.fullmatch(column_key(columns[0]))
+    called_a_feature = FEATURE.fullmatch(column_key(columns[0]))
     if not called_a_feature and auc(values, ensemble.truth).value < 0.5:
         raise _looks_like_scores(name, columns[0], "is lower with the signal than without")
 

@@ -174,6 +174,13 @@ def test_forced_choices_get_a_d_prime_only_with_their_alternatives():
     assert mt.evaluate(table).records()[0]["d_prime"] == {"proportion_correct": None}
 
 
+def test_a_truth_may_be_the_signals_place_or_be_spelt_in_two_ways():
+    table = answered(RATINGS)
+    assert mt.evaluate(table.assign(truth=table["case"] % 3 + 1)).measure == "proportion_correct"
+    spelt = np.where(RATINGS["truth"] == 0, "0", np.where(RATINGS["case"] % 2, "1", "yes"))
+    assert mt.evaluate(RATINGS.assign(truth=spelt)).measure == "auc"
+
+
 def test_shared_trials_are_found_without_a_case_column():
     table = answered(mt.RoeMetz().table(MEANS, readers=4, cases=100))
     stated, unstated = mt.evaluate(table), mt.evaluate(table.drop(columns="case"))

@@ -51,7 +51,8 @@ def weighted_sum(merits: Sequence[Merit], weights: Sequence[float] | Floats) -> 
         terms = np.bincount(position, np.concatenate(scaled))
     dof = min(merit.dof for merit in merits)
     if len(cases) == sum(len(merit.cases) for merit in merits):
-        dof = _satterthwaite([part @ part for part in scaled], [merit.dof for merit in merits])
+        variances = [float(part @ part) for part in scaled]
+        dof = _satterthwaite(variances, [merit.dof for merit in merits])
     return Merit(
         value=float(np.dot(weights, [merit.value for merit in merits])),
         cases=cases,

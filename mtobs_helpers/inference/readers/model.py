@@ -1,6 +1,6 @@
 """A model observer against readers: in level, in ranking, and once it is given internal noise."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -177,9 +177,7 @@ class ModelAgreement:
         return pd.DataFrame(rows)
 
 
-def compare_model(
-    model: Mapping[Hashable, Panel], readers: Mapping[Hashable, Panel]
-) -> ModelAgreement:
+def compare_model(model: Mapping[Any, Panel], readers: Mapping[Any, Panel]) -> ModelAgreement:
     """Set a model observer against the readers whom it is meant to stand for.
 
     Parameters

@@ -8,6 +8,7 @@ from ...inference.readers.designs import INCOMPLETE
 from ...roc.estimate import Estimate
 from ..answer import LEVEL, versus
 from ..phrases import counted, interval, listing, number, spanning
+from ..results import holm
 from .results import ReaderResults
 
 _MODEL_NAME = re.compile(r"cad|ai|cho|npwe?|cnn|(model|network|algorithm)\b.*")
@@ -27,7 +28,7 @@ def which_to_quote(results: ReaderResults) -> str:
     if results.quoted == "vus":
         quote += ", the chance that one score of each class is in the right order (1/6 by guessing)"
     if not results.several_readers:
-        return f"{quote}. Its interval allows for the sample of cases."
+        return f"{quote}. Its interval allows for the sample of cases, but not for other readers."
     readers = spanning(len(panel.merits) for panel in results.conditions.values())
     if results.random_readers:
         return (
@@ -75,13 +76,14 @@ def _best_condition(results: ReaderResults) -> list[str]:
 def _model_level(results: ReaderResults) -> list[str]:
     agreement = results.agreements[results.quoted]
     gaps = list(agreement.differences.values())
-    subject = f"The {results.name(results.quoted)} of {results.read.model}"
+    subject = f"The {results.name(results.quoted)} of the model ({results.read.model})"
     if len(gaps) == 1:
         (own,) = agreement.model.values()
         return [f"{subject} is {own.mean}, and differs from the readers' by {gaps[0]}."]
+    ends = (number(pick(gap.value for gap in gaps), signed=True) for pick in (min, max))
     above, below = sum(gap.low > 0 for gap in gaps), sum(gap.high < 0 for gap in gaps)
     return [
-        f"{subject} differs from the readers' by {spanning((gap.value for gap in gaps), '+.3f')}. "
+        f"{subject} differs from the readers' by {' to '.join(dict.fromkeys(ends))}. "
         f"It is clearly higher in {above} of the {len(gaps)} conditions, and lower in {below}."
     ]
 
@@ -114,19 +116,18 @@ def _model_noise(results: ReaderResults) -> list[str]:
     errors = {name: each.error for name, each in agreement.predictions.items()}
     if not errors:
         return [f"{found} Some noise matches any one condition, so that shows no agreement."]
-    missed = [name for name, error in errors.items() if not error.covers(0)]
+    adjusted = holm(np.array([error.p_value for error in errors.values()]))
+    missed = [name for name, p_value in zip(errors, adjusted) if p_value < LEVEL]
     after = np.sqrt(np.mean([error.value**2 for error in errors.values()]))
     before = np.sqrt(np.mean([agreement.differences[name].value ** 2 for name in errors]))
+    verdict = "no miss is beyond chance"
+    if missed:
+        verdict = f"the miss is beyond chance in {listing(missed, 4)}"
     return [
         found,
-        f"With the noise fitted to the other conditions, it misses the readers' "
+        "With the noise fitted to the other conditions, it misses the readers' "
         f"{results.name(results.d_prime_measure)} by {number(after)} (root mean square), against "
-        f"{number(before)} without noise. "
-        + (
-            f"The miss is beyond chance in {listing(missed, 4)}."
-            if missed
-            else "No miss is beyond chance."
-        ),
+        f"{number(before)} without noise. After adjusting for their number, {verdict}.",
     ]
 
 

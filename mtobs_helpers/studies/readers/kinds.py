@@ -4,9 +4,10 @@ from dataclasses import fields
 
 import pandas as pd
 
-from ...readers.cells import Cells
+from ...readers.cells import Cells, column_key
+from ...readers.cells.spellings import truth_of
 from ..conditions import read_conditions
-from ..contents import find_contents
+from ..contents import FEATURE, find_contents
 from ..options import ReadOptions
 
 PROBABILITY_COLUMNS = ("p1", "p2", "p3")
@@ -21,7 +22,7 @@ _USES = {
 
 def kind_of_study(cells: Cells, options: ReadOptions) -> str:
     """Return "ratings", "choices" or "classes", or "" for any other table."""
-    if cells.has("correct") and not cells.has("truth"):
+    if _has_choices(cells, options):
         kind = "choices"
     elif options.classes or options.probabilities or _has_three_classes(cells, options):
         kind = "classes"
@@ -36,6 +37,16 @@ def kind_of_study(cells: Cells, options: ReadOptions) -> str:
         return ""
     _refuse_idle_options(cells, options, kind)
     return kind
+
+
+def _has_choices(cells: Cells, options: ReadOptions) -> bool:
+    """Beside "correct", a column "truth" may say no more than where the signal was."""
+    if not cells.has("correct") or not cells.has("truth"):
+        return cells.has("correct")
+    named = options.score or options.features or options.probabilities
+    usual = ("score", "image", *PROBABILITY_COLUMNS)
+    has_features = any(FEATURE.fullmatch(column_key(name)) for name in cells.header)
+    return not (named or has_features or any(map(cells.has, usual)))
 
 
 def _has_several_readers(cells: Cells, options: ReadOptions) -> bool:
@@ -53,6 +64,8 @@ def _has_three_classes(cells: Cells, options: ReadOptions) -> bool:
     counts = pd.Series(cells.labels("truth")).value_counts()
     if len(counts) != 3 or counts.min() < max(2, len(cells) / 50) or "" in counts:
         return False
+    if all(truth_of(label, "truth") is not None for label in counts.index):
+        return False  # two classes, one of them spelt in two ways
     if set(counts.index) != {"1", "2", "3"}:
         raise ValueError(
             f"{cells.name}, column 'truth': there are three values, {sorted(counts.index)}. For "

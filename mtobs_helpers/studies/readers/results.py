@@ -126,7 +126,7 @@ class ReaderResults:
             for measure, panels in self.panels.items():
                 parts = panels[condition].subensembles if self.subensembles else {}
                 for label, panel in {None: panels[condition], **parts}.items():
-                    row = {"condition": condition or "all", "measure": measure}
+                    row: dict[str, Any] = {"condition": condition or "all", "measure": measure}
                     row |= {"subensemble": None if label is None else str(label)}
                     d_prime = panel.d_prime if panel.alternatives else [None] * 3
                     numbers = asdict(panel.mean)

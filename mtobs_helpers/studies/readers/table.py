@@ -98,7 +98,8 @@ def read_reader_table(cells: Cells, options: ReadOptions, kind: str) -> ReaderTa
     case_note, doubts = _settle_cases(cells, answers, kind)
     if kind != "choices":
         _refuse_changing_truths(cells, answers)
-    ignored = _ignored_columns(cells, [*columns, *conditions.levels])
+    used = columns if kind == "choices" else ["truth", *columns]
+    ignored = _ignored_columns(cells, [*used, *conditions.levels])
     doubts += _forgotten_factors(cells, ignored, condition_of_row)
     answers["row"] = np.array(cells.numbers)[answers["row"]]
     answers["subensemble"] = typed_labels(answers["subensemble"].replace("", "all"))
@@ -240,13 +241,13 @@ def _refuse_changing_truths(cells: Cells, answers: pd.DataFrame) -> None:
 
 
 def _ignored_columns(cells: Cells, used: list[str]) -> list[str]:
-    keys = set(map(column_key, ["truth", "condition", *_LABELS, *used]))
+    keys = set(map(column_key, ["condition", *_LABELS, *used]))
     return [name for name in cells.header if name and column_key(name) not in keys]
 
 
 def _forgotten_factors(cells: Cells, ignored: list[str], conditions: np.ndarray) -> list[str]:
-    """Name the ignored columns that tell apart one reader's repeated readings of a case."""
-    keys = [conditions, *(cells.labels(name) for name in (*_LABELS, "truth"))]
+    """Name the ignored columns that split each reader's rows into a few groups."""
+    keys = [conditions, *(cells.labels(name) for name in ("reader", "subensemble", "truth"))]
     found = []
     for name in ignored:
         column = cells.frame.iloc[:, cells.header.index(name)].astype(str).reset_index(drop=True)
