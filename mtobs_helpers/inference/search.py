@@ -101,6 +101,21 @@ class SearchResult:
         measures = self._measures(ranked, radius, lroc_estimate)
         return LrocComparison.of(self._labels, measures, self._resamples)
 
+    def localized_within(self, radius: float) -> float:
+        """Return the weighted share of the lesions that have the mark within some distance.
+
+        Parameters
+        ----------
+        radius : float
+            The distance.
+
+        Returns
+        -------
+        float
+            The height at which that radius's LROC curve ends.
+        """
+        return min(float(self.scores.weights @ _within(self.distances, radius)), 1.0)
+
     @property
     def _labels(self) -> list[object]:
         return self.scores.subensemble_labels.tolist()
