@@ -1,0 +1,67 @@
+"""Read a condition's images again, and keep their features at every candidate place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...ensemble import Ensemble
+from ...imaging.scanning import ImageScanner
+from ...observers.search.maps import MapsInFile
+from ...observers.whitening import whiten
+from ...readers.imagefile import ImageFile
+from ...readers.images import OpenImages, open_images
+from ...validation import Floats, Ints
+from .candidates import Candidates
+from .looks import Look
+
+
+def scan_images(
+    ensemble: Ensemble,
+    uses: pd.DataFrame,
+    candidates: list[Candidates],
+    maps: MapsInFile,
+    *,
+    trained: bool,
+) -> Iterator[None]:
+    """Write each row's features to `maps`, and yield after each. `uses` is of `Reading.looks`."""
+    scanner, looks, indices = ImageScanner(), uses["look"].tolist(), uses["index"].tolist()
+    for part, (rows, places) in enumerate(zip(ensemble.members, candidates)):
+        mixing = _mixing(ensemble, rows) if trained else np.ones((1, 1))
+        flat_target = uses["flat_response"].iloc[rows[0]]
+        by_file: dict[ImageFile, list[int]] = defaultdict(list)
+        for row in rows.tolist():
+            by_file[looks[row].file].append(row)
+        for file, own in by_file.items():
+            with open_images(file) as images:
+                for row in sorted(own, key=indices.__getitem__):
+                    look = looks[row]
+                    read = partial(_read, images, indices[row], look)
+                    anchor, shifts = places.anchor(look), places.shifts[look.sight.region.step]
+                    features = scanner.features(read, look.sight, anchor, shifts, flat_target)
+                    maps.write(row, part, mixing @ features)
+                    yield
+
+
+def _mixing(ensemble: Ensemble, rows: Ints) -> Floats:
+    """Return a map to uncorrelated channels, which lose nothing in single precision.
+
+    No linear map changes a linear discriminant's scores, so this one may come from all the cases.
+    """
+    white = whiten(ensemble.features[rows], ensemble.truth[rows])
+    name = f"sub-ensemble '{ensemble.subensemble[rows[0]]}'"
+    white.require_training_rows(len(rows) - 1, name)
+    if white.rank == 0:
+        raise ValueError(f"in {name}, no feature varies; use images with noise")
+    return white.matrix.T
+
+
+def _read(images: OpenImages, index: int, look: Look, slices: range) -> Floats:
+    """Return some slices of an image, turned as the observer sees it."""
+    if len(images.shape) == 2:
+        return look.turn.values(images.read(index, None).values[None])
+    if look.turn.reverse[0]:
+        slices = range(images.shape[0] - slices.stop, images.shape[0] - slices.start)
+    return look.turn.values(images.read(index, slices).values.reshape(-1, *images.shape[1:]))
