@@ -1,0 +1,87 @@
+"""What the searches of a study found, besides the areas that every study has."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from ...inference.search import SearchResult
+
+#: The marks are also judged by these multiples of the study's radius.
+_MULTIPLES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """The search of one condition.
+
+    Attributes
+    ----------
+    result : SearchResult
+    marks : pandas.DataFrame
+        For each image: mark_slice (in volumes), mark_row, mark_column, and distance.
+    places : dict of int
+        The number of candidate places in each sub-ensemble.
+    clipped : bool
+        Whether places were left out at the images' edges.
+    guessing : float
+        The share of the lesions that a mark on a random place would hit.
+    """
+
+    result: SearchResult
+    marks: pd.DataFrame
+    places: dict[Any, int]
+    clipped: bool
+    guessing: float
+
+
+@dataclass(frozen=True, eq=False)
+class Searches:
+    """The searches of all conditions.
+
+    Attributes
+    ----------
+    conditions : dict of Searched
+    region : float or str
+        The radius that was searched, or the file of the mask.
+    mark_radius : float
+        The distance within which a mark counts.
+    usual_radius : float
+        The default for that distance.
+    units : {"pixels", "mm"}
+    """
+
+    conditions: dict[str, Searched]
+    region: float | str
+    mark_radius: float
+    usual_radius: float
+    units: str
+
+    @cached_property
+    def by_radius(self) -> pd.DataFrame:
+        """Each condition's pooled LROC area, and its share of lesions found, at several radii."""
+        radii = [(self.mark_radius or self.usual_radius) * each for each in _MULTIPLES]
+        rows = []
+        for name, searched in self.conditions.items():
+            result = searched.result
+            for radius in sorted({self.mark_radius, *radii}):
+                row = {"condition": name or "all", "mark_radius": radius}
+                row |= asdict(result.lroc_within(radius).pooled)
+                rows.append(row | {"localized": result.localized_within(radius)})
+        return pd.DataFrame(rows)
+
+    def record(self, condition: str) -> dict[str, Any]:
+        """Return a condition's key "search" in the JSON."""
+        searched, masked = self.conditions[condition], isinstance(self.region, str)
+        rows = self.by_radius[self.by_radius["condition"] == (condition or "all")]
+        return {
+            "radius": None if masked else self.region,
+            "mask": self.region if masked else None,
+            "units": self.units,
+            "places": {str(label): count for label, count in searched.places.items()},
+            "mark_radius": self.mark_radius,
+            "localized": searched.result.localized_within(self.mark_radius),
+            "localized_by_guessing": searched.guessing,
+            "by_mark_radius": rows.drop(columns="condition").to_dict("records"),
+        }
