@@ -5,6 +5,7 @@ from typing import Any
 
 from ..design import Design
 from ..ensemble import Ensemble
+from ..inference.localization import compare_lroc
 from ..inference.sweep import sweep
 from ..inference.trained.law import NotApplicableError
 from ..inference.trained.result import FullyTrained, fully_trained
@@ -23,6 +24,7 @@ from .readers.evaluation import ReaderEvaluation, evaluate_readers
 from .readers.kinds import kind_of_study
 from .reading import Reading, Table, interpret, table_cells
 from .results import Results
+from .search.analysis import search_results
 
 #: An AUC whose interval would still end below 0.5 at this many times its width is reversed.
 _CLEARLY = 1.7
@@ -99,6 +101,8 @@ def evaluate(
     sharing = float(finite_array(sharing, "sharing", 0))
     if internal_noise < 0 or not 0 <= sharing <= 1:
         raise ValueError("the internal noise cannot be negative, and sharing must be from 0 to 1")
+    if options.search is not None and (internal_noise or sharing):
+        raise ValueError("the observer who searches has no internal noise or sharing; leave it out")
     if report is not None:
         claim_report_folder(report, table)
     cells = table_cells(table, options)
@@ -118,8 +122,11 @@ def evaluate(
     try:
         _refuse_different_subensembles(reading.designs)
         ensembles = _with_settings(reading, internal_noise, sharing)
-        aucs = _estimate(reading, ensembles, seed, progress)
-        _refuse_the_wrong_sign(reading, aucs)
+        if options.search is None or options.known_signal:
+            aucs = _estimate(reading, ensembles, seed, progress)
+            _refuse_the_wrong_sign(reading, aucs)
+        if options.search is not None:
+            aucs = search_results(reading, seed, progress)
     except ValueError as error:
         message = str(error).removeprefix("condition '': ")
         raise ValueError(f"{reading.name}: {message}") from None
@@ -181,6 +188,7 @@ def _estimate(
         why_not_trained=why_not,
         scored=bool(reading.scores),
         untrained=bool(fixed),
+        lroc={k: compare_lroc(s) for k, s in reading.scores.items() if s.localized is not None},
     )
 
 

@@ -12,6 +12,7 @@ from .doses import Doses
 from .phrases import counted, interval, listing, number, p_clause, spanning
 from .reading import Reading
 from .results import Results
+from .search import words
 
 LEVEL = 0.05
 #: A factor with more labels than this is summed up by the best condition alone.
@@ -21,16 +22,18 @@ _MOST_RIVALS = 3
 def sentences(aucs: Results, doses: Doses) -> list[str]:
     """Return the answer, ending on the AUC to quote."""
     if len(aucs.designs) == 1:
-        found = [_one_condition(aucs)]
+        found = [words.one_condition(aucs) if aucs.lroc else _one_condition(aucs)]
     elif aucs.conditions.dose and aucs.conditions.levels[aucs.conditions.dose].nunique() > 1:
         found = _dose_sentences(doses) + (_rivalries(aucs) if len(doses.pairs) == 1 else [])
     else:
         found = [*_best_condition(aucs), *_rivalries(aucs)]
-    return [*found, which_to_quote(aucs)]
+    return [*found, *words.sentences(aucs), which_to_quote(aucs)]
 
 
 def which_to_quote(aucs: Results) -> str:
     """Say which AUC describes this study, and why."""
+    if aucs.lroc:
+        return words.which_to_quote(aucs)
     if aucs.untrained:
         source = (
             "The scores were used as they are" if aucs.scored else "This observer learns nothing"
@@ -101,7 +104,8 @@ def _best_condition(aucs: Results) -> list[str]:
         found.append(
             f"It is significantly better than {(own['p_adjusted'] < LEVEL).sum() or 'none'} of the "
             f"{len(own)} that it was compared with, and {near} within {IMPORTANT_AUC} of it. Being "
-            f"the best of {len(aucs.designs)} flatters its AUC by about {number(aucs.optimism())}."
+            f"the best of {len(aucs.designs)} flatters its {'area' if aucs.lroc else 'AUC'} by "
+            f"about {number(aucs.optimism())}."
         )
     return found
 
@@ -180,8 +184,9 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
     """Return what casts doubt on the answer."""
     found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
     found += [*_unequal_backgrounds(reading), *_perhaps_opposite(reading, aucs)]
+    found += words.cautions(aucs)
     sizes = {design.cases_per_cell.tobytes() for design in aucs.designs.values()}
-    if aucs.quoted == "pooled" and not aucs.untrained and len(sizes) > 1:
+    if aucs.quoted in ("pooled", "lroc") and not aucs.untrained and len(sizes) > 1:
         found.append(
             "The conditions have different numbers of cases. A held-out AUC rises with them, so "
             "part of each difference may come from the training and not from the images."

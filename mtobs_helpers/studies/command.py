@@ -79,6 +79,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--slices", type=int, metavar="N", help="use N slices around the signal; default: 1")
     add("--slice-model", choices=SLICE_MODELS, help="how slices are combined; default: features")
 
+    add = parser.add_argument_group("a search for the lesion").add_argument
+    add("--search", metavar="RADIUS|MASK", help="look within this distance, or at a mask's places")
+    add("--mark-radius", type=float, metavar="R", help="a mark counts within R of the lesion")
+
     add = parser.add_argument_group("the observer").add_argument
     add("--observer", choices=OBSERVERS, help="default: ld, the linear discriminant")
     add("--signal", metavar="FILE", help="for npw and npwe: the known signal, or bright or dark")

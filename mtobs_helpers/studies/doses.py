@@ -33,7 +33,7 @@ class Doses:
         def strength(system: str) -> tuple[float, float]:
             # The AUCs at the shared doses decide. If there are none, or all are 1, d' does, once
             # its usual rise with the root of the dose is taken out.
-            own, measure = systems[system], self.aucs.quoted
+            own, measure = systems[system], self.aucs.quoted_auc
             aucs = [self.aucs.estimate(own[dose], measure).value for dose in sorted(shared)]
             at_unit_dose = [self.aucs.d_prime(own[k], measure)[0] / np.sqrt(k) for k in own]
             return sum(aucs), float(np.mean(np.clip(at_unit_dose, -_FAR, _FAR)))

@@ -31,7 +31,8 @@ class Evaluation:
     """What `evaluate` found. Printing it gives the text of ``mtobs evaluate``.
 
     A *measure* is "fully_trained" (the pooled AUC of the observer with unlimited training), or one
-    of the held-out "pooled", "averaged" and "single", or "auc" for a table of scores.
+    of the held-out "pooled", "averaged" and "single", or "auc" for a table of scores. A search,
+    or a table with marks, has "auc" and "lroc".
 
     Attributes
     ----------
@@ -230,6 +231,17 @@ class Evaluation:
         """
         return self.doses.table()
 
+    def mark_radii(self) -> pd.DataFrame:
+        """List a search's LROC area for several radii within which a mark might count.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As mark_radii.csv: condition, mark_radius, value, se, low, high, and localized, the
+            share of the lesions that were found. It is empty without a search.
+        """
+        return self.aucs.searches.by_radius.copy() if self.aucs.searches else pd.DataFrame()
+
     def records(self) -> list[dict[str, Any]]:
         """Return what ``mtobs evaluate --json`` prints.
 
@@ -257,6 +269,8 @@ class Evaluation:
     @cached_property
     def held_out(self) -> dict[str, Scores]:
         """Each condition's scores behind the pooled AUC, before any internal noise."""
+        if searches := self.aucs.searches:
+            return {name: each.result.scores for name, each in searches.conditions.items()}
         trained = {name: score_ensemble(each) for name, each in self.ensembles.items()}
         return trained or self.reading.scores
 
@@ -268,12 +282,17 @@ class Evaluation:
         pandas.DataFrame
             condition, the row of the table and the image's number in it, subensemble, case, truth
             and weight. Then the held-out single_score and multi_score, with single_noise and
-            multi_noise (SDs) if there is internal noise; or, for a table of scores, score.
+            multi_noise (SDs) if there is internal noise; or, for a table of scores, score. A
+            search has score, localized, the mark's place and its distance from the lesion.
         """
         tables = {}
         for name, scores in self.held_out.items():
             table = scores.table()
-            if name in self.ensembles:
+            if scores.localized is not None:
+                table["localized"] = scores.localized.astype(int)
+            if self.aucs.searches:
+                table = table.join(self.aucs.searches.conditions[name].marks)
+            elif name in self.ensembles:
                 several = len(scores.shares) > 1
                 single = score_ensemble(self.ensembles[name], single=True) if several else scores
                 table.insert(table.columns.get_loc("score"), "single_score", single.values)

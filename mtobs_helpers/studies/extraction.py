@@ -63,7 +63,8 @@ class Extraction:
     """The design with a row for each use of an image, and each one's features and sketch.
 
     `images` gains the columns image (its number within the row, from 0), source (equal for the
-    same image of the same file) and match (what a pattern's wildcards stood for).
+    same image of the same file) and match (what a pattern's wildcards stood for). For a search it
+    also gains look and flat_response, which say how to scan the image.
     """
 
     images: pd.DataFrame
@@ -113,6 +114,10 @@ def extract_features(
     found["image"] = found.groupby("use").cumcount()
     images = found.join(places.design, on="use").reset_index(drop=True)
     features, sketches = measurer.features(), np.array(measurer.sketches)
+    if measurer.looks:
+        flat = {group: measurer.usual_flat_response(group) for group in measurer.previews.of}
+        images["look"] = [measurer.looks.found[k] for k in found.index]
+        images["flat_response"] = [flat[key] for key in zip(*(images[name] for name in GROUP))]
     return Extraction(
         images, features[found.index], sketches[found.index], _imaging(places, measurer)
     )

@@ -55,6 +55,7 @@ class Frame:
     window: tuple[slice, slice] | None
     region: Region
     channels: ChannelSet
+    target: Target
 
 
 class Framer:
@@ -103,7 +104,7 @@ class Framer:
         )
         neighbours = tuple((a, b) for a, b, _ in same_signal)
         target = Target(place.signal, size is not None, centre, shape, step, neighbours)
-        return Frame((y, x), window, region, self._choice.channels(target))
+        return Frame((y, x), window, region, self._choice.channels(target), target)
 
     def _centre(self, place: Place, grid: Grid, stated: Triple) -> Triple:
         """Return where a point of the table, or of its file of sites, lies in the turned image."""

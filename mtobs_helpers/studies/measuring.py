@@ -20,6 +20,7 @@ from .framing import Frame, Framer, Grid, Place
 from .headers import GreyScales, PixelSizes, axes_of
 from .places import Places
 from .previews import Previews
+from .search.looks import Looks
 
 #: Patches are measured together until those that wait have this many pixels.
 _BATCH_PIXELS = 6_000_000
@@ -52,6 +53,7 @@ class StudyMeasurer:
         self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
         self.previews = Previews(places.design)
         self.sketches: list[NDArray[np.float32]] = []
+        self.looks = None if choice.options.search is None else Looks(choice)
         self.framer, self._measurer = Framer(choice, places.site_images), Measurer()
         self._waiting_pixels = 0
         self._last_slab: Slab | None = None
@@ -69,6 +71,8 @@ class StudyMeasurer:
         step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
         self.grey_scales.admit(image, group[0], slab.file.turned_over)
         frame = self.framer.frame(use.place, Grid(shape, step, axes_of(image)))
+        if self.looks:
+            self.looks.add(slab.file.file, axes_of(image), frame)
 
         values = turn.values(image.values.reshape(-1, *shape[1:]))
         patch = values[:, *frame.window].copy() if frame.window else values
@@ -104,13 +108,13 @@ class StudyMeasurer:
         """Return the features of all uses, in the order in which they were added."""
         responses = self._measurer.responses()
         number, groups = pd.factorize(pd.Series(self._groups))
-        targets = np.array([self._usual_flat_response(group) for group in groups])
+        targets = np.array([self.usual_flat_response(group) for group in groups])
         number = number.repeat(len(responses.raw) // len(number))
         features = responses.with_flat_response(targets[number])
         features -= _offsets(groups, targets, number, responses.level)
         return features.reshape(len(self._groups), -1)
 
-    def _usual_flat_response(self, group: tuple[str, str]) -> Floats:
+    def usual_flat_response(self, group: tuple[str, str]) -> Floats:
         """Return the response to a flat image that all of a sub-ensemble's channels are given."""
         kinds = self._kinds[group]
         regions = sorted(kinds, key=lambda region: (region.size or 0, region.step, region.shape))

@@ -7,16 +7,19 @@ from .extraction import Imaging
 from .phrases import listing, spanning
 from .reading import Reading
 from .results import Results
+from .search import words
 
 
 def paragraph(reading: Reading, aucs: Results, observer: str, seed: int) -> str:
     """Return the paragraph, given the sentence on the observer."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("mtobs", "numpy", "scipy"))
+    searched_signal = reading.options.known_signal and aucs.searches is not None
     parts = [
         *_data(reading),
         *(_images(reading, reading.imaging) if reading.imaging else []),
         observer,
-        *_figures_of_merit(aucs),
+        *_figures_of_merit(aucs, searched_signal),
+        *words.methods(aucs, reading.options.known_signal),
         *_comparisons(aucs),
         *_doses(aucs),
         f"Software: {versions}; seed {seed}.",
@@ -120,17 +123,17 @@ def _places(reading: Reading, imaging: Imaging) -> list[str]:
     return [f"{subject} {listing(described, 24)}."]
 
 
-def _figures_of_merit(aucs: Results) -> list[str]:
+def _figures_of_merit(aucs: Results, known_signal: bool) -> list[str]:
     found = []
     if aucs.subensembles:
         design = next(iter(aucs.designs.values()))
         shares = listing(f"{k}: {share:.3g}" for k, share in zip(aucs.subensembles, design.shares))
         pooled = "Scores were pooled over the sub-ensembles"
-        if not aucs.untrained:
+        if not aucs.untrained and not known_signal:
             pooled = (
                 "Each sub-ensemble had its own template, and scores were pooled (Li et al. 2017)"
             )
-        elif not aucs.scored:
+        elif aucs.searches or not aucs.scored:
             pooled += ", each measured from the midpoint of its classes and in their SD"
         found.append(
             f"{pooled}, with the same weights in both classes and all conditions ({shares})."
@@ -148,7 +151,7 @@ def _figures_of_merit(aucs: Results) -> list[str]:
             "AUCs are Wilcoxon estimates, with 95% intervals from DeLong's variance, taken over "
             "cases where a case has several images."
         )
-    else:
+    elif not aucs.searches:
         found.append(
             "The held-out AUC estimates that of an observer trained on this many cases: it is the "
             "Wilcoxon AUC of scores from observers that were trained without the scored case. Its "

@@ -13,7 +13,7 @@ from ..imaging.orientation import orientation_from_code
 from ..observers.interface import Observer, check_observer
 from ..readers import limits
 from ..readers.cells import label_key
-from ..validation import positive_array, require_type, whole_number
+from ..validation import finite_array, positive_array, require_type, whole_number
 
 CHANNEL_FAMILIES = tuple(USUAL_COUNTS)
 OBSERVERS = ("ld", "npw", "npwe")
@@ -23,7 +23,7 @@ SLICE_MODELS = ("features", "scores", "volumetric")
 IMAGE_OPTIONS = (
     *("channels", "channel_count", "crop", "layout", "axes", "top_frequency", "sites", "signal"),
     *("units", "pixel_size", "slices", "slice_model", "orientation"),
-    *("array_name", "raw_shape", "raw_type"),
+    *("array_name", "raw_shape", "raw_type", "search", "mark_radius"),
 )
 
 
@@ -81,6 +81,12 @@ class ReadOptions:
         How many slices around the signal the observer sees in a volume.
     slice_model : {"features", "scores", "volumetric"}, default "features"
         A template over the features of all slices, one over the slices' scores, or 3-D channels.
+    search : float, str or path, optional
+        The observer looks for the lesion within this radius of the stated centre, in `units`, or
+        at the places that this mask marks. By default it is told the place.
+    mark_radius : float, optional
+        The distance from the lesion's centre within which a search's mark counts, in `units`. By
+        default the largest lesion's radius, and at least three pixels.
     orientation : str, optional
         For images that are stored in different orientations: a code such as "LPS" for the one in
         which the centres are counted, or "stored" if each is counted in its own file.
@@ -124,6 +130,8 @@ class ReadOptions:
     top_frequency: float | None = None
     slices: int = 1
     slice_model: str = "features"
+    search: float | str | None = None
+    mark_radius: float | None = None
     orientation: str = ""
     array_name: str = ""
     raw_shape: str = ""
@@ -142,6 +150,7 @@ class ReadOptions:
         self._tidy_numbers()
         self._check_choices()
         self._check_combinations()
+        self._tidy_search()
 
     @property
     def known_signal(self) -> bool:
@@ -210,6 +219,32 @@ class ReadOptions:
         for name, most in (("channel_count", limits.CHANNELS), ("crop", limits.SIDE)):
             if getattr(self, name) > most:
                 raise ValueError(f"{name} is {getattr(self, name)}, and the limit is {most}")
+
+    def _tidy_search(self) -> None:
+        if self.search is None or self.search == "":
+            self._set("search", None)
+            if self.mark_radius is not None:
+                raise ValueError("a mark_radius is for a search; give the option search too")
+            return
+        if isinstance(self.search, bool):
+            raise ValueError(f"search must be a radius or the file of a mask, not {self.search}")
+        lengths = ["search"] if self.mark_radius is None else ["search", "mark_radius"]
+        if isinstance(self.search, str | os.PathLike):
+            try:
+                self._set("search", float(os.fspath(self.search)))
+            except ValueError:
+                self._set(lengths.pop(0), os.fspath(self.search))
+        for name in lengths:
+            self._set(name, float(finite_array(getattr(self, name), name, 0)))
+            if getattr(self, name) < 0:
+                raise ValueError(f"{name} is a radius, and cannot be {getattr(self, name):g}")
+        if not isinstance(self.observer, str) or self.slice_model == "scores":
+            raise ValueError(
+                "a search scans with one linear template; use the observer ld, npw or npwe, and "
+                "the slice_model 'features' or 'volumetric'"
+            )
+        if self.alternatives:
+            raise ValueError("a forced choice is predicted for a known place; leave out search")
 
     def _check_choices(self) -> None:
         choices: dict[str, tuple[str, ...]] = {"units": UNITS, "slice_model": SLICE_MODELS}

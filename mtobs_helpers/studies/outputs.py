@@ -5,11 +5,11 @@ from pathlib import Path
 from ..files import OutputFolder
 
 PAGE = "report.html"
-TABLES = ("results.csv", "differences.csv", "dose_reductions.csv", "scores.csv")
+TABLES = ("results.csv", "differences.csv", "dose_reductions.csv", "scores.csv", "mark_radii.csv")
 READER_TABLES = ("readers.csv", "model.csv")
 FIGURES = (
     *("ranking", "model", "dose", "map", "lesions", "lesions-d-prime", "lesions-auc"),
-    *("sites", "signals", "gaps", "roc"),
+    *("sites", "signals", "gaps", "roc", "lroc", "mark-radius"),
 )
 
 

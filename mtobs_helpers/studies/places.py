@@ -10,6 +10,7 @@ from ..imaging.image import Image
 from ..imaging.sites import Site, find_sites
 from ..readers.cells import Cells
 from .options import ReadOptions
+from .search.looks import lend_centres
 from .sources import read_whole
 
 PLACE_COLUMNS = ("row", "column", "slice", "size", "sites", "signal", "pixel_size")
@@ -53,7 +54,9 @@ def read_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Pla
     if (design["sites"] != "").any():
         places = _at_sites(cells, design, options)
     else:
-        places = Places(_inherit(design).assign(contrast=np.nan), {}, pd.DataFrame())
+        design = _inherit(design).assign(contrast=np.nan)
+        masked = isinstance(options.search, str)
+        places = Places(lend_centres(design) if masked else design, {}, pd.DataFrame())
     _check(cells, places.design, options)
     return places
 

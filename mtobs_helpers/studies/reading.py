@@ -26,6 +26,7 @@ from .extraction import IMAGE_COLUMNS, Imaging, extract_features
 from .options import ReadOptions, with_keywords
 from .previews import Preview
 from .readers.lookalikes import readers_as_subensembles
+from .search.marks import read_localized
 
 Table: TypeAlias = str | Path | pd.DataFrame
 
@@ -64,6 +65,9 @@ class Reading:
         How the cases were formed, and whatever else a user should know about the reading.
     objection : str
         Why `evaluate` would refuse these cases, or nothing.
+    looks : dict of pandas.DataFrame
+        For a search, how to scan each image of each condition. The ensembles hold the features at
+        the stated centres alone.
     """
 
     name: str
@@ -81,6 +85,7 @@ class Reading:
     case_notes: tuple[str, ...]
     notes: tuple[str, ...]
     objection: str
+    looks: dict[str, pd.DataFrame]
 
     def __repr__(self) -> str:
         if self.kind == "scores":
@@ -186,6 +191,8 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
     if contents.kind == "scores":
         _refuse_several_readers(cells, design)
         doubts = readers_as_subensembles(cells, design, values[:, 0])
+        if (localized := read_localized(cells, options.present)) is not None:
+            images["localized"] = localized[design["row"]]
 
     images["case"] = _filled_in_cases(cells, images)
     images["row"] = np.array(cells.numbers)[images["row"]]
@@ -197,7 +204,9 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         rows = groups[condition]
         labels = rows["truth"], rows["subensemble"].to_numpy(), rows["case"].to_numpy()
         if contents.kind == "scores":
-            scores[condition] = Scores(values[rows.index, 0], *labels, shares=shares)
+            scores[condition] = Scores(
+                values[rows.index, 0], *labels, shares=shares, localized=rows.get("localized")
+            )
         else:
             observer = _observer(options, contents.kind)
             ensemble = Ensemble(values[rows.index], *labels, shares=shares, observer=observer)
@@ -211,6 +220,9 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         and "signal" not in map(column_key, conditions.levels)
     ):
         ignored += [name for name in cells.header if column_key(name) == "signal"]
+    if "localized" in images:
+        ignored = [name for name in ignored if column_key(name) != "localized"]
+    scanning = ["row", "index", "source", "look", "flat_response"]
     return Reading(
         name=cells.name,
         options=options,
@@ -226,6 +238,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         rows=len(cells),
         case_notes=cases.notes,
         objection=cases.objection,
+        looks={name: rows[scanning] for name, rows in groups.items() if "look" in rows},
         notes=(*_notes(cells, design, ignored), *doubts),
     )
 
@@ -257,6 +270,8 @@ def read_ensemble(path: Table, *, condition: object = None, **options: Any) -> E
     """
     reading = read_table(path, **options)
     names = list(reading.ensembles)
+    if reading.looks:
+        raise ValueError("an ensemble holds the features of one place; for a search, use evaluate")
     if not names:
         raise ValueError(f"{reading.name} holds scores; use evaluate, or read_table(...).scores")
     if condition is None and len(names) > 1:

@@ -33,6 +33,11 @@ def _record(results: Results, name: str) -> dict[str, Any]:
     record |= {measure: asdict(results.estimate(name, measure)) for measure in measures}
     record["d_prime"] = {key: d if np.isfinite(d) else None for key, d in d_primes.items()}
     record["subensembles"] = _by_label(results.sweep.results[name].subensembles)
+    if results.lroc:
+        del record["d_prime"]["lroc"]
+        record["lroc_subensembles"] = _by_label(results.lroc[name].subensembles)
+    if results.searches:
+        record["search"] = results.searches.record(name)
     record["fully_trained"] = None
     if name in results.trained:
         trained = results.trained[name]

@@ -19,6 +19,8 @@ from . import figures, pictures, tables
 from .checks import assumption_checks
 from .evaluation import Evaluation
 from .outputs import FIGURES, PAGE, READER_TABLES, TABLES, claim_report_folder, figure_file
+from .search import figures as search_figures
+from .search import words
 
 Study = TypeVar("Study")
 
@@ -46,6 +48,7 @@ def write_report(study: Evaluation, folder: str | Path) -> Path:
     output = claim_report_folder(folder, study.reading.path)
     drawn = {name: draw_svg(study, name, draw) for name, draw in _figures_for(study).items()}
     numbers = [study.results(), study.differences(), study.dose_reductions(), study.scores()]
+    numbers.append(study.mark_radii())
     saved = {name: table for name, table in zip(TABLES, numbers) if len(table.columns)}
     return write_files(output, _page(study, drawn, list(saved)), drawn, saved)
 
@@ -81,6 +84,8 @@ def _figures_for(study: Evaluation) -> dict[str, Callable[[Evaluation, Figure], 
         "signals": reading.kind == "images" and pictures.differences,
         "gaps": reading.kind == "features" and figures.feature_gaps,
         "roc": figures.roc_curves,
+        "lroc": bool(study.aucs.lroc) and search_figures.lroc_curves,
+        "mark-radius": bool(study.aucs.searches) and search_figures.mark_radius,
     }
     return {name: draw for name, draw in wanted.items() if callable(draw)}
 
@@ -116,6 +121,8 @@ def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
         answer=study.answer(),
         cautions=study.cautions(),
         measure=aucs.name(aucs.quoted),
+        dose_measure=aucs.name(aucs.quoted_auc),
+        by_radius=words.by_radius(aucs),
         fully_trained=aucs.quoted == "fully_trained",
         untrained=aucs.untrained,
         best=study.ranking()[0] if len(aucs.designs) > 1 else "",

@@ -11,11 +11,13 @@ import pandas as pd
 from ..design import Design
 from ..inference.comparison import STRATEGIES
 from ..inference.diagnostics import IMPORTANT_AUC
+from ..inference.localization import LrocComparison
 from ..inference.sweep import Sweep
 from ..inference.trained.result import FullyTrained
 from ..roc.estimate import Difference, Estimate, detectability
 from ..validation import Floats
 from .conditions import Conditions
+from .search.outcome import Searches
 
 #: What each measure is called in a sentence.
 MEASURE_NAMES = {
@@ -25,6 +27,7 @@ MEASURE_NAMES = {
     "averaged": "held-out averaged AUC",
     "single": "held-out single-template AUC",
     "auc": "AUC",
+    "lroc": "LROC area",
 }
 _ESTIMATE = ["value", "se", "low", "high"]
 _DRAWS = 4000
@@ -35,7 +38,8 @@ class Results:
     """The figures of merit of a study's conditions.
 
     A measure is "single", "averaged" or "pooled" (held out), "fully_trained" (pooled) or
-    "fully_trained_averaged", or "auc" (pooled) or "averaged" for fixed scores.
+    "fully_trained_averaged", or "auc" (pooled) or "averaged" for fixed scores and searches. Scores
+    with marks have "lroc" (pooled) too.
 
     Attributes
     ----------
@@ -48,9 +52,13 @@ class Results:
     why_not_trained : dict of str
         The reason, for those that have none although their observer was trained.
     scored : bool
-        Whether the table gave scores.
+        Whether the table gave scores, or a search did.
     untrained : bool
         Whether the observer learnt nothing, so that no AUC is held out.
+    lroc : dict of LrocComparison
+        The LROC areas, if there are marks.
+    searches : Searches or None
+        What else a search found.
     """
 
     designs: dict[str, Design]
@@ -60,11 +68,18 @@ class Results:
     why_not_trained: dict[str, str]
     scored: bool
     untrained: bool
+    lroc: dict[str, LrocComparison] = field(default_factory=dict)
+    searches: Searches | None = None
     _differences: dict[tuple[str, Hashable], pd.DataFrame] = field(default_factory=dict)
 
     @property
     def quoted(self) -> str:
         """The measure to quote, and to rank the conditions by."""
+        return "lroc" if self.lroc else self.quoted_auc
+
+    @property
+    def quoted_auc(self) -> str:
+        """The same among the ROC areas, which alone have a d'."""
         if self.scored:
             return "auc"
         return "fully_trained" if len(self.trained) == len(self.designs) else "pooled"
@@ -79,7 +94,7 @@ class Results:
     def measures(self) -> list[str]:
         """All measures that some condition has, with the pooled ones first."""
         if self.scored:
-            return ["auc", "averaged"]
+            return ["lroc", "auc", "averaged"] if self.lroc else ["auc", "averaged"]
         if not self.trained:
             return ["pooled", "averaged", "single"]
         return ["fully_trained", "pooled", "fully_trained_averaged", "averaged", "single"]
@@ -87,7 +102,8 @@ class Results:
     @property
     def pooled_measures(self) -> list[str]:
         """The measures that each sub-ensemble has too."""
-        return [name for name in self.measures if name in ("auc", "fully_trained", "pooled")]
+        pooled = "lroc", "auc", "fully_trained", "pooled"
+        return [name for name in self.measures if name in pooled]
 
     def name(self, measure: str) -> str:
         """Return what a measure is called in a sentence."""
@@ -103,6 +119,8 @@ class Results:
         if measure not in (*self.measures, *STRATEGIES) or not self.has(condition, measure):
             known = [name for name in self.measures if self.has(condition, name)]
             raise ValueError(f"the measure must be one of {known}, not {measure!r}")
+        if measure == "lroc":
+            return self.lroc[condition], "pooled"
         if measure.startswith("fully_trained"):
             return self.trained[condition], "pooled" if measure == "fully_trained" else "averaged"
         return self.sweep.results[condition], "pooled" if measure == "auc" else measure
@@ -114,6 +132,8 @@ class Results:
 
     def d_prime(self, condition: str, measure: str, subensemble: Hashable = None) -> Floats:
         """Return the same as d': the value, and the ends of its interval."""
+        if measure == "lroc":
+            return np.full(3, np.nan)
         if measure.startswith("fully_trained"):
             result, strategy = self._source(condition, measure)
             d = result.d_prime
@@ -205,6 +225,8 @@ class Results:
 
     def optimism(self) -> float:
         """Estimate by how much the best AUC is too high for having been picked as the best."""
+        if self.lroc:
+            return Sweep(dict(self.lroc), self.sweep.names).optimism("pooled")
         if self.quoted != "fully_trained":
             return self.sweep.optimism("pooled")
         influences = pd.DataFrame({name: each.influence() for name, each in self.trained.items()})

@@ -48,7 +48,8 @@ def conditions(aucs: Results) -> pd.DataFrame:
         value, low, high = aucs.d_prime(name, aucs.quoted)
         row: dict[str, object] = {"Condition": name or "all"}
         row[_heading(aucs, aucs.quoted)] = _auc(aucs, name, aucs.quoted)
-        row["As d'"] = Shown(number(value, 2), interval(low, high, 2))
+        if not aucs.lroc:
+            row["As d'"] = Shown(number(value, 2), interval(low, high, 2))
         rows.append(row | {_heading(aucs, m): _auc(aucs, name, m) for m in aucs.pooled_measures})
     return pd.DataFrame(rows)
 
