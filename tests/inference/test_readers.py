@@ -86,7 +86,15 @@ def joined(table, *columns):
     return table[list(columns)].astype(str).agg(" ".join, axis=1)
 
 
+def opposed(table):
+    """Two readers whose differences covary negatively, which the method takes as not at all."""
+    first = table[table["reader"] == "R1"]
+    swapped = first["condition"].map({"A": "B", "B": "A"})
+    return pd.concat([first, first.assign(reader="R2", condition=swapped)])
+
+
 DESIGNS = {
+    "opposed": opposed,
     "crossed": lambda t: t,
     "cases in readers": lambda t: t.assign(case=joined(t, "case", "reader")),
     "cases in conditions": lambda t: t.assign(case=joined(t, "case", "condition")),
