@@ -26,6 +26,7 @@ parts:
       - file: notebooks/15-clustering
       - file: notebooks/16-your-study
       - file: notebooks/17-dose
+      - file: notebooks/18-search
       - file: notebooks/19-readers
   - caption: Appendices
     chapters:
@@ -41,6 +42,7 @@ parts:
       - file: book/manual/tables
       - file: book/manual/cases
       - file: book/manual/observers
+      - file: book/manual/search
       - file: book/manual/output
       - file: book/manual/readers
       - file: book/manual/table-files
