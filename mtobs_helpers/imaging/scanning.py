@@ -117,10 +117,17 @@ class Sight:
     cropped: bool
     slice_by_slice: bool
 
+    def corner(self, anchor: Triple) -> list[int]:
+        """Return the first slice, row and column of a cropped region around a point."""
+        if anchor == self.centre:
+            return [round(at - inside) for at, inside in zip(anchor, self.region.centre)]
+        return [span(at, side).start for at, side in zip(anchor, self.region.shape)]
+
     def reach(self, anchor: Triple) -> tuple[Ints, Ints]:
         """Return the lowest and the highest shifts at which the region stays inside the image."""
-        sides = self.region.shape if self.cropped else (self.region.shape[0], 1, 1)
-        first = np.array([span(at, side).start for at, side in zip(anchor, sides)])
+        sides, first = self.region.shape, np.array(self.corner(anchor))
+        if not self.cropped:
+            sides, first[1:] = (sides[0], 1, 1), [span(at, 1).start for at in anchor[1:]]
         return -first, np.subtract(self.shape, sides) - first
 
 
@@ -169,10 +176,10 @@ def _layout(
     sight: Sight, anchor: Triple, shifts: Shifts
 ) -> tuple[tuple[slice, ...], Region, tuple[int, ...]]:
     """Return the pixels that are needed, the channels' region, and where it starts among them."""
-    window, sides, starts = [], [], []
+    window, sides, starts, corner = [], [], [], sight.corner(anchor)
     for axis, (low, high) in enumerate(zip(*_extent(shifts))):
         if sight.cropped or axis == 0:
-            pixels = span(anchor[axis], sight.region.shape[axis])
+            pixels = range(corner[axis], corner[axis] + sight.region.shape[axis])
             window.append(slice(pixels.start + low, pixels.stop + high))
         else:  # The channels must cover the whole image from every place.
             pixels = range(-high, sight.shape[axis] - low)

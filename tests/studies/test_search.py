@@ -62,6 +62,14 @@ def test_radius_zero_is_the_observer_who_knows_the_place(tmp_path, images, optio
     assert searched.aucs.estimate("", "lroc").value == pytest.approx(area)
 
 
+def test_radius_zero_lays_your_own_channels_where_they_would_lie(tmp_path):
+    np.save(tmp_path / "own.npy", [blob((8, 8), (4, 4), sd) for sd in (1, 2)])
+    table, own = stacks(tmp_path, centre=(13.3, 14.7)), tmp_path / "own.npy"
+    known = mt.held_out_scores(mt.read_ensemble(table, channels=own))
+    searched = mt.evaluate(table, channels=own, search=0)
+    assert searched.held_out[""].values == pytest.approx(known, abs=1e-4)
+
+
 @pytest.mark.parametrize(("images", "options"), [OBSERVERS[k] for k in (0, 1, 3, 5, 6)])
 def test_each_place_gets_the_features_of_a_lesion_there(tmp_path, images, options):
     table = stacks(tmp_path, **images)
