@@ -102,6 +102,8 @@ def test_marks_give_each_readers_lroc_area():
     expected = pair_count(own[own["truth"] == 0]["score"].to_numpy(), hits) * len(hits) / 30
     assert record["readers"]["R3"]["lroc"]["value"] == pytest.approx(expected)
     assert {each["measure"] for each in record["differences"]} >= {"lroc", "auc"}
+    alone = mt.evaluate(own.drop(columns="reader")).records()[0]["lroc"]
+    assert record["readers"]["R3"]["lroc"] == pytest.approx(alone, abs=0.002)
     table.loc[45, "localized"] = ""
     with pytest.raises(ValueError, match="row 45, column 'localized'"):
         mt.evaluate(table)

@@ -26,27 +26,30 @@ def reader_records(results: ReaderResults, why: str) -> list[dict[str, Any]]:
 
 def _record(results: ReaderResults, name: str, why: str) -> dict[str, Any]:
     panels = {measure: each[name] for measure, each in results.panels.items()}
-    quoted = panels[results.quoted]
+    plain = panels[results.d_prime_measure]
     record: dict[str, Any] = {
         "condition": name or None,
         "factors": results.read.conditions.levels.astype(object).loc[name].to_dict(),
         **{measure: asdict(panel.mean) for measure, panel in panels.items()},
         "d_prime": {measure: _d_prime(panel) for measure, panel in panels.items()},
-        "subensembles": {str(k): asdict(part.mean) for k, part in quoted.subensembles.items()},
+        "subensembles": _by_label(plain),
         "fully_trained": None,
         "readers": {
             reader: asdict(estimate)
             | {measure: asdict(panel.readers[reader]) for measure, panel in panels.items()}
-            for reader, estimate in quoted.readers.items()
+            for reader, estimate in plain.readers.items()
             if reader != ""
         },
         "reader_design": results.design,
-        "fixed_readers": quoted.fixed_readers,
-        "dof": quoted.dof,
+        "fixed_readers": plain.fixed_readers,
+        "dof": panels[results.quoted].dof,
         "differences": [],
         "subensemble_differences": [],
         "quote": {"measure": results.quoted, "why": why},
     }
+    if "lroc" in panels:
+        del record["d_prime"]["lroc"]
+        record["lroc_subensembles"] = _by_label(panels["lroc"])
     if "proportion_correct" in panels:
         record["alternatives"] = results.read.options.alternatives or None
     if results.read.classes:
@@ -56,6 +59,10 @@ def _record(results: ReaderResults, name: str, why: str) -> dict[str, Any]:
     if results.agreements:
         record["model"] = _model(results, name)
     return record
+
+
+def _by_label(panel: Panel) -> dict[str, dict[str, float]]:
+    return {str(label): asdict(part.mean) for label, part in panel.subensembles.items()}
 
 
 def _d_prime(panel: Panel) -> float | None:

@@ -1,6 +1,6 @@
 """A table of ratings, forced choices or three-class scores, as one checked frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...readers.cells import Cells, column_key, label_key
 from ...readers.design import read_design, typed_labels
 from ..conditions import Conditions, find_label, read_conditions
 from ..options import ReadOptions
+from ..search.marks import read_localized
 from .kinds import PROBABILITY_COLUMNS
 from .lookalikes import cases_from_order
 
@@ -143,12 +144,7 @@ def _ratings(
     rows, columns = answers["row"].to_numpy(), [options.score or "score"]
     answers["reader"] = _filled(cells, "reader", cells.labels("reader"))[rows].to_numpy()
     answers["score"] = cells.floats(columns)[rows, 0]
-    if (cells.labels("localized") != "").any():
-        present = np.flatnonzero(cells.truths(options.present))
-        numbers = [cells.numbers[row] for row in present]
-        marked = replace(cells, frame=cells.frame.iloc[present], numbers=numbers)
-        localized = np.zeros(len(cells), np.int64)
-        localized[present] = marked.truths(column="localized")
+    if (localized := read_localized(cells, options.present)) is not None:
         answers["localized"] = localized[rows]
         columns.append("localized")
     return answers, columns
