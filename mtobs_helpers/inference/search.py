@@ -27,6 +27,22 @@ _RESAMPLED_FOLDS = 5
 _SLACK = 1 + 1e-9
 
 
+class _JumpyErrors(Errors):
+    """The errors of areas that jump when a mark moves to another place.
+
+    Chance jumps add as much variance to a mirrored pair's half difference as to its mean, and the
+    testing part has counted the luck of the marks already. The means also hold real variance from
+    the training, so half of theirs is taken off; benchmarks/search.py checks the outcome.
+    """
+
+    def __sub__(self, other: Errors) -> Errors:
+        return _JumpyErrors(**vars(super().__sub__(other)))
+
+    def se(self, testing_variance: float) -> float:
+        variance = Errors(self.testing, self.training, 0 * self.mirrored).se(testing_variance) ** 2
+        return float(np.sqrt(variance - min(self.mirrored.var(), variance) / 2))
+
+
 @dataclass(frozen=True, eq=False)
 class _Retrained:
     """The scores and the marks' distances in one draw of resamples, shape (resamples, images)."""
@@ -34,6 +50,7 @@ class _Retrained:
     drawn: Resamples
     values: Floats
     distances: Floats
+    several_places: bool
 
     def areas(self, design: Scores, radius: float | None) -> Floats:
         """The averaged, the pooled and each sub-ensemble's area, shape (areas, pairs, 2)."""
@@ -139,7 +156,8 @@ class SearchResult:
                 scaled = influence.inflation * areas[k] / STEP
                 testing = retrained.drawn.signs[:, influence.cases] @ influence.values
                 training = (scaled[:, 0] - scaled[:, 1]) / 2 - testing
-                draws[retrained.drawn.identity] = Errors(testing, training, scaled.mean(axis=1))
+                kind = _JumpyErrors if retrained.several_places else Errors
+                draws[retrained.drawn.identity] = kind(testing, training, scaled.mean(axis=1))
             spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)
             measures.append((interval(value, spread.se, influence.sizes, spread.dof), spread))
         return [measures[1], *measures]
@@ -217,10 +235,10 @@ def search_on_resamples(
     rank = np.argsort(reading_order(search.case_labels))
     found = held_out_marks(search, rank, np.ones((1, len(rank))))
     distances = search.distances(found.places[0])
-    retrained = []
+    retrained, several = [], max(map(len, search.places)) > 1
     for drawn in draws:
         again = held_out_marks(search, rank, _copies(drawn), _RESAMPLED_FOLDS)
-        retrained.append(_Retrained(drawn, again.values, search.distances(again.places)))
+        retrained.append(_Retrained(drawn, again.values, search.distances(again.places), several))
     scores = _marked(search, found.values[0], distances, mark_radius)
     return SearchResult(scores, found.places[0], distances, mark_radius, retrained)
 

@@ -128,6 +128,17 @@ def test_a_wide_radius_turns_the_lroc_area_into_the_roc_area():
     )
 
 
+def test_the_interval_includes_the_noise_of_the_constants():
+    rng, truth, ratios = np.random.default_rng(9), np.arange(40) % 2, []
+    for _ in range(8):
+        features = rng.normal(size=(40, 12, 4))
+        features[:, 5, 0] += 2 * truth
+        result = mt.compare_search(mt.Search(features, truth, np.full(40, 5)), resamples=60)
+        ratios.append(result.lroc.pooled.se / mt.compare_lroc(result.scores).pooled.se)
+    # Over repeated studies these areas spread about 1.4 times as far as fixed scores would.
+    assert 1.15 < np.mean(ratios) < 1.7
+
+
 def test_a_lesion_that_no_mark_could_hit_is_refused():
     features, truth, lesions = independent(np.random.default_rng(7), 6, 3, 1.0)
     with pytest.raises(ValueError, match="no mark could count"):
