@@ -24,7 +24,7 @@ def text(
         "Dose saved at equal detectability": tables.dose_reductions(doses),
         "Each sub-ensemble": tables.subensembles(aucs),
         "Other ways to combine the sub-ensembles": tables.strategies(aucs),
-        "By the radius within which a mark counts": words.by_radius(aucs),
+        "LROC area by the radius within which a mark counts": words.by_radius(aucs),
         "Signals": tables.signals(signals, reading.options.units),
         "Supplied": tables.counts(reading),
     }

@@ -1,5 +1,6 @@
 import json
 
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -135,6 +136,38 @@ def test_a_ball_in_millimetres_finds_the_lesion_in_a_volume(tmp_path):
     assert absent["mark_slice"].nunique() > 2
     with pytest.raises(ValueError, match="slice distance"):
         mt.evaluate(table, search=4, units="mm", pixel_size=1)
+
+
+def test_mirrored_volumes_get_the_same_scores_and_their_own_marks(tmp_path):
+    source = stacks(tmp_path, height=2, pairs=6, shape=(7, 14, 16), centre=(2, 6, 7))
+
+    def searched(mirrored):
+        rows = []
+        for truth, file in enumerate(source["image"]):
+            for k, volume in enumerate(np.load(file)):
+                flip = mirrored and k % 2
+                path = tmp_path / f"{mirrored}-{truth}-{k}.nii"
+                affine = np.diag([-2, 2, -2, 1] if flip else [2, 2, 2, 1]).astype(float)
+                stored = volume[::-1, :, ::-1] if flip else volume
+                nibabel.save(nibabel.Nifti1Image(stored.T, affine), path)
+                place = {"slice": 4 if flip else 2, "row": 6, "column": 8 if flip else 7}
+                rows.append({"truth": truth, "image": path, "size": 3, **place})
+        options = {"layout": "volume", "orientation": "stored", "crop": 7, "search": 2}
+        return mt.evaluate(pd.DataFrame(rows), **options, **LG).scores()
+
+    plain, turned = searched(False), searched(True)
+    assert turned["score"].tolist() == pytest.approx(plain["score"].tolist(), abs=1e-4)
+    assert (turned["mark_slice"] + plain["mark_slice"])[1::2].eq(6).all()
+    assert (turned["mark_column"] + plain["mark_column"])[1::2].eq(15).all()
+
+
+def test_two_pixel_sizes_search_the_same_places(tmp_path):
+    coarse = stacks(tmp_path, height=3, pairs=8).assign(pixel_size=1.0)
+    fine = stacks(tmp_path, (56, 60), (26, 30), 6, pairs=8, name="b").assign(pixel_size=0.5)
+    study = mt.evaluate(pd.concat([coarse, fine]), units="mm", crop=10, search=5, **LG)
+    assert study.records()[0]["search"]["places"] == {"all": 81}
+    marks = study.scores().tail(16)
+    assert (marks["mark_row"] % 2 == 0).all() and marks["mark_row"].min() >= 16
 
 
 def test_the_command_gives_areas_differences_and_a_report(tmp_path, capsys):

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..phrases import interval, number, spanning
+from ..phrases import number, spanning
 from ..results import Results
-from ..tables import Shown
 from .outcome import Searches
 
 #: A search is hardly one if a mark on a random place hits more than this share of the lesions.
@@ -90,17 +89,10 @@ def by_radius(aucs: Results) -> pd.DataFrame:
     """Return the LROC area for each radius within which a mark might count."""
     if aucs.searches is None:
         return pd.DataFrame()
-    table = aucs.searches.by_radius
-    return pd.DataFrame(
-        {
-            "Condition": row.condition,
-            f"Radius ({aucs.searches.units})": f"{row.mark_radius:.3g}",
-            "LROC area": Shown(number(row.value), interval(row.low, row.high)),
-            "Lesions found": f"{row.localized:.0%}",
-        }
-        for name in aucs.ranking("lroc")
-        for row in table[table["condition"] == (name or "all")].itertuples()
-    )
+    areas = aucs.searches.by_radius.pivot(index="condition", columns="mark_radius", values="value")
+    areas = areas.loc[[name or "all" for name in aucs.ranking("lroc")]].map(number)
+    headings = [_length(radius, aucs.searches) for radius in areas.columns]
+    return areas.set_axis(headings, axis=1).rename_axis("Condition").reset_index()
 
 
 def methods(aucs: Results, known_signal: bool) -> list[str]:
