@@ -134,7 +134,7 @@ class _Condition:
     def refuse_other_lesions(self) -> None:
         """A mark on another lesion would be called a false one."""
         sources, in_image = self.uses["source"].tolist(), defaultdict(list)
-        for row in np.flatnonzero(self.ensemble.truth):
+        for row in np.flatnonzero(self.ensemble.truth).tolist():
             in_image[sources[row]].append(row)
         checked = set()
         for row, look in enumerate(self.looks):
