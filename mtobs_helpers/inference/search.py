@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..design import CLASS_NAMES
+from ..labels import reading_order
 from ..observers.search.heldout import held_out_marks
 from ..observers.search.task import Search
 from ..roc.estimate import Estimate, auc_estimate
@@ -18,7 +19,7 @@ from .comparison import StrategyComparison
 from .fixed import score_aucs
 from .influence import influences
 from .localization import LrocComparison, lroc_scores
-from .resampling import FEWEST_CASES, STEP, Resamples, draw_resamples, reading_order
+from .resampling import FEWEST_CASES, STEP, Resamples, draw_resamples
 from .spread import Errors, Spread
 
 #: Within a resample the cases are held out in this many groups.
