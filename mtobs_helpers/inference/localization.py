@@ -18,8 +18,22 @@ from .spread import Spread
 class LrocComparison(StrategyComparison):
     """LROC areas with 95% intervals, under the names that `StrategyComparison` gives to AUCs.
 
-    `pooled` compares every signal-present image with every signal-absent one, and `averaged` only
-    those of one sub-ensemble. `single` is `pooled`. Guessing gives nearly 0, and not 0.5.
+    Guessing gives nearly 0, and not 0.5.
+
+    Attributes
+    ----------
+    single : Estimate
+        The same as `pooled`.
+    averaged : Estimate
+        The weighted mean of the sub-ensembles' areas.
+    pooled : Estimate
+        The area over all pairs of an absent and a present image.
+    subensembles : dict of Estimate
+        Each sub-ensemble's area.
+    resamples : int
+        How many resamples the intervals come from. Fixed scores need none.
+    spreads, subensemble_spreads : dict of Spread
+        What pairs each of those areas with that of another result.
     """
 
     def __repr__(self) -> str:

@@ -28,10 +28,15 @@ class Search(Design):
         0 where the signal is absent and 1 where it is present.
     lesions : array_like of shape (images,) or (images, axes)
         Where each image's lesion is, in the coordinates of `places`. An absent image's is ignored.
-    subensemble, case, shares
-        As in `Ensemble`. By default the i-th absent and the i-th present image form a case.
+    subensemble : array_like of shape (images,), optional
+        A label per image. Each sub-ensemble gets its own template. By default there is one.
+    case : array_like of shape (images,), optional
+        A label per image; images of one case are held out together. By default the i-th absent
+        and the i-th present image of each sub-ensemble form case i.
     places : array_like of shape (places, axes), optional
         The position of each place. By default the places are numbered from 0, along one axis.
+    shares : mapping, optional
+        A positive weight for each sub-ensemble's label. By default its number of images.
     known_signal : bool, default False
         The one channel is the template itself, as it is for a non-prewhitening observer.
 
@@ -100,8 +105,10 @@ class Search(Design):
             Their features.
         places : list of ndarray
             The positions of each sub-ensemble's places.
-        lesions, known_signal
-            As in `Search`.
+        lesions : ndarray of shape (images, axes)
+            Where each image's lesion is, in the coordinates of its places.
+        known_signal : bool
+            Whether the one channel is the template itself.
 
         Returns
         -------
