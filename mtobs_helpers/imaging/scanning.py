@@ -47,7 +47,7 @@ def scan(images: ArrayLike, channels: ArrayLike) -> Floats:
             "need a first axis that counts them, and then the same two or three axes"
         )
     correlator = Correlator(channels, shape)
-    fitting = np.subtract(shape, sides) + 1
+    fitting = [length - side + 1 for length, side in zip(shape, sides)]
     starts = np.indices(fitting).reshape(len(shape), -1).T
     responses = np.empty((len(images), *fitting, len(channels)))
     for image, result in zip(images, responses):
@@ -152,7 +152,7 @@ class ImageScanner:
         """
         window, kernel, first = _layout(sight, anchor, shifts)
         patch = read(range(window[0].start, window[0].stop))[:, *window[1:]]
-        seen = Region((1, *patch.shape[1:]), (0, 0, 0))
+        seen = Region((1, patch.shape[1], patch.shape[2]), (0, 0, 0))
         if sight.region.hidden:
             y, x = (sight.centre[axis] - window[axis].start for axis in (1, 2))
             seen = replace(sight.region, shape=seen.shape, centre=(0, y, x))

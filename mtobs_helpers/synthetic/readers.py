@@ -129,8 +129,12 @@ class RoeMetz:
 
         Parameters
         ----------
-        separations, readers, cases, rng
-            As in `sample`.
+        separations : mapping of str to float
+            The distance between the class means in each condition.
+        readers, cases : int
+            The number of readers, and that of the cases in each class.
+        rng : int or numpy.random.Generator, default 0
+            The source of the readers and the cases.
 
         Returns
         -------

@@ -22,8 +22,14 @@ class ReaderDifference(Difference):
 
     Attributes
     ----------
+    value, se : float
+        The difference and its standard error.
+    low, high : float
+        The ends of its 95% interval.
+    p_value : float
+        The two-sided p-value for no difference.
     dof : float
-        The degrees of freedom of its t test. `Difference` has the other attributes.
+        The degrees of freedom of its t test.
     """
 
     dof: float

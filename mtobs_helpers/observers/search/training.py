@@ -94,7 +94,7 @@ def trained_scanner(sums: Sums, sites: Ints) -> Scanner:
     level = responses[:, :, 0].sum(axis=0) / absent_count[:, None]
     midway = (template * signal).sum(axis=1, keepdims=True) / 2
     constants = level + midway - _shared_noise(responses[:, :, 1], sums.absent_count)
-    return Scanner(template, constants.astype(sums.absent.dtype))
+    return Scanner(template, np.asarray(constants, sums.absent.dtype))
 
 
 def _signal(present: Floats, present_count: Floats, background: Floats) -> Floats:
