@@ -88,7 +88,7 @@ def trained_scanner(sums: Sums, sites: Ints) -> Scanner:
     )
     covariance = _covariance(sums, background, signal)
     solved = np.linalg.solve(covariance, np.stack([signal, halves[0] - halves[1]], axis=2))
-    template = solved[..., 0]
+    template = solved[..., 0].astype(float)
 
     responses = solved.transpose(0, 2, 1).astype(sums.absent.dtype) @ sums.absent
     level = responses[:, :, 0].sum(axis=0) / absent_count[:, None]
