@@ -36,8 +36,12 @@ SMALL = {
 
 
 @pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
-def test_every_parameter_changes_the_results(site, chapter):
+def test_every_parameter_changes_the_results(site, chapter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     numbers, ignored = run_and_vary(chapter, SMALL[chapter.name])
+    if "keep_in" in chapter.parameters:  # it changes where the files go, and no number
+        assert list(tmp_path.glob("*/study.csv"))
+        ignored.remove("keep_in")
     assert not ignored
     published = json.loads((site / "headlines.json").read_text())[chapter.name]
     assert numbers.keys() == published.keys()
