@@ -15,18 +15,20 @@ from ..observers.known_signal import KnownSignalObserver
 from ..observers.linear import LinearDiscriminant
 from ..observers.slices import SliceScoresObserver
 from ..observers.whitening import whiten
-from ..readers.cells import Cells, column_key, read_cells
-from ..readers.design import LABEL_COLUMNS, describe_group, read_design, typed_labels
+from ..readers.cells import Cells, read_cells
+from ..readers.design import describe_group, read_design, typed_labels
 from ..scores import Scores
 from ..validation import Floats, require_type
 from .cases import Cases, settle_cases
 from .conditions import Conditions, find_label, read_conditions
-from .contents import Contents, find_contents
-from .extraction import IMAGE_COLUMNS, Imaging, extract_features
+from .contents import find_contents
+from .extraction import Imaging, extract_features
+from .ignored import ignored_columns, notes_on_ignored
 from .options import ReadOptions, with_keywords
 from .previews import Preview
 from .readers.lookalikes import readers_as_subensembles
 from .search.marks import read_localized
+from .sources import filled_in_cases
 
 Table: TypeAlias = str | Path | pd.DataFrame
 
@@ -194,7 +196,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         if (localized := read_localized(cells, options.present)) is not None:
             images["localized"] = localized[design["row"]]
 
-    images["case"] = _filled_in_cases(cells, images)
+    images["case"] = filled_in_cases(cells, images)
     images["row"] = np.array(cells.numbers)[images["row"]]
     cases = _settled(cells, images, values, sketches, trained=contents.kind != "scores")
     kept = images.assign(case=cases.labels, subensemble=_typed_subensembles(images))[cases.keep]
@@ -213,15 +215,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
             _refuse_noiseless(cells.name, ensemble, names, condition)
             ensembles[condition] = ensemble
 
-    ignored = _ignored_columns(cells, contents, conditions, design)
-    if (
-        contents.kind == "images"
-        and not options.known_signal
-        and "signal" not in map(column_key, conditions.levels)
-    ):
-        ignored += [name for name in cells.header if column_key(name) == "signal"]
-    if "localized" in images:
-        ignored = [name for name in ignored if column_key(name) != "localized"]
+    ignored = ignored_columns(cells, contents, conditions, images, options)
     scanning = ["row", "index", "source", "look", "flat_response"]
     return Reading(
         name=cells.name,
@@ -239,7 +233,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         case_notes=cases.notes,
         objection=cases.objection,
         looks={name: rows[scanning] for name, rows in groups.items() if "look" in rows},
-        notes=(*_notes(cells, design, ignored), *doubts),
+        notes=(*notes_on_ignored(cells, design, ignored), *doubts),
     )
 
 
@@ -300,30 +294,6 @@ def _refuse_several_readers(cells: Cells, design: pd.DataFrame) -> None:
         raise cells.error(design["row"][other.idxmax()], "reader", problem)
 
 
-def _filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
-    """Put each image's number for {n}, and what a pattern's wildcards stood for for {*}."""
-    parts = zip(images["case"], images["image"], images["match"])
-    cases = pd.Series(
-        [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],
-        dtype=object,
-    )
-    unmatched = images["case"].str.contains("{*}", regex=False) & (images["match"] == "")
-    if unmatched.any():
-        problem = "{*} needs a pattern such as scan_*.png in the column 'image'; write the label"
-        raise cells.error(images["row"][unmatched.idxmax()], "case", problem)
-    counted = images[images["case"].str.contains("{n}", regex=False) & (images["match"] != "")]
-    starts = counted.groupby(["case", "match", "row"])["image"].min()
-    shifted = starts.groupby(["case", "match"]).transform("min") != starts
-    if shifted.any():
-        _, match, row = shifted.idxmax()
-        problem = (
-            f"the file with {match!r} in its name has another number here than in another row, so "
-            "{n} would pair the wrong images; write {*} for it, or supply the missing files"
-        )
-        raise cells.error(row, "case", problem)
-    return cases
-
-
 def _settled(
     cells: Cells, images: pd.DataFrame, values: Floats, sketches: Floats | None, *, trained: bool
 ) -> Cases:
@@ -371,35 +341,3 @@ def _supplied(images: pd.DataFrame) -> pd.DataFrame:
     slices = uses.nunique(dropna=False).groupby(["condition", "truth", "source"]).max()
     counts = slices.groupby(["condition", "truth"]).sum().unstack()
     return counts.set_axis(["absent", "present"], axis=1)
-
-
-def _ignored_columns(
-    cells: Cells, contents: Contents, conditions: Conditions, design: pd.DataFrame
-) -> list[str]:
-    labels = [name for name in LABEL_COLUMNS if (design[name] != "").any()]
-    used = ["truth", *labels, *conditions.levels, *(contents.columns or IMAGE_COLUMNS)]
-    keys = set(map(column_key, used))
-    return [
-        name or f"unnamed column {k + 1}"
-        for k, name in enumerate(cells.header)
-        if column_key(name) not in keys and (name or (cells.frame.iloc[:, k] != "").any())
-    ]
-
-
-def _notes(cells: Cells, design: pd.DataFrame, ignored: list[str]) -> tuple[str, ...]:
-    notes = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
-    for name in ignored:
-        if cells.header.count(name) == 1 and _could_be_a_factor(cells, design, name):
-            notes.append(
-                f"Rows with different {name!r} were analysed together; if that column tells "
-                "conditions apart, name it with --factors."
-            )
-    return tuple(notes)
-
-
-def _could_be_a_factor(cells: Cells, design: pd.DataFrame, name: str) -> bool:
-    """Say whether a column splits a condition into a few groups that each have both classes."""
-    column = cells.frame.iloc[design["row"], cells.header.index(name)].astype(str).to_numpy()
-    classes = design["truth"].groupby([design["condition"], column]).nunique()
-    conditions = design["condition"].nunique()
-    return conditions < len(classes) <= 12 * conditions and bool((classes == 2).all())

@@ -4,6 +4,8 @@ import glob
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from ..imaging.image import Image
 from ..readers.cells import Cells
 from ..readers.imagefile import ImageFile
@@ -62,6 +64,30 @@ def _matches(folder: Path, name: str) -> dict[Path, str]:
 def _numbers_in_order(name: str) -> tuple[list[str | int], str]:
     parts = re.split(r"([0-9]+)", name)
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
+
+
+def filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
+    """Put each image's number for {n}, and what a pattern's wildcards stood for for {*}."""
+    parts = zip(images["case"], images["image"], images["match"])
+    cases = pd.Series(
+        [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],
+        dtype=object,
+    )
+    unmatched = images["case"].str.contains("{*}", regex=False) & (images["match"] == "")
+    if unmatched.any():
+        problem = "{*} needs a pattern such as scan_*.png in the column 'image'; write the label"
+        raise cells.error(images["row"][unmatched.idxmax()], "case", problem)
+    counted = images[images["case"].str.contains("{n}", regex=False) & (images["match"] != "")]
+    starts = counted.groupby(["case", "match", "row"])["image"].min()
+    shifted = starts.groupby(["case", "match"]).transform("min") != starts
+    if shifted.any():
+        _, match, row = shifted.idxmax()
+        problem = (
+            f"the file with {match!r} in its name has another number here than in another row, so "
+            "{n} would pair the wrong images; write {*} for it, or supply the missing files"
+        )
+        raise cells.error(row, "case", problem)
+    return cases
 
 
 def read_whole(path: Path, options: ReadOptions) -> Image:
