@@ -98,7 +98,8 @@ class ClusteredDiscriminant(ModelObserver):
         ndarray, shape (images,)
             Higher where the signal is more likely.
         """
-        whitened, cluster = self.coordinates_.of(features), self.clusters(features)
+        whitened = self.coordinates_.of(features)
+        cluster = self.mixture_.predict(whitened)
         scores = self.evidence_[cluster]
         for k, discriminant in self.discriminants_.items():
             scores[cluster == k] += discriminant.decision_function(whitened[cluster == k])

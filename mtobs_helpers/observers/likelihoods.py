@@ -63,8 +63,7 @@ class SumOfLikelihoodsObserver(ModelObserver):
         whitened = self.coordinates_.of(features)
         self.shares_ = np.bincount(ensemble.subensemble_index, weights) / weights.sum()
         self.densities_ = []
-        for j in range(len(self.shares_)):
-            rows = ensemble.subensemble_index == j
+        for rows in ensemble.members:
             classes = fit_normal_classes(whitened[rows], truth[rows], weights[rows], equal=True)
             self.densities_.append(classes)
         return self

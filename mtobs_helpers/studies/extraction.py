@@ -88,7 +88,8 @@ def extract_features(
     choice = ChannelChoice(options, top, Orientations(options), read_own_channels(options))
     measurer = StudyMeasurer(places, choice)
 
-    positions = {id(each): {file: k for k, file in enumerate(each)} for each in files}
+    distinct = {id(each): each for each in files}
+    positions = {key: {file: k for k, file in enumerate(each)} for key, each in distinct.items()}
     sources: dict[object, int] = {}
     records = []
     for file in tqdm(by_file, "Reading", unit="file", leave=False, disable=not progress):
