@@ -77,8 +77,7 @@ def fit_binormal(scores: ArrayLike, truth: ArrayLike) -> BinormalFit:
 
     References
     ----------
-    Metz, Herman and Shen (1998), Maximum likelihood estimation of receiver operating
-    characteristic (ROC) curves from continuously-distributed data, Stat. Med. 17, 1033-1053.
+    Metz, Herman and Shen (1998), Stat. Med. 17, 1033-1053, for fitting to runs of one class.
 
     Examples
     --------
