@@ -19,6 +19,11 @@ from .population import Scan
 from .reconstruction import Osem
 
 
+def _healthy(scan: Scan) -> Scan:
+    """Return the scan of the same case with no defect, which says nothing about this one's."""
+    return replace(scan, defect=1, truth=0)
+
+
 class _Batch:
     """Up to `LANES` scans of one anatomy, which are reconstructed together when one of them is."""
 
@@ -30,15 +35,20 @@ class _Batch:
         self.osem = osem
         self.scans = scans
         self.noise = noise
-        self._measured = {1.0: [chain.acquire(isotope, scan, noise) for scan in scans]}
+        self._measured = {1.0: [self._acquired(scan) for scan in scans]}
         self._volumes: dict[tuple[float, int], Singles] = {}
         self._progress: dict[float, tuple[int, Iterator[Singles]]] = {}
 
-    def streams(self, lane: int) -> list[np.random.Generator]:
+    def _acquired(self, scan: Scan) -> tuple[Singles, Singles]:
+        """Return the counts, and the crosstalk without the defect, whose trace would betray it."""
+        counts, _ = self.chain.acquire(self.isotope, scan, self.noise)
+        return counts, self.chain.mean_crosstalk(self.isotope, _healthy(scan))
+
+    def streams(self, scan: Scan) -> list[np.random.Generator]:
         """Return a scan's random streams for the method's use and for lowering the dose."""
         chain = self.chain
-        scan = chain.acquired_as(self.scans[lane])
-        return scan.noise(self.isotope, chain.anatomy.number, chain.seed).spawn(2)
+        noise = chain.acquired_as(scan).noise(self.isotope, chain.anatomy.number, chain.seed)
+        return noise.spawn(2)
 
     def measured(self, dose: float) -> list[tuple[Singles, Singles]]:
         """Return each scan's counts and mean crosstalk, of shape (views, bins, slices)."""
@@ -50,7 +60,7 @@ class _Batch:
         counts, crosstalk = self._measured[1.0][lane]
         if not self.noise:
             return dose * counts, dose * crosstalk
-        kept = self.streams(lane)[1].binomial(counts.astype(np.int64), dose)
+        kept = self.streams(self.scans[lane])[1].binomial(counts.astype(np.int64), dose)
         return kept.astype(np.float32), dose * crosstalk
 
     def volumes(self, dose: float, iterations: int) -> Singles:
@@ -84,8 +94,8 @@ class Acquisition:
     """One scan in one energy window, with the tools to reconstruct it.
 
     `simulate` hands one to each of your methods, and `acquisitions` makes them for trials and for
-    training. It has no label of the truth. But `crosstalk` is a noise-free mean with a faint trace
-    of the defect: use it as the additive term of a reconstruction, and never learn from it.
+    training. Only `counts` depends on whether there is a defect. All else is the same for every
+    scan of a case.
 
     A volume has the shape (z, y, x): z runs to the patient's head, y to the front and x to the
     left. Projections have the shape (views, z, bins). Lengths are in cm. The arrays that describe
@@ -117,7 +127,7 @@ class Acquisition:
 
     @cached_property
     def crosstalk(self) -> Singles:
-        """The true mean of the other isotope's part of `counts`, which `osem` is given too."""
+        """The mean of the other isotope's counts if there is no defect. `osem` uses it too."""
         _, crosstalk = self._batch.measured(self.dose)[self._lane]
         return _read_only(crosstalk.swapaxes(1, 2))
 
@@ -164,8 +174,8 @@ class Acquisition:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """Random numbers for a method that needs them: the same in every run of this scan."""
-        return self._batch.streams(self._lane)[0]
+        """Random numbers for a method that needs them: the same in every run of this case."""
+        return self._batch.streams(_healthy(self._batch.scans[self._lane]))[0]
 
     def resolution(self, distance: ArrayLike) -> Floats:
         """Return the camera's blur.

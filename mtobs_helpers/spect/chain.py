@@ -174,13 +174,31 @@ class ImagingChain:
         primary, scatter, crosstalk : ndarray of shape (views, bins, slices)
             The isotope's unscattered and scattered photons, and the other isotope's.
         """
-        other, constants = other_isotope(isotope), self.calibration[isotope]
-        own, stray = self.concentrations(isotope, scan), self.concentrations(other, scan)
+        own = self.concentrations(isotope, scan)
         return (
             self._primary[isotope].mix(own),
-            self._scatter[isotope].mix(constants.scatter * own),
-            self._scatter[other].mix(constants.crosstalk * stray),
+            self._scatter[isotope].mix(self.calibration[isotope].scatter * own),
+            self.mean_crosstalk(isotope, scan),
         )
+
+    def mean_crosstalk(self, isotope: str, scan: Scan) -> Singles:
+        """Return the mean counts that the other isotope adds to a scan.
+
+        Parameters
+        ----------
+        isotope : {"Tc", "Tl"}
+            The energy window.
+        scan : Scan
+            The image.
+
+        Returns
+        -------
+        ndarray of shape (views, bins, slices)
+            The last part of `mean_counts`.
+        """
+        other = other_isotope(isotope)
+        stray = self.concentrations(other, scan)
+        return self._scatter[other].mix(self.calibration[isotope].crosstalk * stray)
 
     def acquired_as(self, scan: Scan) -> Scan:
         """Return the scan from whose counts an image is made.

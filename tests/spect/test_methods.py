@@ -86,10 +86,14 @@ def test_a_function_that_repeats_the_default_reproduces_it(tmp_path):
     for isotope, name, setting in (("Tc", "same", (2, 0.2)), ("Tl", "Tl", (1, 0.4))):
         ours = grid[f"{isotope}_images"].sel({f"{isotope}_iteration": setting[0]})
         change = method_images(tmp_path, isotope, name).astype(int) - ours.sel(cutoff=setting[1])
-        assert abs(change).max() <= 1 and (change != 0).mean() < 0.003
+        healthy = change.sel(truth=0)
+        assert abs(healthy).max() <= 1 and (healthy != 0).mean() < 0.003
+        # The study's own settings also know the defect's trace in the crosstalk.
+        assert 0 < abs(change.sel(truth=1)).mean() < 1
         mine, built_in = study.ensemble(isotope, method=name), study.ensemble(isotope, *setting)
+        absent = mine.truth == 0
         np.testing.assert_allclose(
-            mine.features, built_in.features, atol=0.01 * mine.features.std()
+            mine.features[absent], built_in.features[absent], atol=0.01 * mine.features.std()
         )
         for labels in ("case", "truth", "subensemble"):
             np.testing.assert_array_equal(getattr(mine, labels), getattr(built_in, labels))
@@ -235,7 +239,7 @@ def test_a_method_joins_a_run_of_format_1_on_its_patients_and_noise(tmp_path):
     study = simulate(tmp_path, parameters, methods=methods, **options)
     stored = spect.load_study(old / "stopped").features("Tc", iteration, cutoff)
     np.testing.assert_allclose(
-        study.features("Tc", method="same"), stored, atol=0.01 * stored.std()
+        study.features("Tc", method="same")[..., 0, :], stored[..., 0, :], atol=0.01 * stored.std()
     )
     np.testing.assert_array_equal(study.features("Tc", iteration, cutoff), stored)
     assert kept == {path: path.read_bytes() for path in kept}
@@ -435,3 +439,25 @@ def test_workers_run_the_users_module_as_it_stands_in_memory(tmp_path, monkeypat
     here = run(tmp_path / "here", dict.fromkeys(methods, lambda a: a.osem(2)), anatomy_count=2)
     del sys.modules["my_recon"]
     xr.testing.assert_identical(there.dataset, here.dataset)
+
+
+@pytest.mark.parametrize("isotope", spect.ISOTOPES)
+def test_only_the_counts_depend_on_the_truth(chain, isotope):
+    scans = [spect.Scan(1, 1, 0), spect.Scan(1, 1, 1), spect.Scan(1, 5, 1)]
+    healthy, *diseased = (each.at_dose(0.5) for each in acquisitions(chain, isotope, scans))
+    arrays = ("crosstalk", "attenuation", "body", "angles", "radii")
+
+    def given(each):
+        return [
+            *(getattr(each, name) for name in arrays),
+            each.rng.random(3),
+            each.osem(2, counts=healthy.counts),
+        ]
+
+    expected = given(healthy)
+    for each in diseased:
+        np.testing.assert_equal(given(each), expected)
+        assert (each.counts != healthy.counts).any()
+        np.testing.assert_allclose(each.osem(2), each.osem(2, each.counts), rtol=1e-3, atol=1e-6)
+    ideal = [chain.acquire(isotope, scan)[1] for scan in scans]
+    assert (ideal[0] != ideal[1]).any()
