@@ -12,3 +12,5 @@ VALUES = 500_000_000
 UNPACKED_BYTES = 50_000_000_000
 #: Bytes of a header that is written as text.
 HEADER_BYTES = 10_000_000
+#: Bytes that a deflated DICOM file may unpack to before its pixels.
+DEFLATED_HEADER_BYTES = 50_000_000

@@ -1,3 +1,5 @@
+import tempfile
+
 import numpy as np
 import pydicom
 import pytest
@@ -262,3 +264,41 @@ def test_one_of_several_series_has_to_be_named(tmp_path):
     for name, problem in (("", "several series"), ("3", "no series '3'")):
         with pytest.raises(ValueError, match=rf"{problem}.*array_name: 2 \(IR\), 1 \(FBP\)"):
             read(tmp_path, array_name=name)
+
+
+def deflated(path, pixels, padding=0, before=False):
+    """Save an image with so many bytes of zeros before or after its pixels."""
+    data = image(pixels)
+    if padding:
+        data.add_new(0x00420011 if before else 0xFFFCFFFC, "OB", bytes(padding))
+    data.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    data.save_as(path, enforce_file_format=True)
+    return path
+
+
+def test_a_deflated_file_is_unpacked_no_further_than_its_pixels(tmp_path, monkeypatch):
+    sizes, write = [], tempfile.SpooledTemporaryFile.write
+
+    def counted(file, piece):
+        sizes.append(len(piece))
+        return write(file, piece)
+
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", counted)
+    path = deflated(tmp_path / "a.dcm", STACK[0], padding=20_000_000)
+    np.testing.assert_array_equal(values(path)[0], STACK[0])
+    assert STACK[0].nbytes < sum(sizes) < 2_000_000
+
+
+def test_a_deflated_header_has_a_limit(tmp_path, monkeypatch):
+    path = deflated(tmp_path / "a.dcm", STACK[0], padding=3_000_000, before=True)
+    np.testing.assert_array_equal(values(path)[0], STACK[0])
+    monkeypatch.setattr("mtobs_helpers.readers.limits.DEFLATED_HEADER_BYTES", 2_000_000)
+    with pytest.raises(ValueError, match="unpacks to over 2,000,000 bytes"):
+        values(path)
+
+
+def test_a_deflated_file_that_breaks_off_is_refused(tmp_path):
+    path = deflated(tmp_path / "a.dcm", STACK[0])
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(ValueError, match="cut short"):
+        values(path)

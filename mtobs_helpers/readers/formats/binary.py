@@ -81,9 +81,9 @@ def pieces(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
         yield piece
 
 
-def inflated(stream: IO[bytes]) -> Iterator[bytes]:
-    """Yield the content of a zlib or gzip stream, a little at a time."""
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+def inflated(stream: IO[bytes], wbits: int = zlib.MAX_WBITS | 32) -> Iterator[bytes]:
+    """Yield the content of a stream, a little at a time. By default it is zlib's or gzip's."""
+    inflater = zlib.decompressobj(wbits)
     while not inflater.eof:
         packed = inflater.unconsumed_tail or stream.read(_READ_BYTES)
         piece = inflater.decompress(packed, _READ_BYTES)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
-import pydicom
 from pydicom import Dataset, uid
 
 from ..content import Refusal, cut_short
 from ..signatures import DICOM_PREFIX_BYTES, first_bytes, is_dicom
 from .frames import Frame, file_frames
+from .opening import opened
 from .pixels import locate_pixels
 
 #: What scanners, viewers and operating systems call the files that they leave among images.
@@ -26,16 +27,15 @@ class _Series:
     description: str
 
 
-def read_file(path: Path) -> list[Frame]:
-    """Return the frames of one file."""
-    with path.open("rb") as stream:
-        header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+def read_file(path: Path, scratch: IO[bytes]) -> list[Frame]:
+    """Return the frames of one file. Deflated pixels are unpacked into `scratch`."""
+    with opened(path) as (header, stream):
         if not _is_image(header):
             raise Refusal("it is a DICOM file without an image; name an image or its folder")
-        return file_frames(header, locate_pixels(path, header, stream))
+        return file_frames(header, locate_pixels(path, header, stream, scratch))
 
 
-def read_folder(folder: Path, wanted: str) -> list[Frame]:
+def read_folder(folder: Path, wanted: str, scratch: IO[bytes]) -> list[Frame]:
     """Return the frames of a folder's only series, or of the one with this number or name."""
     found: dict[str, _Series] = {}
     frames: dict[str, list[Frame]] = defaultdict(list)
@@ -44,8 +44,7 @@ def read_folder(folder: Path, wanted: str) -> list[Frame]:
         with _naming(name):
             if not _may_be_image(path, name):
                 continue
-            with path.open("rb") as stream:
-                header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+            with opened(path) as (header, stream):
                 if not _is_image(header):
                     continue
                 series = _series(header)
@@ -53,7 +52,7 @@ def read_folder(folder: Path, wanted: str) -> list[Frame]:
                 if not wanted or wanted in vars(series).values():
                     own = frames[series.identifier]
                     if len(frames) == 1:
-                        own += file_frames(header, locate_pixels(path, header, stream))
+                        own += file_frames(header, locate_pixels(path, header, stream, scratch))
     if not found:
         raise Refusal(
             "the folder holds no DICOM image; give files of other formats a row each in the table"

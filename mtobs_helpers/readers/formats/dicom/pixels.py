@@ -3,20 +3,22 @@
 import io
 import math
 import struct
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO, cast
 
 from pydicom import Dataset, encaps, uid
 from pydicom.pixels import as_pixel_options
+from pydicom.tag import Tag
 
 from ..content import Refusal, Stored, check_shape, cut_short
 from .codecs import decoder_for
 
-_KEYWORDS = {
-    (0x7FE0, 0x0008): "FloatPixelData",
-    (0x7FE0, 0x0009): "DoubleFloatPixelData",
-    (0x7FE0, 0x0010): "PixelData",
+PIXEL_KEYWORDS = {
+    Tag(0x7FE0, 0x0008): "FloatPixelData",
+    Tag(0x7FE0, 0x0009): "DoubleFloatPixelData",
+    Tag(0x7FE0, 0x0010): "PixelData",
 }
 _ITEM_HEADER_BYTES = 8
 _EMPTY_OFFSET_TABLE = b"\xfe\xff\x00\xe0\x00\x00\x00\x00"
@@ -34,30 +36,29 @@ class PixelData:
     options: dict
     #: The offset of the pixels; if they are compressed, of each frame and of their end.
     offsets: list[int]
-    #: The data set of a file that is deflated as a whole, in which the offsets then lie.
-    inflated: bytes | None = None
+    #: Where the pixels of a deflated file were unpacked to. The offsets then lie in there.
+    unpacked: IO[bytes] | None = None
 
     def frame(self, index: int) -> Stored:
         """Return the stored values of one frame."""
         decoder = decoder_for(self.syntax)
-        with io.BytesIO(self.inflated) if self.inflated else self.path.open("rb") as stream:
+        with nullcontext(self.unpacked) if self.unpacked else self.path.open("rb") as stream:
             if not self.syntax.is_encapsulated:
                 stream.seek(self.offsets[0])
-                return decoder.as_array(stream, index=index, **self.options)[0]
+                return decoder.as_array(cast(BinaryIO, stream), index=index, **self.options)[0]
             stream.seek(self.offsets[index])
             items = stream.read(self.offsets[index + 1] - self.offsets[index])
         options: dict = self.options | {"number_of_frames": 1}
         return decoder.as_array(_EMPTY_OFFSET_TABLE + items, index=0, **options)[0]
 
 
-def locate_pixels(path: Path, header: Dataset, stream: BinaryIO) -> PixelData:
-    """Find the frames in a stream that stands behind the header, and check that all are there."""
+def locate_pixels(path: Path, header: Dataset, stream: BinaryIO, scratch: IO[bytes]) -> PixelData:
+    """Find the frames in a stream that stands behind the header, and check that all are there.
+
+    The pixels of a deflated file are added to `scratch`.
+    """
     syntax = _syntax(header)
     decoder_for(syntax)
-    inflated = None
-    if syntax.is_deflated:
-        stream = header.buffer.parent
-        inflated = header.buffer.getvalue()
     keyword, representation, length = _element_header(stream, header)
     _check_encoding(header)
     options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=representation)
@@ -67,15 +68,26 @@ def locate_pixels(path: Path, header: Dataset, stream: BinaryIO) -> PixelData:
     check_shape((1, count, header.Rows, header.Columns))
     if syntax.is_encapsulated:
         return PixelData(path, syntax, options, _frame_offsets(stream, count))
-    start = stream.tell()
-    found = min(length, stream.seek(0, io.SEEK_END) - start)
     frame_bytes = header.Rows * header.Columns * header.BitsAllocated / 8
     promised = math.ceil(count * frame_bytes)
+    if syntax.is_deflated:
+        stream = _copied(stream, scratch, min(length, math.ceil(promised + frame_bytes + 1)))
+    start = stream.tell()
+    found = min(length, stream.seek(0, io.SEEK_END) - start)
     if found < promised:
         raise cut_short(f"the header promises {promised:,} bytes of pixels, and {found:,} follow")
     if length == _UNDEFINED_LENGTH or found > promised + max(frame_bytes - 1, 1):
         raise Refusal("its pixels do not match its header's size and encoding; export it again")
-    return PixelData(path, syntax, options, [start], inflated)
+    return PixelData(path, syntax, options, [start], scratch if syntax.is_deflated else None)
+
+
+def _copied(stream: BinaryIO, scratch: IO[bytes], most: int) -> BinaryIO:
+    """Add at most so many bytes to `scratch`, and return it standing at the first of them."""
+    start = scratch.seek(0, io.SEEK_END)
+    while piece := stream.read(min(start + most - scratch.tell(), io.DEFAULT_BUFFER_SIZE)):
+        scratch.write(piece)
+    scratch.seek(start)
+    return cast(BinaryIO, scratch)
 
 
 def _syntax(header: Dataset) -> uid.UID:
@@ -94,7 +106,7 @@ def _element_header(stream: BinaryIO, header: Dataset) -> tuple[str, str, int]:
     start = stream.read(8)
     if len(start) < 8:
         raise cut_short("it ends before its pixels")
-    keyword = _KEYWORDS[struct.unpack(f"{order}HH", start[:4])]
+    keyword = PIXEL_KEYWORDS[Tag(*struct.unpack(f"{order}HH", start[:4]))]
     if start[4:] in (b"OB\0\0", b"OW\0\0", b"OF\0\0", b"OD\0\0", b"UN\0\0"):
         return keyword, start[4:6].decode(), struct.unpack(f"{order}L", stream.read(4))[0]
     return keyword, "OW", struct.unpack(f"{order}L", start[4:])[0]

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...imagefile import ImageFile
+from ..binary import temporary_file
 from ..content import Content, Refusal, extra_dimension
 from ..geometry import Geometry, from_header, rising_normal
 from .folder import read_file, read_folder
@@ -17,12 +18,13 @@ _SAME_PLACE = 1e-3
 
 def read(file: ImageFile, stack: ExitStack) -> Content:
     """Open a file, a folder, or the folder that a DICOMDIR indexes."""
+    scratch = temporary_file(stack)
     if file.path.is_dir():
-        frames = read_folder(file.path, file.array_name)
+        frames = read_folder(file.path, file.array_name, scratch)
     elif file.path.name.lower() == "dicomdir":
-        frames = read_folder(file.path.parent, file.array_name)
+        frames = read_folder(file.path.parent, file.array_name, scratch)
     else:
-        frames = read_file(file.path)
+        frames = read_file(file.path, scratch)
     _check_alike(frames)
     _check_polarities(frames)
     places = _places(sorted(frames, key=lambda frame: frame.instance))
