@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -90,6 +90,22 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.as_posix() for path in visible)
 
 
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Turn a table into CSV. Text that a spreadsheet would run gets a leading apostrophe.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Its index is left out.
+
+    Returns
+    -------
+    bytes
+        The file's contents, in UTF-8.
+    """
+    return table.map(_as_text).rename(columns=_as_text).to_csv(index=False).encode()
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe.
 
@@ -101,7 +117,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         The file to write or replace.
     """
     with atomic_path(path) as scratch:
-        _without_formulas(table).to_csv(scratch, index=False)
+        scratch.write_bytes(as_csv(table))
 
 
 @dataclass(frozen=True)
@@ -186,6 +202,26 @@ class OutputFolder:
                 with (self.path / RECORD).open("ab") as record:
                     record.write(entry + b"\n")
 
+    def replace_all(self, contents: Mapping[str, bytes], earlier: Iterable[str]) -> None:
+        """Write a set of files in place of an earlier set, so that the two are never mixed.
+
+        The new files are written under hidden names. Only then do the earlier ones go, and the
+        new ones take their names. An interruption leaves files of one set or of the other.
+
+        Parameters
+        ----------
+        contents : mapping of str to bytes
+            The new files, by name. The first is the last to appear.
+        earlier : iterable of str
+            The names that the earlier set may have used, in the order in which to delete them.
+        """
+        with ExitStack() as pending:
+            for name, content in contents.items():
+                pending.enter_context(self.writing(name)).write_bytes(content)
+            self._refuse_foreign(list(contents))
+            for name in earlier:
+                self.discard(name)
+
     def write_csv(self, name: str, table: pd.DataFrame) -> None:
         """Write a table. Text that a spreadsheet would run gets a leading apostrophe.
 
@@ -197,7 +233,7 @@ class OutputFolder:
             Its index is left out.
         """
         with self.writing(name) as scratch:
-            _without_formulas(table).to_csv(scratch, index=False)
+            scratch.write_bytes(as_csv(table))
 
     def copy(self, name: str, source: Path) -> None:
         """Copy a file into the folder.
@@ -266,10 +302,6 @@ def _entry(name: str, contents: Path) -> bytes:
 def _cannot_write(folder: Path, error: OSError) -> ValueError:
     reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
     return ValueError(f"cannot write in {folder} ({reason}); choose another folder")
-
-
-def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    return table.map(_as_text).rename(columns=_as_text)
 
 
 def _as_text(value: object) -> object:

@@ -18,11 +18,14 @@ def figure_file(name: str) -> str:
     return f"figures/{name}.svg"
 
 
+#: Every file that a report can have. The page is first, so that it never outlasts its numbers.
+FILES = (PAGE, *TABLES, *READER_TABLES, *map(figure_file, FIGURES))
+
+
 def claim_report_folder(folder: str | Path, table: object) -> OutputFolder:
     """Make sure that a report can be written, and that it harms neither the table nor any file."""
-    names = [PAGE, *TABLES, *READER_TABLES, *map(figure_file, FIGURES)]
     if isinstance(table, str | Path) and Path(table).exists():
-        for path in (Path(folder) / name for name in names):
+        for path in (Path(folder) / name for name in FILES):
             if path.exists() and path.samefile(table):
                 raise ValueError(f"the report would overwrite {table}; choose another folder")
-    return OutputFolder.claim(folder, names)
+    return OutputFolder.claim(folder, FILES)

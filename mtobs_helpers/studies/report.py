@@ -13,12 +13,12 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..files import OutputFolder
+from ..files import OutputFolder, as_csv
 from ..plots.style import STYLE
 from . import figures, pictures, tables
 from .checks import assumption_checks
 from .evaluation import Evaluation
-from .outputs import FIGURES, PAGE, READER_TABLES, TABLES, claim_report_folder, figure_file
+from .outputs import FILES, PAGE, TABLES, claim_report_folder, figure_file
 from .search import figures as search_figures
 from .search import words
 
@@ -56,17 +56,9 @@ def write_report(study: Evaluation, folder: str | Path) -> Path:
 def write_files(
     output: OutputFolder, page: str, drawn: dict[str, Drawn], saved: dict[str, pd.DataFrame]
 ) -> Path:
-    """Write a report's files, and remove those of an earlier report that this one lacks."""
-    for name, table in saved.items():
-        output.write_csv(name, table)
-    for figure in drawn.values():
-        with output.writing(figure.file) as scratch:
-            scratch.write_bytes(figure.svg)
-    possible = {*TABLES, *READER_TABLES, *map(figure_file, FIGURES)}
-    for name in possible - {*saved, *map(figure_file, drawn)}:
-        output.discard(name)
-    with output.writing(PAGE) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    """Write a report's files in place of those of any earlier report."""
+    contents = {PAGE: page.encode()} | {name: as_csv(table) for name, table in saved.items()}
+    output.replace_all(contents | {each.file: each.svg for each in drawn.values()}, FILES)
     return output.path / PAGE
 
 

@@ -1,8 +1,10 @@
 """The report: its page, its files, and the files that it must leave alone."""
 
+import itertools
 import json
 import re
 from itertools import product
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +15,9 @@ from study_files import disc, feature_table, normal_table, stacks
 
 import mtobs_helpers as mt
 from mtobs_helpers.cli import main
-from mtobs_helpers.files import atomic_path
+from mtobs_helpers.files import atomic_path, files_in
+from mtobs_helpers.studies.outputs import claim_report_folder
+from mtobs_helpers.studies.report import Drawn, write_files
 
 INSERTS = {
     "7 HU": (94.6, 94.6, 7.8),
@@ -166,3 +170,33 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
         scratch.write_text("half")
         raise OSError("the disk is full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("step", ["replace", "unlink", "write_bytes"])
+@pytest.mark.parametrize("after", range(4))
+def test_an_interrupted_report_never_mixes_two_studies(tmp_path, monkeypatch, step, after):
+    def write(name):
+        page, table = f"<p>{name}</p>", pd.DataFrame({"condition": [name]})
+        drawn = {"roc": Drawn(name.encode(), "figures/roc.svg")}
+        tables = {"results.csv": table, "scores.csv": table}
+        write_files(claim_report_folder(tmp_path, None), page, drawn, tables)
+
+    def studies():
+        return ["OLD" in (tmp_path / name).read_text() for name in files_in(tmp_path)]
+
+    def interrupted(*arguments, **keywords):
+        if next(calls) == after:
+            raise KeyboardInterrupt
+        return usual(*arguments, **keywords)
+
+    write("OLD")
+    usual, calls = getattr(Path, step), itertools.count()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, step, interrupted)
+        write("NEW")
+    assert len(set(studies())) <= 1
+    assert len(studies()) == 4 or not (tmp_path / "report.html").exists()
+    if step == "write_bytes":
+        assert studies() == [True] * 4
+    write("NEW")
+    assert studies() == [False] * 4
