@@ -175,6 +175,9 @@ def _dose_sentences(doses: Doses) -> list[str]:
         )
     if len(doses.pairs) > _MOST_RIVALS:
         found.append(f"The other {len(doses.pairs) - _MOST_RIVALS} are weaker, and listed below.")
+    if found and not doses.aucs.conditions.reference:
+        first = called(doses.pairs[0][1])
+        found.append(f"The reference is {first}, the table's first; --reference names another.")
     if found:
         return found
     return [f"In this study {curve}." for curve in doses.curves().values()]
@@ -191,7 +194,7 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
             "The conditions have different numbers of cases. A held-out AUC rises with them, so "
             "part of each difference may come from the training and not from the images."
         )
-    return [*found, *(note for note in reading.notes if "--factors" in note or "'reader'" in note)]
+    return [*found, *reading.doubts]
 
 
 def _unequal_backgrounds(reading: Reading) -> list[str]:

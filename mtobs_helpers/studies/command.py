@@ -46,7 +46,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the table").add_argument
     add("--factors", nargs="+", metavar="COLUMN", help="the columns that define the conditions")
     add("--dose", metavar="COLUMN", help="the factor that is a dose")
-    add("--reference", metavar="SYSTEM", help="the one against which doses are saved")
+    add("--reference", metavar="SYSTEM", help="against which doses are saved; default: the first")
     add("--score", metavar="COLUMN", help="ratings or a classifier's output, used as they are")
     add("--features", nargs="+", metavar="COLUMN", help="measurements to train an observer on")
     add("--train", action="store_true", help="train even on features that look like ratings")

@@ -46,8 +46,7 @@ class Doses:
         conditions = self.aucs.conditions
         if not conditions.dose:
             return []
-        first, weakest = next(iter(conditions.systems())), list(self.systems)[-1]
-        reference = conditions.reference or (weakest if len(self.systems) == 2 else first)
+        reference = conditions.reference or next(iter(conditions.systems()))
         return [(system, reference) for system in self.systems if system != reference]
 
     def _at_doses(self, system: str) -> dict[float, Any]:

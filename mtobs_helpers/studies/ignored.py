@@ -1,13 +1,22 @@
 """The parts of a table that were not used, and what a user should know about them."""
 
+import numpy as np
 import pandas as pd
+from scipy import special
 
+from ..inference.dependence.coordinates import directions, whitened
+from ..inference.dependence.groups import group_sums, numbered
+from ..inference.dependence.levels import LENIENT_LEVEL
 from ..readers.cells import Cells, column_key
 from ..readers.design import LABEL_COLUMNS
+from ..validation import Floats, Ints
 from .conditions import Conditions
 from .contents import Contents
 from .extraction import IMAGE_COLUMNS
 from .options import ReadOptions
+
+#: The rows that agree in these columns are taken to be samples of one population.
+_CELL = ("condition", "subensemble", "truth", "reader")
 
 
 def ignored_columns(
@@ -34,21 +43,57 @@ def ignored_columns(
     return ignored
 
 
-def notes_on_ignored(cells: Cells, design: pd.DataFrame, ignored: list[str]) -> tuple[str, ...]:
-    """Point out rows above the header, and ignored columns that look like factors."""
-    notes = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
-    for name in ignored:
-        if cells.header.count(name) == 1 and _could_be_a_factor(cells, design, name):
-            notes.append(
-                f"Rows with different {name!r} were analysed together; if that column tells "
-                "conditions apart, name it with --factors."
-            )
-    return tuple(notes)
+def doubts_on_ignored(
+    cells: Cells, ignored: list[str], rows: pd.DataFrame, values: Floats
+) -> list[str]:
+    """Name the ignored columns that group the rows in a way that the analysis did not allow for.
+
+    `rows` has the position in `cells`, condition, subensemble and case of each row of `values`,
+    and its truth and reader if there are any.
+    """
+    cell = numbered(*(rows[name] for name in _CELL if name in rows))
+    case = numbered(rows["condition"], rows["case"])
+    grouping = []
+    for name in dict.fromkeys(ignored):
+        if name in cells.header:
+            column = cells.frame.iloc[rows["row"], cells.header.index(name)].astype(str)
+            if _groups_the_rows(numbered(column), cell, case, rows["condition"], values):
+                grouping.append(repr(name))
+    if not grouping:
+        return []
+    return [
+        f"Rows with different {' or '.join(grouping)} were analysed together, as if that made no "
+        "difference. If such a column tells conditions apart, name it with --factors. If it holds "
+        "readers, patients or kinds of lesion, rename it to reader, case or subensemble."
+    ]
 
 
-def _could_be_a_factor(cells: Cells, design: pd.DataFrame, name: str) -> bool:
-    """Say whether a column splits a condition into a few groups that each have both classes."""
-    column = cells.frame.iloc[design["row"], cells.header.index(name)].astype(str).to_numpy()
-    classes = design["truth"].groupby([design["condition"], column]).nunique()
-    conditions = design["condition"].nunique()
-    return conditions < len(classes) <= 12 * conditions and bool((classes == 2).all())
+def _groups_the_rows(
+    level: Ints, cell: Ints, case: Ints, condition: pd.Series, values: Floats
+) -> bool:
+    """Say whether a column's levels are few, or share their cases, or hold rows that are alike."""
+    group = numbered(condition, level)
+    if _count(cell, level) == _count(cell) or _count(group, case) == _count(group):
+        return False  # The design says as much, or no level reaches beyond one case.
+    few = _count(level) ** 2 <= len(level)
+    crossed = _count(cell, case, level) > _count(cell, case) and 2 * _count(level) <= len(level)
+    return few or crossed or _chance_of_likeness(group, cell, case, values) < LENIENT_LEVEL
+
+
+def _count(*keys: Ints) -> int:
+    """Count the distinct combinations of some keys."""
+    return int(numbered(*keys).max()) + 1
+
+
+def _chance_of_likeness(group: Ints, cell: Ints, case: Ints, values: Floats) -> float:
+    """Return the p-value for the likeness of different cases within the groups.
+
+    It is the score test of a random effect: the products of their residuals have a mean of zero.
+    """
+    unit = numbered(group, case)
+    residuals = directions(group_sums(whitened(values, cell)[0], unit))
+    owner = group[np.unique(unit, return_index=True)[1]]
+    products = (group_sums(residuals, owner) ** 2).sum() - (residuals**2).sum()
+    sizes, spread = np.bincount(owner), residuals.T @ residuals / len(residuals)
+    variance = 2 * sizes @ (sizes - 1) * (spread**2).sum()
+    return float(special.ndtr(-products / np.sqrt(variance))) if variance else 1.0

@@ -63,8 +63,7 @@ class ReadOptions:
     dose : str, optional
         The factor that is a dose.
     reference : str, optional
-        The system against which doses are saved. By default the table's first or, if there are
-        only two, the weaker.
+        The system against which doses are saved. By default the table's first.
     sites : str or path, optional
         A mask or a noise-free image, whose lesions become the sub-ensembles.
     signal : str or path, optional

@@ -20,10 +20,11 @@ from ..readers.design import describe_group, read_design, typed_labels
 from ..scores import Scores
 from ..validation import Floats, require_type
 from .cases import Cases, settle_cases
+from .column_names import notes_on_header, with_usual_names
 from .conditions import Conditions, find_label, read_conditions
 from .contents import find_contents
 from .extraction import Imaging, extract_features
-from .ignored import ignored_columns, notes_on_ignored
+from .ignored import doubts_on_ignored, ignored_columns
 from .options import ReadOptions, with_keywords
 from .previews import Preview
 from .readers.lookalikes import readers_as_subensembles
@@ -65,6 +66,8 @@ class Reading:
         The table's rows of data.
     case_notes, notes : tuple of str
         How the cases were formed, and whatever else a user should know about the reading.
+    doubts : tuple of str
+        Those of the notes that cast doubt on the results.
     objection : str
         Why `evaluate` would refuse these cases, or nothing.
     looks : dict of pandas.DataFrame
@@ -86,6 +89,7 @@ class Reading:
     rows: int
     case_notes: tuple[str, ...]
     notes: tuple[str, ...]
+    doubts: tuple[str, ...]
     objection: str
     looks: dict[str, pd.DataFrame]
 
@@ -171,7 +175,7 @@ def read_table(
 def table_cells(table: Table, options: ReadOptions) -> Cells:
     """Return the cells of a user's table."""
     require_type(table, (str, PathLike, pd.DataFrame), "the table")
-    return read_cells(table, encoding=options.encoding)
+    return with_usual_names(read_cells(table, encoding=options.encoding), options)
 
 
 def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
@@ -197,6 +201,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
             images["localized"] = localized[design["row"]]
 
     images["case"] = filled_in_cases(cells, images)
+    positions = images["row"].copy()
     images["row"] = np.array(cells.numbers)[images["row"]]
     cases = _settled(cells, images, values, sketches, trained=contents.kind != "scores")
     kept = images.assign(case=cases.labels, subensemble=_typed_subensembles(images))[cases.keep]
@@ -216,6 +221,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
             ensembles[condition] = ensemble
 
     ignored = ignored_columns(cells, contents, conditions, images, options)
+    doubts += doubts_on_ignored(cells, ignored, kept.assign(row=positions), values[cases.keep])
     scanning = ["row", "index", "source", "look", "flat_response"]
     return Reading(
         name=cells.name,
@@ -233,7 +239,8 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         case_notes=cases.notes,
         objection=cases.objection,
         looks={name: rows[scanning] for name, rows in groups.items() if "look" in rows},
-        notes=(*notes_on_ignored(cells, design, ignored), *doubts),
+        notes=(*notes_on_header(cells), *doubts),
+        doubts=tuple(doubts),
     )
 
 

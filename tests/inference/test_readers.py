@@ -87,10 +87,11 @@ def joined(table, *columns):
 
 
 def opposed(table):
-    """Two readers whose differences covary negatively, which the method takes as not at all."""
+    """Readers whose differences covary negatively, which the method takes as not at all."""
     first = table[table["reader"] == "R1"]
     swapped = first["condition"].map({"A": "B", "B": "A"})
-    return pd.concat([first, first.assign(reader="R2", condition=swapped)])
+    others = first.assign(reader="R2", condition=swapped), table[table["reader"] == "R3"]
+    return pd.concat([first, *others])
 
 
 DESIGNS = {

@@ -103,10 +103,8 @@ def test_without_a_dose_every_factor_changes_in_turn(dose_table):
 
 
 def test_columns_that_look_like_factors_are_pointed_out(dose_table):
-    assert [note[:27] for note in mt.read_table(dose_table).notes] == [
-        "Rows with different 'recon'",
-        "Rows with different 'dose' ",
-    ]
+    (note,) = mt.read_table(dose_table).notes
+    assert note.startswith("Rows with different 'recon' or 'dose' ")
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_a_faulty_or_unsupported_study_is_refused(change, options, message):
     ("change", "message"),
     [
         (lambda t: t.drop(index=[3, 70]), "lack some of the cases"),
-        (lambda t: t.rename(columns={"condition": "modality"}), "different 'modality'"),
+        (lambda t: t.rename(columns={"condition": "scanner"}), "different 'scanner'"),
         (lambda t: t.replace({"reader": {"R1": "CAD"}}), "--model"),
         (lambda t: t.assign(score=t["score"].where(t["reader"] != "R2", -t["score"])), "R2"),
     ],

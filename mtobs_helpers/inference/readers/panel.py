@@ -15,6 +15,9 @@ from ...validation import Floats, require_type
 from .merit import Merit, mean_of, weighted_sum
 from .variance import Error, Term, error_of_sum, refuse_partly_crossed
 
+#: Two readers give their spread one degree of freedom, and a test on it rejects far too often.
+FEWEST_RANDOM_READERS = 3
+
 
 @dataclass(frozen=True, repr=False)
 class ReaderDifference(Difference):
@@ -46,7 +49,8 @@ class Panel:
     merits : mapping
         Each reader's figure, with the parts that the cases have in its error.
     fixed_readers : bool
-        Whether the intervals hold for these readers only. That is always so for one reader.
+        Whether the intervals hold for these readers only. That is always so for fewer than
+        three readers, who show too little of how readers vary.
     alternatives : int
         The number of alternatives through which the measure becomes a d'. It is 2 for an AUC, and
         0 if there is no d'.
@@ -64,10 +68,12 @@ class Panel:
     subensembles: dict[Any, "Panel"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "fixed_readers", self.fixed_readers or len(self.merits) == 1)
+        too_few = len(self.merits) < FEWEST_RANDOM_READERS
+        object.__setattr__(self, "fixed_readers", self.fixed_readers or too_few)
 
     def __repr__(self) -> str:
-        return f"Panel({self.measure}={self.mean}, readers={len(self.merits)})"
+        fixed = ", fixed" if self.fixed_readers and len(self.merits) > 1 else ""
+        return f"Panel({self.measure}={self.mean}, readers={len(self.merits)}{fixed})"
 
     @cached_property
     def _error(self) -> Error:

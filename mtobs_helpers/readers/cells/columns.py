@@ -39,12 +39,15 @@ class Cells:
     delimiter: str = ""
     #: For each column that has one, the first row with a formula that was never calculated.
     formulas: dict[int, int] = field(default_factory=dict)
+    #: For each column that `header` calls by another name than the table does, the table's.
+    renamed: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def error(self, row: int, column: str, problem: str) -> ValueError:
         """Return an error that says where a cell is."""
+        column = self.renamed.get(column, column)
         return ValueError(f"{self.name}, row {self.numbers[row]}, column '{column}': {problem}")
 
     def has(self, name: str) -> bool:

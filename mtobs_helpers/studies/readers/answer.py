@@ -138,6 +138,12 @@ def _two_digits(estimate: Estimate) -> str:
 def cautions(results: ReaderResults) -> list[str]:
     """Return what casts doubt on the answer."""
     read, found = results.read, list(results.read.doubts)
+    if results.several_readers and not results.random_readers and not read.options.fixed_readers:
+        found.append(
+            "Two readers are too few to speak for others, so the intervals and p-values hold for "
+            "these two alone. Other readers may rank the conditions differently; to allow for "
+            "that, add readers."
+        )
     if INCOMPLETE in results.design:
         found.append(
             "Some readers lack some of the cases that others read. The results hold only if those "

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...inference.readers.choices import forced_choice, predict_forced_choice
-from ...inference.readers.panel import Panel, weighted_panel
+from ...inference.readers.panel import FEWEST_RANDOM_READERS, Panel, weighted_panel
 from ...inference.readers.ratings import reader_aucs
 from ...inference.readers.variance import refuse_partly_crossed
 from ...scores import Scores
@@ -52,12 +52,15 @@ def _team(table: ReaderTable, condition: str, rows: pd.DataFrame) -> list[str]:
 
 def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) -> None:
     refuse_partly_crossed([frozenset(team) for team in teams.values()])
-    alone = [name for name, team in teams.items() if len(team) == 1]
-    if alone and len(alone) < len(teams) and not fixed_readers:
+    small = [name for name, team in teams.items() if len(team) < FEWEST_RANDOM_READERS]
+    lone = {len(team) == 1 for team in teams.values()}
+    if small and (len(small) < len(teams) or len(lone) > 1) and not fixed_readers:
+        name = min(small, key=lambda name: len(teams[name]))
+        who = "a lone reader" if len(teams[name]) == 1 else "only two readers"
         raise ValueError(
-            f"the design has a lone reader in condition {alone[0]!r}, which is not supported with "
-            "random readers, since one reader shows nothing of how readers vary. Give "
-            "--fixed-readers; or, for a model, put it in the readers' conditions and give --model"
+            f"the design has {who} in condition {name!r}, which is not supported with random "
+            "readers, since so few cannot show how readers vary. Give --fixed-readers; or, for a "
+            "model, put it in the readers' conditions and give --model"
         )
 
 

@@ -8,17 +8,18 @@ import pandas as pd
 
 from ...readers.cells import Cells, column_key, label_key
 from ...readers.design import read_design, typed_labels
+from ..column_names import notes_on_header
 from ..conditions import Conditions, find_label, read_conditions
+from ..ignored import doubts_on_ignored
 from ..options import ReadOptions
 from ..search.marks import read_localized
 from .kinds import PROBABILITY_COLUMNS
 from .lookalikes import cases_from_order
 
 _LABELS = ("reader", "subensemble", "case")
+_ANSWERS = ("score", "correct", *PROBABILITY_COLUMNS)
 #: Probabilities that were rounded for the table still add up to 1 within this.
 _ROUNDING = 0.021
-#: An ignored column with more values than this is no forgotten factor.
-_MOST_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +48,8 @@ class ReaderTable:
         The table's rows of data.
     case_note : str
         How the cases were formed.
+    notes : tuple of str
+        What was passed over or renamed in the header.
     doubts : tuple of str
         What the table may have left unsaid.
     """
@@ -62,6 +65,7 @@ class ReaderTable:
     ignored: list[str]
     rows: int
     case_note: str
+    notes: tuple[str, ...]
     doubts: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -70,6 +74,7 @@ class ReaderTable:
             f"Answers: {', '.join(map(repr, self.columns))}, as they are.",
             self.case_note,
             f"Ignored columns: {', '.join(map(repr, self.ignored)) or 'none'}.",
+            *self.notes,
         ]
         return "\n".join(lines)
 
@@ -101,7 +106,8 @@ def read_reader_table(cells: Cells, options: ReadOptions, kind: str) -> ReaderTa
         _refuse_changing_truths(cells, answers)
     used = columns if kind == "choices" else ["truth", *columns]
     ignored = _ignored_columns(cells, [*used, *conditions.levels])
-    doubts += _forgotten_factors(cells, ignored, condition_of_row)
+    values = answers[[name for name in _ANSWERS if name in answers]].to_numpy(float)
+    doubts += doubts_on_ignored(cells, ignored, answers, values)
     answers["row"] = np.array(cells.numbers)[answers["row"]]
     answers["subensemble"] = typed_labels(answers["subensemble"].replace("", "all"))
     readers = answers["reader"].unique().tolist()
@@ -118,6 +124,7 @@ def read_reader_table(cells: Cells, options: ReadOptions, kind: str) -> ReaderTa
         ignored=ignored,
         rows=len(cells),
         case_note=case_note,
+        notes=tuple(notes_on_header(cells)),
         doubts=tuple(doubts),
     )
 
@@ -239,18 +246,3 @@ def _refuse_changing_truths(cells: Cells, answers: pd.DataFrame) -> None:
 def _ignored_columns(cells: Cells, used: list[str]) -> list[str]:
     keys = set(map(column_key, ["condition", *_LABELS, *used]))
     return [name for name in cells.header if name and column_key(name) not in keys]
-
-
-def _forgotten_factors(cells: Cells, ignored: list[str], conditions: np.ndarray) -> list[str]:
-    """Name the ignored columns that split each reader's rows into a few groups."""
-    keys = [conditions, *(cells.labels(name) for name in ("reader", "subensemble", "truth"))]
-    found = []
-    for name in ignored:
-        column = cells.frame.iloc[:, cells.header.index(name)].astype(str).reset_index(drop=True)
-        few = 1 < column.nunique() <= _MOST_LEVELS
-        if few and column.groupby(keys).nunique().median() > 1:
-            found.append(
-                f"Rows with different {name!r} were analysed together; if that column tells "
-                "conditions apart, name it with --factors."
-            )
-    return found

@@ -1,0 +1,36 @@
+"""The other names that people and programs give to the columns of a design."""
+
+from dataclasses import replace
+
+from ..readers.cells import Cells, column_key
+from .options import ReadOptions
+
+_OTHER_NAMES = {
+    "reader": ("readerid", "radiologist", "rater"),
+    "condition": ("modality", "modalityid", "treatment"),
+    "case": ("caseid", "patient", "patientid", "subject", "subjectid"),
+}
+
+
+def with_usual_names(cells: Cells, options: ReadOptions) -> Cells:
+    """Rename a column that plainly holds the readers, conditions or cases, if none is called so."""
+    named = *options.factors, *options.features, options.dose, options.score
+    taken = set(map(column_key, named))
+    answers = options.score or options.probabilities or any(map(cells.has, ("score", "correct")))
+    wanted = {"reader": answers, "condition": not options.factors, "case": True}
+    header, renamed = list(cells.header), {}
+    for usual, others in _OTHER_NAMES.items():
+        found = [name for name in header if column_key(name) in set(others) - taken]
+        if wanted[usual] and not cells.has(usual) and len(found) == 1:
+            labels = set(cells.labels(found[0]))
+            if len(labels) > 1 and "" not in labels:
+                header[header.index(found[0])], renamed[usual] = usual, found[0]
+    return replace(cells, header=header, renamed=renamed) if renamed else cells
+
+
+def notes_on_header(cells: Cells) -> list[str]:
+    """Say which rows were passed over, and which columns were renamed."""
+    notes = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
+    return notes + [
+        f"Read {own!r} as the column {usual!r}." for usual, own in cells.renamed.items()
+    ]
