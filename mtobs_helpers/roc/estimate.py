@@ -104,6 +104,11 @@ def auc_from_detectability(d_prime: ArrayLike) -> Floats:
     return special.ndtr(np.asarray(d_prime) / np.sqrt(2))
 
 
+def auc_slope(d_prime: float) -> float:
+    """Return the derivative of `auc_from_detectability`."""
+    return float(np.exp(-(d_prime**2) / 4) / np.sqrt(4 * np.pi))
+
+
 def auc_estimate(
     value: float, se: float, sizes: tuple[float, float], dof: float = np.inf
 ) -> Estimate:

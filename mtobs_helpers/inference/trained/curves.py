@@ -40,6 +40,10 @@ class Curve:
         """Return the deviate of each d'."""
         return np.interp(np.square(d_prime), self.squares, self.deviates)
 
+    def scaled(self, factor: float) -> "Curve":
+        """Return the curve of a d' that is `factor` times this one."""
+        return Curve(self.deviates, factor**2 * self.squares, self.dof)
+
     def limit(self, deviates: ArrayLike) -> Floats:
         """Return confidence limits for d' at these deviates.
 
@@ -115,6 +119,13 @@ def _allow_for_unseen(curve: Curve, images: int) -> Curve:
     return Curve(deviates[start:], squares[start:], curve.dof)
 
 
+def welch_dof(*curves: Curve) -> float:
+    """Return the degrees of freedom of the sum of the curves' variances, by Welch's rule."""
+    variances = np.array([np.ptp(curve.limit([-1, 1])) ** 2 for curve in curves]) + 1e-24
+    doubt = variances**2 @ [1 / curve.dof for curve in curves]
+    return float(variances.sum() ** 2 / doubt) if doubt else np.inf
+
+
 def difference(
     a: Curve, b: Curve, correlation: Correlation, scale: Callable[[Floats], Floats]
 ) -> Difference:
@@ -124,7 +135,7 @@ def difference(
     belongs to the radius at which that ellipse first reaches equal d', whatever the `scale`.
     """
     turn = np.arccos(correlation.value) / 2
-    dof = 1 / max(1 / correlation.dof, (1 / a.dof + 1 / b.dof) / 4, 1e-12)
+    dof = 1 / max(1 / correlation.dof, 1 / welch_dof(a, b), 1e-12)
     first, second = np.cos(_ANGLES + turn), np.cos(_ANGLES - turn)
 
     def d_primes(radius: float) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ Each piece of evidence is about standard normal if they are.
 """
 
 import numpy as np
+from scipy import special
 
 from ...validation import Floats, Ints
 
@@ -16,6 +17,8 @@ NON_NORMAL = "non-normal images"
 SUSPECT = 2.0
 #: Evidence that is enough for any departure.
 CLEAR = 3.0
+#: The level of each of the two tests for normality.
+NORMALITY_LEVEL = 0.05
 
 
 def dependence(residuals: Floats, scores: Floats, truth: Ints, case: Ints) -> list[str]:
@@ -48,16 +51,22 @@ def unequal_covariances(residuals: Floats, scores: Floats, truth: Ints) -> bool:
     return max(abs(overall), abs(along_template)) > (CLEAR if equal_sizes else SUSPECT)
 
 
-def shape_evidence(scores: Floats, truth: Ints) -> float:
-    """Return the largest deviate among the skewness and kurtosis of each class's centred scores."""
-    deviates = [0.0]
-    for values in (scores[truth == 0], scores[truth == 1]):
-        spread = values.std()
-        if spread > 1e-6:
-            standard = values / spread
-            deviates.append(np.mean(standard**3) * np.sqrt(len(values) / 6))
-            deviates.append((np.mean(standard**4) - 3) * np.sqrt(len(values) / 24))
-    return float(np.abs(deviates).max())
+def non_normal(tail_evidence: float, scores: Floats, truth: Ints) -> bool:
+    """Say whether the images have heavy tails, or either class's scores another shape.
+
+    The first is Mardia's test of kurtosis, and the second that of Jarque and Bera. A false alarm
+    costs a little power and no validity.
+    """
+    classes = [each for each in (scores[truth == 0], scores[truth == 1]) if each.std() > 1e-6]
+    chances = [2 * _jarque_bera(each) for each in classes]
+    return bool(min([special.ndtr(-tail_evidence), *chances]) < NORMALITY_LEVEL)
+
+
+def _jarque_bera(values: Floats) -> float:
+    """The p-value for a skewness and a kurtosis this far from a normal distribution's."""
+    standard = (values - values.mean()) / values.std()
+    skewness, kurtosis = np.mean(standard**3), np.mean(standard**4) - 3
+    return float(np.exp(-len(values) * (skewness**2 + kurtosis**2 / 4) / 12))
 
 
 def _twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:

@@ -10,13 +10,17 @@ from numpy.typing import NDArray
 
 from ...ensemble import Ensemble
 from ...observers.linear import LinearDiscriminant
+from ...roc.empirical import weighted_auc
+from ...roc.estimate import detectability
 from ...validation import Floats, require_type
 from ..dependence.default_cases import require_independent_cases
-from .combining import Part, combine, likely_deviates
+from .combining import Part, combine, combined_d_prime, likely_deviates
 from .curves import trace
+from .departures import NON_NORMAL
 from .influence import Correlation, Influence, correlation
 from .law import NotApplicableError
 from .separation import Separation, separation
+from .shape import counted_d_prime
 
 STRATEGIES = ("averaged", "pooled")
 #: Two conditions' shares of a sub-ensemble may differ by this much, as when an image is lost.
@@ -106,6 +110,10 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
     else:
         likely = likely_deviates(parts, ensemble.shares)
         strategies = {name: combine(parts, ensemble.shares, likely, name) for name in STRATEGIES}
+        if any(NON_NORMAL in each.allowances for each in separations):
+            pooled = strategies["pooled"]
+            curve = pooled.curve.scaled(_shape_of_pooling(ensemble, separations))
+            strategies["pooled"] = Part(curve, pooled.influence)
     return Fit(
         strategies=strategies,
         subensembles=dict(zip(labels, parts)),
@@ -114,6 +122,17 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
         likely_d_primes=np.array([part.curve.at(z) for part, z in zip(parts, likely)]),
         case_labels=ensemble.case_labels,
     )
+
+
+def _shape_of_pooling(ensemble: Ensemble, separations: list[Separation]) -> float:
+    """Return the pooled scores' counted d', over that of normal scores with the same own AUCs."""
+    scores, own = np.empty(len(ensemble)), []
+    for rows, each in zip(ensemble.members, separations):
+        scores[rows] = each.scores
+        own.append(max(counted_d_prime(each.scores, ensemble.truth[rows]), 0))
+    counted = detectability(weighted_auc(scores, ensemble.truth, ensemble.weights))
+    if_normal = combined_d_prime(np.array(own), ensemble.shares, "pooled")
+    return float(counted / if_normal) if 0 < counted < np.inf and if_normal > 0 else 1.0
 
 
 def _require_plain_observer(ensemble: Ensemble) -> None:

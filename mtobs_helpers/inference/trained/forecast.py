@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ...roc.estimate import Z_95, auc_from_detectability
+from ...roc.estimate import Z_95, auc_from_detectability, auc_slope
 from ...validation import Floats
 from .combining import combined_d_prime, gradient
 from .curves import Curve
@@ -70,23 +70,18 @@ class Forecast:
         squares = np.maximum(d_prime * self.relative, 1e-6) ** 2
         kept = squares / (squares + self.floor / growth) * (1 - (1 - self.shrinkage) / growth)
         reached = d_prime * np.average(np.sqrt(kept), weights=self.slopes)
-        fitted = (_slope(reached) * self.se(reached, cases)) ** 2
+        fitted = (auc_slope(reached) * self.se(reached, cases)) ** 2
         from_ranks = _rank_variance(reached) * self.slopes**2 @ self.reciprocal_images / growth
         # As in Wilson's interval, a study with no misranked pair still leaves this much doubt.
         least = Z_95**2 / (2 * cases)
         return float(np.hypot(2 * Z_95 * np.sqrt(fitted + from_ranks), least))
 
 
-def _slope(d_prime: float) -> float:
-    """The derivative of the AUC by d'."""
-    return float(np.exp(-(d_prime**2) / 4) / np.sqrt(4 * np.pi))
-
-
 def _rank_variance(d_prime: float) -> float:
     """What one image adds to the variance of an AUC that is counted and not fitted."""
     missed = auc_from_detectability(-d_prime)
     counted = missed * (1 - missed) - 2 * special.owens_t(d_prime / np.sqrt(2), 1 / np.sqrt(3))
-    fitted = _slope(d_prime) ** 2 * (1 + d_prime**2 / 8)
+    fitted = auc_slope(d_prime) ** 2 * (1 + d_prime**2 / 8)
     return max(float(counted - fitted), 0.0)
 
 

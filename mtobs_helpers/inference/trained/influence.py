@@ -101,3 +101,13 @@ def correlation(first: Influence, second: Influence, match: Ints) -> Correlation
     # If a few cases outweigh the rest, as those of a small class do, they count as fewer.
     by_size = float((products**2).sum()) / (1 + 2 * value**2)
     return Correlation(value, 1 / max(by_count, by_size))
+
+
+def sandwich_dof(squares: Floats) -> float:
+    """Return the degrees of freedom of a variance that is the sum of some cases' squared terms.
+
+    This is Satterthwaite's rule, with the sum's own variance taken from the spread of its terms
+    (Pan and Wall 2002). A sum that one outlier makes up has about two.
+    """
+    doubt = len(squares) * squares.var()
+    return float(2 * squares.sum() ** 2 / doubt) if doubt else np.inf

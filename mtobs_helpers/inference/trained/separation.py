@@ -7,20 +7,17 @@ import numpy as np
 from ...observers.whitening import Whitening, whiten
 from ...validation import Floats, Ints
 from . import departures
+from .influence import sandwich_dof
 from .law import Law, NotApplicableError
-from .shape import equivalent_d_prime, moment_influences
+from .shape import measure_shape
 from .strata import Contrasts, split_residuals
 
 #: Cases needed in each class: fewer show too little of how cases differ.
 FEWEST_CASES = 4
 #: Images needed beyond the number of channels.
 SPARE_IMAGES = 4
-#: The evidence that is enough for heavy tails, which are hard to see in a small sample.
-HEAVY_TAILS = 1.65
 #: The variance in a typical direction counts as this many cases beside that along the template.
 PRIOR_CASES = 6
-#: The shape of the scores is read at a d' in this range, where it is well defined.
-SHAPE_RANGE = (0.7, 3.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +29,8 @@ class Separation:
     law: Law
     #: Each image's influence on the distance, up to a common factor.
     influence: Floats
+    #: Each image's linear discriminant, by the template of the whole sample.
+    scores: Floats
     #: The number of absent and of present images.
     images: tuple[int, int]
     #: What the law allows for; nothing if it is the exact one.
@@ -57,14 +56,29 @@ class Separation:
 class _Sample:
     """Images seen by the Hotelling template of the mean of the two classes' covariances."""
 
-    #: The squared distance between the class means.
-    observed: float
-    #: Each image's score minus the mean of its class, in units of their SD.
-    scores: Floats
+    #: Each image minus the mean of its class, in coordinates where that covariance is one.
+    residuals: Floats
+    #: The difference of the class means there, which is also the template.
+    gap: Floats
     truth: Ints
     #: Images that may be alike have the same number.
     group: Ints
     contrasts: Contrasts
+
+    @property
+    def observed(self) -> float:
+        """The squared distance between the class means."""
+        return float(self.gap @ self.gap)
+
+    @property
+    def scores(self) -> Floats:
+        """Each image's score minus the mean of its class, in units of their SD."""
+        return self.residuals @ _direction(self.gap)
+
+    @property
+    def discriminants(self) -> Floats:
+        """Each image's score, measured from the midpoint of the classes."""
+        return self.residuals @ self.gap + (self.truth - 0.5) * self.observed
 
     @property
     def images(self) -> tuple[int, int]:
@@ -72,10 +86,13 @@ class _Sample:
         absent, present = np.bincount(self.truth).tolist()
         return absent, present
 
-    def influence(self, distance: float) -> Floats:
-        """Return each image's influence on gap / SD, when that ratio is `distance`."""
-        on_gap, on_log_sd = moment_influences(self.scores, self.truth)
-        return on_gap - distance * on_log_sd
+    @property
+    def influence(self) -> Floats:
+        """Each image's influence on the distance, through the gap and through the scores' SD."""
+        sizes, scores = np.bincount(self.truth)[self.truth], self.scores
+        variances = np.bincount(self.truth, scores**2)[self.truth] / sizes
+        on_log_sd = (scores**2 - variances) / (4 * sizes)
+        return (2 * self.truth - 1) * scores / sizes - np.sqrt(self.observed) * on_log_sd
 
 
 def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separation:
@@ -104,13 +121,12 @@ def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separat
     sample = _sample(white.residuals, gap, truth, group)
     if not found and departures.unequal_covariances(white.residuals, scores, truth):
         found.append(departures.UNEQUAL_COVARIANCES)
-    heavy_tails = sample.contrasts.tail_evidence() > HEAVY_TAILS
-    if heavy_tails or departures.shape_evidence(sample.scores, truth) > departures.CLEAR:
+    if departures.non_normal(sample.contrasts.tail_evidence(), sample.scores, truth):
         found.append(departures.NON_NORMAL)
 
     if not found:
         law = Law.exact(*sample.images, white.rank)
-        return Separation(gap @ gap, law, sample.influence(np.sqrt(sample.observed)), sample.images)
+        return Separation(gap @ gap, law, sample.influence, sample.discriminants, sample.images)
     if sample.contrasts.effective_dof < white.rank + 0.5:
         raise NotApplicableError(
             f"the images of a case are so alike in {where} that its {case.max() + 1} cases cannot "
@@ -151,29 +167,39 @@ def _sample(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> _Sample
     root = np.linalg.cholesky(residuals.T @ (residuals * weights[:, None]))
     residuals, gap = np.linalg.solve(root, residuals.T).T, np.linalg.solve(root, gap)
     contrasts = split_residuals(residuals, truth, group)
-    return _Sample(float(gap @ gap), residuals @ _direction(gap), truth, group, contrasts)
+    return _Sample(residuals, gap, truth, group, contrasts)
 
 
 def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Separation:
     """Take the law that holds in a typical direction, and correct it by what the scores show."""
-    law = sample.contrasts.law()
-    if departures.NON_NORMAL in allowances:
-        distance = np.clip(np.sqrt(max(law.unbiased(sample.observed), 0)), *SHAPE_RANGE)
-        equivalent, influence = equivalent_d_prime(sample.scores, sample.truth, distance)
-        shape = max(equivalent / distance, 0.1)
-        influence = influence / shape
-    else:
-        distance, shape = np.sqrt(sample.observed), 1.0
-        influence = sample.influence(distance)
+    of_variance = 2 / sample.contrasts.effective_dof
+    typical = max(sample.contrasts.gap_variance + sample.observed * of_variance / 4, 1e-300)
+    shape, influence, bias = 1.0, sample.influence, 0.0
+    # Ranks say nothing of how far apart two classes are that do not overlap.
+    by_ranks = departures.NON_NORMAL in allowances and _overlap(sample)
+    if by_ranks:
+        measured = measure_shape(sample.residuals, sample.gap, sample.truth, sample.group)
+        shape = measured.factor
+        influence, bias = measured.influence / shape, measured.bias / shape
 
     # The scores' own variance of the distance is noisy, so it is drawn towards the typical one.
-    of_variance = 2 / sample.contrasts.effective_dof
-    typical = sample.contrasts.gap_variance + distance**2 * of_variance / 4
-    own = (np.bincount(sample.group, influence) ** 2).sum()
-    evidence = cases - 1 + PRIOR_CASES
-    ratio = ((cases - 1) * own / max(typical, 1e-300) + PRIOR_CASES) / evidence
+    squares = np.bincount(sample.group, influence) ** 2
+    own = (squares.sum() + bias**2) / typical
+    dof = float(cases - 1 + PRIOR_CASES)
+    ratio = ((cases - 1) * own + PRIOR_CASES) / dof
+    if by_ranks:  # What is typical of normal images is no reason to doubt a larger one here.
+        ratio, dof = max(ratio, own), min(dof, sandwich_dof(squares))
 
     # Both the gap's variance and that of the scores' variance, 2 / dof, grow by this ratio.
+    law = sample.contrasts.law()
     inverse_dof = max(1 / law.dof + (ratio - 1) * of_variance / 2, ratio / law.dof / 2)
     law = replace(law, along=law.along * ratio, dof=1 / inverse_dof, full_dof=law.full_dof / ratio)
-    return Separation(sample.observed, law, influence, sample.images, allowances, evidence, shape)
+    return Separation(
+        sample.observed, law, influence, sample.discriminants, sample.images, allowances, dof, shape
+    )
+
+
+def _overlap(sample: _Sample) -> bool:
+    """Say whether the template misranks some pair, although the class means differ."""
+    scores, truth = sample.discriminants, sample.truth
+    return bool(sample.observed > 1e-12 and scores[truth == 1].min() < scores[truth == 0].max())

@@ -1,53 +1,89 @@
-"""The AUC of scores that are not normal, from their own smoothed distribution."""
+"""The AUC of images that are not normal, from the ranks of their scores.
+
+The distance D between the classes gives the AUC only if the scores are normal. Otherwise the d' of
+their counted AUC is some multiple of D, which is called the shape here. Both are measured on the
+images that trained the template, so the overfitting that flatters them cancels in the ratio.
+
+The shape also depends on the template, which is noisy. The jackknife gives that noise (Efron 1982),
+and the unscented transform carries it through to the shape (Julier and Uhlmann 2004): the template
+is moved both ways along each principal axis of its error. The mean change is the shape's bias.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
+from ...roc.empirical import weighted_auc
+from ...roc.estimate import auc_slope, detectability
 from ...validation import Floats, Ints
+from ..dependence.groups import group_sums
+from ..influence import placements
+
+#: A sample's ranks can contradict its means. The shape stays positive, so that d' has a range.
+_LEAST_SHAPE = 0.1
 
 
-def _binned(values: Floats, width: float) -> tuple[Floats, Floats, Ints]:
-    """The mean and the share of the values in each bin, and each value's bin."""
-    _, index, counts = np.unique(np.round(values / width), return_inverse=True, return_counts=True)
-    return np.bincount(index, values) / counts, counts / len(values), index
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """How a sub-ensemble's counted AUC differs from the one that its distance implies."""
+
+    #: The d' of the AUC, over the distance between the classes.
+    factor: float
+    #: Each image's influence on that d', through both the testing and the training.
+    influence: Floats
+    #: The bias that was taken out of that d'. It is only roughly known, so it is an error too.
+    bias: float
 
 
-def _density(z: Floats) -> Floats:
-    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+def counted_d_prime(scores: Floats, truth: Ints) -> float:
+    """Return the d' of the Wilcoxon AUC. Classes that are wholly apart are given one tied pair."""
+    sizes = np.bincount(truth)
+    tie = 0.5 / sizes.prod()
+    return float(
+        detectability(np.clip(weighted_auc(scores, truth, 1 / sizes[truth]), tie, 1 - tie))
+    )
 
 
-def moment_influences(scores: Floats, truth: Ints) -> tuple[Floats, Floats]:
-    """Return each image's influence on the gap between the mean scores, and on their log SD.
+def measure_shape(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> Shape:
+    """Compare the counted AUC with the distance.
 
-    The `scores` are centred in each class, and the mean of the classes' variances is 1.
+    The `residuals` are whitened, so the `gap` between the class means is the template too. Images
+    that may be alike have the same `group`.
     """
-    sizes = np.bincount(truth)[truth]
-    variances = np.bincount(truth, scores**2)[truth] / sizes
-    return (2 * truth - 1) * scores / sizes, (scores**2 - variances) / (4 * sizes)
+    points, distance = residuals + truth[:, None] * gap, float(np.linalg.norm(gap))
+
+    def shape_with(template: Floats) -> float:
+        own_distance = gap @ template / np.linalg.norm(template)
+        return counted_d_prime(points @ template, truth) / own_distance
+
+    turns = _template_influences(residuals, gap, truth)
+    steps = _principal_steps(group_sums(turns, group))
+    ahead, behind = (np.array([shape_with(gap + way * step) for step in steps]) for way in (1, -1))
+    shape = shape_with(gap)
+    bias = float(np.mean((ahead + behind) / 2 - shape)) if len(steps) else 0.0
+    gradient = (ahead - behind) / (2 * (steps**2).sum(axis=1)) @ steps
+
+    # DeLong's terms, which hold the template fixed.
+    weights = 1 / np.bincount(truth)[truth]
+    placed = placements(points @ gap, None, truth, weights)
+    testing = weights * (placed - placed[truth == 1].mean()) / auc_slope(shape * distance)
+    influence = testing + distance * turns @ gradient
+    return Shape(max(shape - bias, _LEAST_SHAPE), influence, distance * bias)
 
 
-def equivalent_d_prime(scores: Floats, truth: Ints, gap: float) -> tuple[float, Floats]:
-    """Return the d' of the AUC of such scores set `gap` apart, and each image's influence on it.
+def _template_influences(residuals: Floats, gap: Floats, truth: Ints) -> Floats:
+    """Return how far each image turns the template, through the means and the covariance.
 
-    Part of each score's variance is replaced by normal noise, which leaves normal scores as they
-    are. That part fades as the images grow in number.
+    An outlier has pulled the covariance towards itself, so it counts by 1 / (1 - leverage).
     """
-    smoothing = len(scores) ** (-1 / 6)
-    kept = np.sqrt(1 - smoothing**2)
-    absent, absent_shares, absent_bin = _binned(scores[truth == 0], smoothing / 8)
-    present, present_shares, present_bin = _binned(scores[truth == 1], smoothing / 8)
-    z = (gap + kept * np.subtract.outer(present, absent)) / (smoothing * np.sqrt(2))
-    misranked, density = special.ndtr(-z), _density(z)
-    missed = present_shares @ misranked @ absent_shares
+    sizes, scores = np.bincount(truth)[truth], residuals @ gap
+    leverages = (residuals**2).sum(axis=1) / (2 * sizes)
+    pulls = (2 * truth - 1 - scores / 2) / sizes / (1 - leverages)
+    return pulls[:, None] * (residuals - np.outer(scores, gap) / (gap @ gap))
 
-    placements = np.empty(len(scores))
-    placements[truth == 0] = (present_shares @ misranked)[absent_bin]
-    placements[truth == 1] = (misranked @ absent_shares)[present_bin]
-    by_gap = present_shares @ density @ absent_shares / (smoothing * np.sqrt(2))
-    by_log_sd = -present_shares @ (z * density) @ absent_shares
-    on_gap, on_log_sd = moment_influences(scores, truth)
-    on_auc = (missed - placements) / np.bincount(truth)[truth]
-    on_auc += (1 - kept) * by_gap * on_gap + by_log_sd * on_log_sd
 
-    deviate = -special.ndtri(missed)
-    return float(np.sqrt(2) * deviate), np.sqrt(2) * on_auc / _density(deviate)
+def _principal_steps(influences: Floats) -> Floats:
+    """Return a step along each principal axis of an error: the SD, times the root of the count."""
+    variances, axes = np.linalg.eigh(influences.T @ influences)
+    kept = variances > 1e-12
+    return (axes[:, kept] * np.sqrt(kept.sum() * variances[kept])).T
