@@ -40,9 +40,10 @@ POWER_DESIGNS = (
 
 
 def summary(plans: Sequence[mt.Plan | mt.ComparisonPlan], need: int) -> dict[str, float]:
-    """Return the plans' quartiles over the need, and how often their ranges hold it."""
+    """Return the plans' quartiles over the need, the share that reach it, and that hold it."""
     quartiles = np.quantile([plan.cases / need for plan in plans], [0.25, 0.5, 0.75])
     return dict(zip(("lower quartile", "median", "upper quartile"), quartiles)) | {
+        "enough": float(np.mean([plan.cases >= need for plan in plans])),
         "range holds": float(np.mean([plan.low <= need <= plan.high for plan in plans])),
         "high / low": float(np.median([plan.high / plan.low for plan in plans])),
     }

@@ -7,21 +7,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from ..ensemble import Ensemble
 from ..observers.heldout import score_ensemble
-from ..roc.estimate import Z_95, Estimate, auc_from_detectability, detectability
+from ..roc.estimate import Estimate, auc_from_detectability, detectability
 from ..validation import Floats, Seed, finite_array
 from .strategies import compare_strategies
 from .trained.fit import fit_ensemble
 from .trained.forecast import BRIGHTEST, Forecast, forecast
-from .trained.law import NotApplicableError
+from .trained.law import MOST_DOF, NotApplicableError
 from .trained.result import fully_trained
 
 MEASURES = ("held_out", "fully_trained")
-#: A range is widened by this factor at each end, since the forecast is itself approximate.
-MARGIN = 1.15
+#: A plan is this upper confidence limit of the need, so that most plans are enough (Browne 1995).
+ASSURANCE = 0.8
 MOST_CASES = 10**12
 
 
@@ -32,7 +33,7 @@ class Plan:
     Attributes
     ----------
     cases : int
-        The best guess, in cases like the pilot's. From a small pilot it tends to be too low.
+        The number to plan for, in cases like the pilot's. It is enough for four pilots in five.
     width : float
         The wanted width of the AUC's 95% interval, from end to end.
     pilot_cases : int
@@ -40,8 +41,7 @@ class Plan:
     pilot : Estimate
         The pilot's own AUC.
     low, high : int
-        The range of the need that the pilot leaves open. It has about 95% confidence for normal
-        features, and can have less for others.
+        The range of the need that the pilot leaves open, with about 95% confidence.
     """
 
     cases: int
@@ -65,7 +65,7 @@ class ComparisonPlan:
     Attributes
     ----------
     cases : int
-        The best guess for each condition, in cases like the pilot's.
+        The number to plan for in each condition. It is enough for four pilots in five.
     low, high : int
         The range of the need that the pilot leaves open, with about 95% confidence.
     difference : float
@@ -131,6 +131,7 @@ def plan_cases(
     >>> plan.pilot_cases < plan.low < plan.cases < plan.high
     True
     """
+    _require_features(pilot)
     if not 0 < finite_array(width, "width", 0) < 1:
         raise ValueError(f"width must be between 0 and 1, not {width}")
     if measure not in MEASURES:
@@ -148,9 +149,13 @@ def plan_cases(
         return _least(lambda cases: width_at(d_prime, cases) <= width, future.fewest_cases)
 
     size = len(pilot.case_labels)
-    needs = _with_range(need, future.curve.interval(), future.curve.dof)
+    needs = _limits(need, future.curve.limit, future.dof)
     if measure == "held_out" and _is_large(pilot, estimate):
-        needs = needs / needs[1] * size * ((estimate.high - estimate.low) / width) ** 2
+        needs *= (
+            size
+            * ((estimate.high - estimate.low) / width) ** 2
+            / need(float(future.curve.limit(0)))
+        )
     low, cases, high = (max(math.ceil(each), size) for each in needs)
     return Plan(cases, width, size, estimate, low, high)
 
@@ -201,6 +206,8 @@ def plan_comparison(
     >>> round(small.cases / large.cases)
     4
     """
+    for each in (pilot,) if other is None else (pilot, other):
+        _require_features(each)
     if not 0 < abs(finite_array(difference, "difference", 0)) < 0.5:
         raise ValueError(f"difference is in AUC, and must be between 0 and 0.5, not {difference}")
     if not 0.5 <= finite_array(power, "power", 0) < 1:
@@ -219,7 +226,7 @@ def plan_comparison(
             "the two pilots are the same images, which show nothing of how two conditions differ; "
             "leave out the second, or give a pilot of the other condition"
         )
-    dof = 1 / max(1 / dof + 1 / curves[0].dof, 1e-12)
+    test_dof = 1 / max(1 / dof + 1 / curves[0].dof, 1e-12)
     # The condition that is ahead in the pilots is given the higher AUC.
     if curves[0].at(0) > curves[1].at(0):
         futures.reverse()
@@ -230,13 +237,16 @@ def plan_comparison(
         def enough(cases: int) -> bool:
             a, b = futures[0].se(worse, cases), futures[1].se(better, cases)
             se = np.sqrt(max(a**2 + b**2 - 2 * correlation * a * b, 0))
-            quantiles = special.stdtrit(dof * cases / len(first.case_labels), [0.975, power])
+            quantiles = special.stdtrit(test_dof * cases / len(first.case_labels), [0.975, power])
             return bool(better - worse >= quantiles.sum() * se)
 
         return _least(enough, max(each.fewest_cases for each in futures))
 
-    levels = (curves[0].interval() + curves[1].interval()) / 2
-    low, cases, high = map(math.ceil, _with_range(need, levels, dof))
+    def mean_d_prime(deviates: ArrayLike) -> Floats:
+        return (curves[0].limit(deviates) + curves[1].limit(deviates)) / 2
+
+    needs = _limits(need, mean_d_prime, 1 / max(1 / dof + 1 / futures[0].dof, 1e-12))
+    low, cases, high = map(math.ceil, needs)
     low = max(low, *(each.fewest_cases for each in futures))
     return ComparisonPlan(cases, low, high, abs(difference), power, correlation)
 
@@ -255,17 +265,44 @@ def _least(enough: Callable[[int], bool], fewest: int) -> int:
     return fewest + bisect.bisect_left(range(fewest, MOST_CASES), True, key=enough)
 
 
-def _with_range(need: Callable[[float], int], d_primes: Floats, dof: float) -> Floats:
-    """The lower limit, best guess and upper limit of a need that depends on the true d'.
+def _limits(
+    need: Callable[[float], int], d_prime_at: Callable[[ArrayLike], Floats], dof: float
+) -> Floats:
+    """The lower end of the range of a need, the number to plan for, and the upper end.
 
-    `d_primes` holds the same three for d', and `dof` says how well the variance is known.
+    The need depends on the true d', whose confidence limits `d_prime_at` gives, and is proportional
+    to a variance that is known with `dof` degrees of freedom. A pilot that lacks the rare,
+    hard cases understates both, so the range adds the two doubts up. The plan adds their squares.
     """
-    lowest, value, highest = np.minimum(d_primes, BRIGHTEST)
-    best = need(value)
-    log_ratios = np.log([best, *map(need, np.linspace(lowest, highest, 4))]) - np.log(best)
-    from_variance = Z_95 * np.sqrt(2 / dof)
-    below, above = np.hypot([log_ratios.min(), log_ratios.max()], from_variance)
-    return best * np.exp([-below, 0, above]) * [1 / MARGIN, 1, MARGIN]
+    likely, limits = need(min(float(d_prime_at(0)), BRIGHTEST)), []
+    for level, join in ((0.025, np.add), (ASSURANCE, np.hypot), (0.975, np.add)):
+        z = special.ndtri(level)
+        d_primes = np.minimum(d_prime_at(np.linspace(-z, z, 5)), BRIGHTEST)
+        from_d_prime = np.max(np.sign(z) * np.log([need(each) / likely for each in d_primes]))
+        from_variance = np.log(dof / special.chdtri(dof, level)) if dof < MOST_DOF else 0.0
+        limits.append(likely * np.exp(np.sign(z) * join(from_d_prime, abs(from_variance))))
+    return np.array(limits)
+
+
+def _require_features(pilot: object) -> None:
+    """Refuse readers' ratings. Their power depends on how readers differ, which a plan ignores."""
+    why = (
+        "plans are for a model observer's features, and not for readers' ratings or other fixed "
+        "scores, whose power also depends on how the readers differ"
+    )
+    if not isinstance(pilot, Ensemble):
+        raise ValueError(f"a pilot must be of type Ensemble, not {type(pilot).__name__}; {why}")
+    values = pilot.features
+    on_a_scale = (values == values.round()).all() and values.min() >= 0 and values.max() <= 100
+    one_class_each = sum(pilot.cases_per_class) == len(pilot.case_labels)
+    read_again = (
+        values.shape[1] == 1 and one_class_each and len(pilot) >= 2 * len(pilot.case_labels)
+    )
+    if pilot.observer is None and (on_a_scale or read_again):
+        raise ValueError(
+            f"this pilot looks like ratings, but {why}. If it does hold measurements, say so with "
+            "pilot.with_observer(mt.LinearDiscriminant())"
+        )
 
 
 def _is_large(pilot: Ensemble, auc: Estimate) -> bool:

@@ -10,7 +10,7 @@ from ...validation import Floats
 from .combining import combined_d_prime, gradient
 from .curves import Curve
 from .fit import Fit
-from .influence import weighted_sum
+from .influence import sandwich_dof, weighted_sum
 
 #: A sub-ensemble that shows no signal is given this d', since the pooled AUC is flat at zero.
 FAINT = 0.1
@@ -40,6 +40,8 @@ class Forecast:
     #: The factor by which correlations between the sub-ensembles multiply the variance.
     overlap: float
     pilot_cases: int
+    #: The degrees of freedom with which the pilot gives the variance.
+    dof: float
     #: What the pilot shows of the strategy's d'.
     curve: Curve
 
@@ -98,6 +100,14 @@ def forecast(fit: Fit, strategy: str) -> Forecast:
 
     weights = slopes * np.sqrt([law.along for law in laws])
     together = weighted_sum([part.influence for part in fit.subensembles.values()], weights)
+    overlap = float(together.sd**2 / (weights @ weights)) or 1.0
+    # The pilot's noisy templates hide part of the correlations: Spearman's attenuation.
+    reliability = max(1 - np.average([each.overfit for each in separations], weights=weights), 0.5)
+    overlap = min(
+        max(overlap, 1 + (overlap - 1) / reliability), weights.sum() ** 2 / (weights @ weights)
+    )
+    estimated = curve.dof < np.inf
+    dof = min(curve.dof, sandwich_dof(together.independent.ravel() ** 2)) if estimated else np.inf
     return Forecast(
         along=np.array([law.along for law in laws]),
         floor=np.array([law.floor for law in laws]),
@@ -108,7 +118,8 @@ def forecast(fit: Fit, strategy: str) -> Forecast:
         shape=np.array([each.shape for each in separations]),
         relative=d_primes / combined,
         slopes=slopes,
-        overlap=float(together.sd**2 / (weights @ weights)) or 1.0,
+        overlap=float(overlap),
+        dof=dof,
         pilot_cases=len(fit.case_labels),
         curve=curve,
     )

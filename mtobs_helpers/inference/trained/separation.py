@@ -183,7 +183,7 @@ def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Se
         influence, bias = measured.influence / shape, measured.bias / shape
 
     # The scores' own variance of the distance is noisy, so it is drawn towards the typical one.
-    squares = np.bincount(sample.group, influence) ** 2
+    squares = np.bincount(sample.group, influence).astype(float) ** 2
     own = (squares.sum() + bias**2) / typical
     dof = float(cases - 1 + PRIOR_CASES)
     ratio = ((cases - 1) * own + PRIOR_CASES) / dof

@@ -53,7 +53,7 @@ def measure_shape(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> S
     points, distance = residuals + truth[:, None] * gap, float(np.linalg.norm(gap))
 
     def shape_with(template: Floats) -> float:
-        own_distance = gap @ template / np.linalg.norm(template)
+        own_distance = float(gap @ template / np.linalg.norm(template))
         return counted_d_prime(points @ template, truth) / own_distance
 
     turns = _template_influences(residuals, gap, truth)
