@@ -1,18 +1,17 @@
-"""Mean images, kept as running sums, and where their difference shows a signal."""
+"""Mean images, kept as running sums, and the offset between the two classes' grey levels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage, special
 
-from ..validation import Floats
-from .regions import clear_disc
+from ..validation import Floats, Mask
 
-#: A signal at the stated centre counts as seen from this many SDs.
-SEEN_AT_CENTRE = 3.0
-#: The chance that noise alone puts a peak somewhere in an image that counts as a signal.
-_FALSE_PEAK = 1e-4
+#: A pixel's variance is averaged with its neighbours', by a Gaussian of this SD in pixels.
+_VARIANCE_SMOOTHING = 3.0
+#: Hampel's rule: a value is an outlier beyond this many robust SDs from the median.
+_OUTLIER = 3.5
 
 
 class ClassMeans:
@@ -55,31 +54,53 @@ class ClassMeans:
         """The mean absent and present image; NaN where no image reaches."""
         return self._sums / np.where(self._counts > 0, self._counts, np.nan) + (self._zero or 0)
 
-    def difference(self, smoothing: float) -> Floats:
-        """Return the mean present image minus the mean absent one, smoothed by a Gaussian's SD."""
+    def difference(self, smoothing: float, offset: float) -> Floats:
+        """Return the difference of the mean images less an offset, smoothed by a Gaussian's SD."""
         absent, present = self.means
         known = ~np.isnan(present - absent)
-        smooth = ndimage.gaussian_filter(np.where(known, present - absent, 0), smoothing)
+        smooth = ndimage.gaussian_filter(np.where(known, present - absent - offset, 0), smoothing)
         return np.where(known, smooth, np.nan)
 
-    def significance(self, smoothing: float) -> Floats:
-        """Return the smoothed difference in SDs of its noise; zero where there is no noise."""
+    @cached_property
+    def precision(self) -> Floats:
+        """One over the SD of each pixel's difference of means; zero where there is no noise."""
         counts = np.maximum(self._counts, 1)
-        variance = ((self._squares / counts - (self._sums / counts) ** 2) / counts).sum(axis=0)
-        noisy = (self._counts.min(axis=0) > 1) & (variance > 1e-12 * variance.max())
-        if not noisy.any():
-            return np.zeros(noisy.shape)
-        local_variance = ndimage.gaussian_filter(np.maximum(variance, 0), 2 * smoothing)
+        squares = (self._squares - self._sums**2 / counts).sum(axis=0)
+        noisy = (self._counts.min(axis=0) > 1) & (squares > 1e-12 * self._squares.max())
+        squares, dofs = (
+            ndimage.gaussian_filter(each * noisy, _VARIANCE_SMOOTHING)[noisy]
+            for each in (squares, counts.sum(axis=0) - 2)
+        )
+        precision = np.zeros(self.shape)
+        precision[noisy] = np.sqrt(dofs / squares / (1 / counts).sum(axis=0)[noisy])
+        return precision
+
+    def offset(self, background: Mask) -> tuple[float, float]:
+        """Return how much brighter the present images' background is, with a rough error.
+
+        It is the mean difference, weighted by the pixels' precisions. Outliers are skipped, so a
+        lesion that nobody mentioned does not count. The error takes the pixels as independent.
+        """
+        used = background & (self.precision > 0)
+        if not used.any():
+            return 0.0, np.inf
+        (absent, present), precision = self.means[:, used], self.precision[used]
+        gaps, weights = present - absent, precision**2
+        median = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
+        deviations = (gaps - median) * precision
+        sd = robust_sd(deviations)
+        weights *= np.abs(deviations) <= _OUTLIER * sd
+        return float(np.average(gaps, weights=weights)), float(sd / np.sqrt(weights.sum()))
+
+    def standardised(self, offset: float) -> Floats:
+        """Return each pixel's difference of means, less an offset, in SDs of its noise."""
         absent, present = self.means
-        scaled = np.zeros(noisy.shape)
-        scaled[noisy] = (present - absent)[noisy] / np.sqrt(local_variance[noisy])
-        scaled[noisy] -= np.median(scaled[noisy])
-        smooth = ndimage.gaussian_filter(scaled, smoothing, mode="constant")
-        # How much noise survives the smoothing depends on its correlations, so it is measured. In
-        # a small image that can come out too low, and white noise is then the safer guess.
-        measured = 1.4826 * np.median(np.abs(smooth[noisy]))
-        white = 1.4826 * np.median(np.abs(scaled[noisy])) / (2 * np.sqrt(np.pi) * smoothing)
-        return np.where(noisy, smooth / (max(measured, white) or 1), 0)
+        return np.nan_to_num(present - absent - offset) * self.precision
+
+
+def robust_sd(deviations: Floats) -> float:
+    """Return the SD of normal values that would have the same median size."""
+    return float(np.median(np.abs(deviations)) / special.ndtri(0.75))
 
 
 def overlap(
@@ -93,77 +114,3 @@ def overlap(
         source.append(slice(low, high))
         inside.append(slice(low - start, high - start))
     return tuple(source), tuple(inside)
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """Whether a signal shows where it was said to be.
-
-    Attributes
-    ----------
-    verdict : {"found", "elsewhere", "too faint"}
-    strength : float
-        The smoothed difference at the stated centre, in SDs. It is negative for a dark signal.
-    shift : (float, float) or None
-        For "elsewhere": how many rows and columns from the stated centre the signal is.
-    """
-
-    verdict: str
-    strength: float
-    shift: tuple[float, float] | None = None
-
-
-def smoothing_for(size: float | None) -> float:
-    """Return the SD, in pixels, of the Gaussian that brings out a signal of this diameter."""
-    return 2.0 if size is None else max(size / 3.5, 1.0)
-
-
-def sight(
-    means: ClassMeans,
-    centre: tuple[float, float],
-    size: float | None,
-    others: Sequence[tuple[float, float, float | None]] = (),
-) -> Sighting:
-    """Look for a signal in the difference of the class means.
-
-    All positions and sizes are in the pixels of `means`. `others` gives the row, column and size
-    of the other lesions that the same images are known to hold.
-    """
-    smoothing = smoothing_for(size)
-    z = means.significance(smoothing)
-    strength = float(
-        ndimage.map_coordinates(z, np.reshape(centre, (2, 1)), order=1, mode="nearest")[0]
-    )
-    cells = z.size / smoothing**2
-    # The SD is known from only so many independent patches, which widens the tails.
-    threshold = -special.stdtrit(max(cells / 20, 10), _FALSE_PEAK / cells)
-
-    seen = abs(strength) >= SEEN_AT_CENTRE
-    if seen:
-        peak = _climb(np.sign(strength) * z, centre)
-    else:
-        free = np.ones(z.shape, dtype=bool)
-        rows, columns = np.arange(z.shape[0], dtype=float), np.arange(z.shape[1], dtype=float)
-        for y, x, other_size in others:
-            clear_disc(free, rows - y, columns - x, 4 * max(smoothing_for(other_size), smoothing))
-        peak = _highest(np.abs(z) * free)
-    height, shift = abs(z[peak]), np.subtract(peak, centre)
-    tolerance = max(1.2, smoothing * 0.9, 8 * smoothing / max(height, 1))
-    if height >= threshold and np.hypot(*shift) > tolerance:
-        return Sighting("elsewhere", strength, tuple(shift.tolist()))
-    return Sighting("found" if seen or height >= threshold else "too faint", strength)
-
-
-def _highest(heights: Floats) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(np.argmax(heights), heights.shape)))
-
-
-def _climb(heights: Floats, start: tuple[float, float]) -> tuple[int, ...]:
-    """Walk uphill from a point, and return the top."""
-    here = tuple(np.clip(np.round(start), 0, np.subtract(heights.shape, 1)).astype(int))
-    while True:
-        top, left = max(here[0] - 1, 0), max(here[1] - 1, 0)
-        down, across = _highest(heights[top : here[0] + 2, left : here[1] + 2])
-        if heights[top + down, left + across] <= heights[here]:
-            return here
-        here = top + down, left + across

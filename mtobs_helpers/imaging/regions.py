@@ -1,7 +1,8 @@
 """The part of an image that an observer looks at."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, hypot
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -9,6 +10,9 @@ import numpy as np
 from ..validation import Floats, Mask
 
 Triple: TypeAlias = tuple[float, float, float]
+
+#: A lesion whose size is not stated may be up to this share of the width that the observer sees.
+WIDEST_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,22 @@ class Region:
             clear_disc(visible, down - y, across - x, radius)
         return visible
 
+    @property
+    def widest_lesion(self) -> float:
+        """The signal's diameter or, if that is unknown, the most that it is taken to be."""
+        width = min(self.shape[1] * self.step[1], self.shape[2] * self.step[2])
+        neighbours = [hypot(down, across) / 2 for down, across, _ in self.hidden]
+        return self.size or min([WIDEST_SHARE * width, *neighbours])
+
     def centred(self) -> Self:
         """Return the same region with the signal on its middle pixel, and nothing hidden."""
         slices, rows, columns = self.shape
         return replace(self, centre=(slices // 2, rows // 2, columns // 2), hidden=())
+
+
+def lesion_reach(size: float, pixel: float = 1.0) -> float:
+    """Return the distance from a lesion's centre beyond which its blurred edge has faded."""
+    return 0.75 * size + pixel
 
 
 def span(centre: float, length: int) -> range:
@@ -72,6 +88,15 @@ def clear_disc(mask: Mask, down: Floats, across: Floats, radius: float) -> None:
     rows, columns = np.abs(down) <= radius, np.abs(across) <= radius
     if rows.any() and columns.any():
         mask[np.ix_(rows, columns)] &= np.hypot.outer(down[rows], across[columns]) > radius
+
+
+def outside_discs(shape: tuple[int, ...], discs: Iterable[Triple]) -> Mask:
+    """Return the pixels that lie in none of some discs, each a row, a column and a radius."""
+    mask = np.ones(shape, dtype=bool)
+    rows, columns = (np.arange(length, dtype=float) for length in shape)
+    for y, x, radius in discs:
+        clear_disc(mask, rows - y, columns - x, radius)
+    return mask
 
 
 def window_at(

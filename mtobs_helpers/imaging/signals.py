@@ -134,6 +134,13 @@ class ThroughEye:
         )
 
 
+def equivalent_diameter(signal: ChannelSet, region: Region) -> float:
+    """Return the diameter in pixels of the disc that weighs as many pixels as a signal does."""
+    weights = np.abs(signal.over(region, range(region.shape[1]))[0, region.shape[0] // 2])
+    area = weights.sum() ** 2 / max((weights**2).sum(), 1e-300)
+    return float(np.sqrt(4 * max(area, 1) / np.pi))
+
+
 @lru_cache(maxsize=1)
 def _filtered_twice(eye: ThroughEye, region: Region) -> Floats:
     _, rows, columns = region.shape

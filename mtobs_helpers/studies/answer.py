@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..inference.diagnostics import IMPORTANT_AUC
-from ..readers.design import describe_group
 from ..roc.estimate import Estimate
+from . import shams
 from .doses import Doses
 from .phrases import counted, interval, listing, number, p_clause, spanning
 from .reading import Reading
@@ -183,10 +183,12 @@ def _dose_sentences(doses: Doses) -> list[str]:
     return [f"In this study {curve}." for curve in doses.curves().values()]
 
 
-def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str]:
+def cautions(
+    reading: Reading, aucs: Results, signals: pd.DataFrame, controls: pd.DataFrame
+) -> list[str]:
     """Return what casts doubt on the answer."""
     found = [_misplaced(label, rows) for label, rows in _elsewhere(signals)]
-    found += [*_unequal_backgrounds(reading), *_perhaps_opposite(reading, aucs)]
+    found += [*shams.cautions(controls), *_perhaps_opposite(reading, aucs)]
     found += words.cautions(aucs)
     sizes = {design.cases_per_cell.tobytes() for design in aucs.designs.values()}
     if aucs.quoted in ("pooled", "lroc") and not aucs.untrained and len(sizes) > 1:
@@ -195,19 +197,6 @@ def cautions(reading: Reading, aucs: Results, signals: pd.DataFrame) -> list[str
             "part of each difference may come from the training and not from the images."
         )
     return [*found, *reading.doubts]
-
-
-def _unequal_backgrounds(reading: Reading) -> list[str]:
-    gaps = {group: gap for group, each in reading.previews.items() if (gap := each.background_gap)}
-    if not gaps:
-        return []
-    group, gap = next(iter(gaps.items()))
-    more = f" (and in {len(gaps) - 1} more)" if len(gaps) > 1 else ""
-    return [
-        f"In {describe_group(*group)}{more}, the present images are {abs(gap):.3g} "
-        f"{'brighter' if gap > 0 else 'darker'} than the absent ones even far from the signal. "
-        "Unless the signal does that, the observer can tell the classes apart without it."
-    ]
 
 
 def guessed_signs(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ..imaging.channel_sets import USUAL_COUNTS, ChannelSet, Family, OwnChannels
+from ..imaging.channel_sets import ChannelSet, Family, OwnChannels
 from ..imaging.regions import Triple
 from ..imaging.signals import Disc, SignalImage, ThroughEye
 from ..readers import limits
@@ -78,6 +78,8 @@ class ChannelChoice:
     options: ReadOptions
     #: The highest band edge, in cycles per unit.
     top: float
+    #: The number of a family's channels or, for Gabor channels, of orientations.
+    count: int
     orientations: Orientations
     own: OwnChannels | None
     _signals: dict[str, SignalImage] = field(default_factory=dict)
@@ -127,8 +129,7 @@ class ChannelChoice:
             raise ValueError(
                 "Laguerre-Gauss channels need the signal's diameter in a column 'size'"
             )
-        count = options.channel_count or USUAL_COUNTS[options.channels]
-        return Family(options.channels, count, self.top)
+        return Family(options.channels, self.count, self.top)
 
     def _known_signal(self, target: Target) -> ChannelSet:
         if self.own is not None:

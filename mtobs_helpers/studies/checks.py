@@ -1,6 +1,5 @@
 """Checks on a study: are the signals where stated, and do the observer's assumptions hold?"""
 
-from collections import defaultdict
 from itertools import islice
 
 import numpy as np
@@ -10,7 +9,6 @@ from ..ensemble import Ensemble
 from ..inference.diagnostics import diagnose, verdicts
 from ..observers.templates import fit_template
 from ..validation import Floats
-from .previews import Preview
 from .reading import Reading
 
 _ASSUMPTIONS = ["cmd", "determinant_ratio", "determinant_ratio_reference"]
@@ -18,17 +16,12 @@ _ASSUMPTIONS = ["cmd", "determinant_ratio", "determinant_ratio_reference"]
 
 def signal_checks(reading: Reading) -> pd.DataFrame:
     """Return the table of `Evaluation.signal_checks`."""
-    neighbours: dict[int, list[Preview]] = defaultdict(list)
-    for preview in reading.previews.values():
-        if preview.whole is not None:
-            neighbours[id(preview.whole)].append(preview)
     rows = []
-    places = reading.imaging.places.iterrows() if reading.imaging else ()
-    for (condition, label), place in places:
-        preview = reading.previews[condition, label]
-        found = preview.sighting([p for p in neighbours[id(preview.whole)] if p is not preview])
-        shift = found.shift or (np.nan, np.nan)
-        rows.append((condition, label or "all", *place, found.verdict, found.strength, *shift))
+    if imaging := reading.imaging:
+        for (condition, label), place in imaging.places.iterrows():
+            found = imaging.sightings[condition, label]
+            shift = found.shift or (np.nan, np.nan)
+            rows.append((condition, label or "all", *place, found.verdict, found.strength, *shift))
     stated = ["condition", "subensemble", "row", "column", "slice", "size", "contrast"]
     return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
 

@@ -15,7 +15,12 @@ _MOST_ROWS = 200
 
 
 def text(
-    reading: Reading, aucs: Results, answer: list[str], signals: pd.DataFrame, doses: Doses
+    reading: Reading,
+    aucs: Results,
+    answer: list[str],
+    signals: pd.DataFrame,
+    shams: pd.DataFrame,
+    doses: Doses,
 ) -> str:
     """Return the answer, then the results, then what was read."""
     parts = {
@@ -26,6 +31,7 @@ def text(
         "Other ways to combine the sub-ensembles": tables.strategies(aucs),
         "LROC area by the radius within which a mark counts": words.by_radius(aucs),
         "Signals": tables.signals(signals, reading.options.units),
+        "Control at a sham site, where the AUC should be 0.5": tables.shams(shams),
         "Supplied": tables.counts(reading),
     }
     return laid_out(answer, parts, repr(reading))

@@ -17,7 +17,7 @@ from ..observers.heldout import score_ensemble
 from ..roc.estimate import Difference
 from ..scores import Scores
 from ..validation import Floats
-from . import answer, checks, console, methods
+from . import answer, checks, console, methods, shams
 from .conditions import find_label
 from .doses import Doses
 from .readers.prediction import PredictedChoices
@@ -57,7 +57,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         opening = [*self.answer(), *(f"Caution: {each}" for each in self.cautions())]
-        return console.text(self.reading, self.aucs, opening, self.signal_checks(), self.doses)
+        return console.text(
+            self.reading, self.aucs, opening, self.signal_checks(), self.sham_checks(), self.doses
+        )
 
     @property
     def sweep(self) -> Sweep:
@@ -107,7 +109,7 @@ class Evaluation:
         list of str
             A sentence for each; usually none.
         """
-        return answer.cautions(self.reading, self.aucs, self.signal_checks())
+        return answer.cautions(self.reading, self.aucs, self.signal_checks(), self.sham_checks())
 
     def ranking(self, strategy: str | None = None) -> list[str]:
         """Put the conditions in order.
@@ -253,6 +255,8 @@ class Evaluation:
         records = condition_records(self.aucs)
         signals = self.signal_checks().astype(object)
         signals = signals.where(signals.notna(), None)
+        controls = self.sham_checks().set_index("condition").astype(object)
+        controls = controls.where(controls.notna(), None).to_dict("index")
         quote = answer.which_to_quote(self.aucs)
         for name, record in records.items():
             record["quote"] = {"measure": self.measure, "why": quote}
@@ -264,6 +268,7 @@ class Evaluation:
             if len(signals):
                 own = signals[signals["condition"] == name].drop(columns="condition")
                 record["signals"] = own.set_index("subensemble").to_dict("index")
+                record["sham"] = controls.get(name)
         return list(records.values())
 
     @cached_property
@@ -307,7 +312,7 @@ class Evaluation:
         return checks.signal_checks(self.reading)
 
     def signal_checks(self) -> pd.DataFrame:
-        """Look for each signal in the difference of the mean images.
+        """Look for each signal in the difference of the mean images, over all conditions.
 
         Returns
         -------
@@ -318,6 +323,22 @@ class Evaluation:
             down and across the signal is.
         """
         return self._signal_checks.copy()
+
+    @cached_property
+    def _sham_checks(self) -> pd.DataFrame:
+        return shams.sham_checks(self.reading, self.ensembles, self.seed)
+
+    def sham_checks(self) -> pd.DataFrame:
+        """Run the observer where neither class has a lesion, so that it has to score 0.5.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition of a table of images that has room for a sham site: its row and
+            column if they are fixed; the AUC there as value, se, low and high; the p_value for 0.5;
+            and whether it passed.
+        """
+        return self._sham_checks.copy()
 
     def assumption_checks(self) -> pd.DataFrame:
         """Run `diagnose` on each sub-ensemble of each condition.

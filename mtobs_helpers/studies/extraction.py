@@ -3,8 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isnan
 
 import numpy as np
@@ -12,18 +12,21 @@ import pandas as pd
 from tqdm import tqdm
 
 from ..imaging.regions import Triple, span
+from ..imaging.sighting import Sighting
 from ..readers import limits
 from ..readers.cells import Cells
 from ..readers.imagefile import ImageFile
 from ..readers.images import OpenImages, open_images
 from ..validation import Floats
+from .bands import choose_bands
 from .channel_choice import ChannelChoice, read_own_channels
 from .framing import Place
-from .headers import Axes, Orientations, PixelSizes, Spacing, axes_of
-from .measuring import Slab, StudyMeasurer, Use
+from .headers import Axes, Orientations, Spacing, axes_of
+from .measuring import Slab, StudyMeasurer, Use, blaming
 from .options import ReadOptions
 from .places import GROUP, PLACE_COLUMNS, Places, read_places
 from .previews import Preview
+from .sightings import sightings
 from .sources import FILE_COLUMNS, row_files
 
 IMAGE_COLUMNS = ("image", *PLACE_COLUMNS, *FILE_COLUMNS)
@@ -48,6 +51,8 @@ class Imaging:
     guessed_signs : dict
         "bright" or "dark", for each (condition, sub-ensemble) whose known signal is a disc of a
         sign that the user did not state.
+    sham_centres : dict
+        The row and column of the sham site, for each (condition, sub-ensemble) with a fixed one.
     """
 
     previews: dict[tuple[str, str], Preview]
@@ -56,6 +61,12 @@ class Imaging:
     spacings: list[Spacing]
     units: dict[str, str]
     guessed_signs: dict[tuple[str, str], str]
+    sham_centres: dict[tuple[str, str], tuple[float, float]]
+
+    @cached_property
+    def sightings(self) -> dict[tuple[str, str], Sighting]:
+        """Whether each (condition, sub-ensemble) shows its signal at the stated centre."""
+        return sightings(self.previews)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +74,18 @@ class Extraction:
     """The design with a row for each use of an image, and each one's features and sketch.
 
     `images` gains the columns image (its number within the row, from 0), source (equal for the
-    same image of the same file) and match (what a pattern's wildcards stood for). For a search it
-    also gains look and flat_response, which say how to scan the image.
+    same image of the same file), match (what a pattern's wildcards stood for) and lift (what to add
+    to an absent image to bring it level with the present ones). For a search it also gains look and
+    flat_response, which say how to scan the image.
+
+    `at_shams` has the features at the sham sites, or NaN. Neither they nor `features` include the
+    lift: `levelling` is what it adds to them.
     """
 
     images: pd.DataFrame
     features: Floats
+    at_shams: Floats
+    levelling: Floats
     sketches: Floats
     imaging: Imaging
 
@@ -84,8 +101,8 @@ def extract_features(
     for use in _uses(places.design, files, options.slices):
         for file in files[use.row]:
             by_file[file].append(use)
-    top = _top_frequency(cells, by_file, options)
-    choice = ChannelChoice(options, top, Orientations(options), read_own_channels(options))
+    top, count = choose_bands(cells, by_file, options)
+    choice = ChannelChoice(options, top, count, Orientations(options), read_own_channels(options))
     measurer = StudyMeasurer(places, choice)
 
     distinct = {id(each): each for each in files}
@@ -114,25 +131,16 @@ def extract_features(
     found = found.sort_values(["use", "file", "index"])
     found["image"] = found.groupby("use").cumcount()
     images = found.join(places.design, on="use").reset_index(drop=True)
-    features, sketches = measurer.features(), np.array(measurer.sketches)
+    features, at_shams = (each[found.index] for each in measurer.features())
+    groups = list(zip(*(images[name] for name in GROUP)))
+    images["lift"] = [measurer.previews.of[key].offset for key in groups] * (1 - images["truth"])
+    flat = np.array([measurer.flat_responses[key] for key in groups])
+    levelling = images[["lift"]].to_numpy() * np.tile(flat, features.shape[1] // flat.shape[1])
     if measurer.looks:
-        flat = {group: measurer.usual_flat_response(group) for group in measurer.previews.of}
         images["look"] = [measurer.looks.found[k] for k in found.index]
-        images["flat_response"] = [flat[key] for key in zip(*(images[name] for name in GROUP))]
-    return Extraction(
-        images, features[found.index], sketches[found.index], _imaging(places, measurer)
-    )
-
-
-@contextmanager
-def _blaming(cells: Cells, use: Use) -> Iterator[None]:
-    """Put a row's number before whatever goes wrong with its image."""
-    try:
-        yield
-    except ValueError as error:
-        if str(error).startswith(f"{cells.name}, row "):
-            raise
-        raise cells.error(use.row, "image", str(error)) from None
+        images["flat_response"] = list(flat)
+    sketches = np.array(measurer.sketches)[found.index]
+    return Extraction(images, features, at_shams, levelling, sketches, _imaging(places, measurer))
 
 
 def _uses(design: pd.DataFrame, files: list[dict[ImageFile, str]], slices: int) -> list[Use]:
@@ -193,47 +201,26 @@ def _other_lesions(
     return found
 
 
-def _top_frequency(
-    cells: Cells, by_file: dict[ImageFile, list[Use]], options: ReadOptions
-) -> float:
-    """Return the highest band edge: by default, the most that the coarsest pixels can hold."""
-    if options.known_signal:
-        needed = options.observer == "npwe" and not options.eye_peak
-    else:
-        needed = options.channels in ("square", "dog", "gabor")
-    coarsest, sizes = 0.0, PixelSizes(options)
-    if options.units == "mm" and needed:
-        for file, uses in by_file.items():
-            with _blaming(cells, uses[0]), open_images(file) as images:
-                first = images.read(0, range(1) if len(images.shape) == 3 else None)
-                for use in uses:
-                    if spacing := sizes.spacing(first, use.pixel_size, images.default_spacing):
-                        coarsest = max(coarsest, *spacing[1:])
-    most = 0.5 / (coarsest or 1)
-    if needed and options.top_frequency and options.top_frequency > 1.001 * most:
-        raise ValueError(
-            f"top_frequency is {options.top_frequency:g}, but the pixels hold only {most:.4g} "
-            f"cycles per {options.unit}"
-        )
-    return options.top_frequency or most
-
-
 def _measure_file(
     cells: Cells, file: ImageFile, uses: list[Use], measurer: StudyMeasurer
 ) -> Iterator[tuple[Use, int]]:
     """Measure each image of a file for each of its uses, and yield the use and the image."""
-    with _blaming(cells, uses[0]), open_images(file) as images:
+    with blaming(cells, uses[0]), open_images(file) as images:
         by_slices: dict[range | None, list[Use]] = defaultdict(list)
         axes = axes_of(images.read(0, range(1))) if len(images.shape) == 3 else ()
         for use in uses:
-            with _blaming(cells, use):
+            with blaming(cells, use):
                 slices = _slices(images, axes, use.place, measurer)
             by_slices[slices].append(use if slices else _without_slice(use))
+        lesions = {
+            slices: frozenset(use.place for use in own if use.truth)
+            for slices, own in by_slices.items()
+        }
         for index in range(images.count):
             for slices in sorted(by_slices, key=lambda slices: slices.start if slices else 0):
-                slab = Slab(images.read(index, slices), images)
+                slab = Slab(images.read(index, slices), images, lesions[slices])
                 for use in by_slices[slices]:
-                    with _blaming(cells, use):
+                    with blaming(cells, use):
                         measurer.add(use, slab)
                     yield use, index
 
@@ -289,4 +276,5 @@ def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
             (row.condition, row.subensemble): "dark" if row.contrast < 0 else "bright"
             for row in unsaid.itertuples()
         },
+        sham_centres=measurer.sham_centres,
     )

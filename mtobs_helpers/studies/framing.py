@@ -8,12 +8,9 @@ import numpy as np
 
 from ..imaging.channel_sets import ChannelSet
 from ..imaging.image import Image
-from ..imaging.regions import Region, Triple, span, window_at
+from ..imaging.regions import Region, Triple, lesion_reach, span, window_at
 from .channel_choice import ChannelChoice, Target
 from .headers import Axes, axes_of
-
-#: Another lesion is hidden out to this many of its diameters, and a pixel, from its centre.
-_HIDDEN_RADIUS = 0.75
 
 
 @dataclass(frozen=True)
@@ -162,11 +159,17 @@ class Framer:
 
 
 def _hidden(others: list[Triple], step: Triple, size: float | None) -> tuple[Triple, ...]:
-    """Cover the other lesions, whose signal would otherwise add to this one's."""
-    discs = [
-        (down * step[1], across * step[2], _HIDDEN_RADIUS * diameter + step[1])
-        for down, across, diameter in others
-        if diameter
-    ]
-    clear = _HIDDEN_RADIUS * (size or 0)
-    return tuple(disc for disc in discs if hypot(disc[0], disc[1]) > disc[2] + clear)
+    """Cover the other lesions, whose signal would otherwise add to this one's.
+
+    One of unknown size is covered half of the way to this one. One that overlaps this is left.
+    """
+    discs = []
+    for rows, columns, diameter in others:
+        down, across, own = rows * step[1], columns * step[2], (size or 0) / 2
+        distance = hypot(down, across)
+        radius = lesion_reach(diameter, step[1]) if diameter else distance / 2
+        if distance > own + diameter / 2:
+            # Lesions that lie close together share the gap between them.
+            halfway = (distance - own + diameter / 2) / 2
+            discs.append((down, across, min(radius, max(halfway, distance - 1.5 * own))))
+    return tuple(discs)

@@ -1,7 +1,11 @@
 """Turn the images of a study into features, one use of an image at a time."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import sqrt
 
 import numpy as np
 import pandas as pd
@@ -11,16 +15,19 @@ from ..imaging.channel_sets import ChannelSet
 from ..imaging.features import Measurer
 from ..imaging.image import Image
 from ..imaging.regions import Region
+from ..imaging.signals import equivalent_diameter
 from ..readers import limits
+from ..readers.cells import Cells
 from ..readers.images import OpenImages
 from ..validation import Floats, Ints
 from .cases import sketch
 from .channel_choice import ChannelChoice
 from .framing import Frame, Framer, Grid, Place
 from .headers import GreyScales, PixelSizes, axes_of
-from .places import Places
+from .places import GROUP, Group, Places
 from .previews import Previews
 from .search.looks import Looks
+from .sham_places import sees_a_lesion, sham_frame
 
 #: Patches are measured together until those that wait have this many pixels.
 _BATCH_PIXELS = 6_000_000
@@ -37,60 +44,39 @@ class Use:
     place: Place
 
 
+@contextmanager
+def blaming(cells: Cells, use: Use) -> Iterator[None]:
+    """Put a row's number before whatever goes wrong with its image."""
+    try:
+        yield
+    except ValueError as error:
+        if str(error).startswith(f"{cells.name}, row "):
+            raise
+        raise cells.error(use.row, "image", str(error)) from None
+
+
 @dataclass(frozen=True, eq=False)
 class Slab:
     """The slices of one image that an observer sees, as they are stored, and their open file."""
 
     image: Image
     file: OpenImages
+    #: The lesions that the table puts in these slices.
+    lesions: frozenset[Place]
 
 
-class StudyMeasurer:
-    """Cuts out each use's region, and keeps its features, its sketch and the previews."""
+class _Features:
+    """Measures the patch that each frame cuts out, and keeps the features in that order."""
 
-    def __init__(self, places: Places, choice: ChannelChoice) -> None:
-        self.choice, self.orientations = choice, choice.orientations
-        self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
-        self.previews = Previews(places.design)
-        self.sketches: list[NDArray[np.float32]] = []
-        self.looks = None if choice.options.search is None else Looks(choice)
-        self.framer, self._measurer = Framer(choice, places.site_images), Measurer()
-        self._waiting_pixels = 0
-        self._last_slab: Slab | None = None
-        self._groups: list[tuple[str, str]] = []
-        self._kinds: dict[tuple[str, str], dict[Region, ChannelSet]] = defaultdict(dict)
+    def __init__(self, choice: ChannelChoice) -> None:
+        self._choice, self.measurer = choice, Measurer()
+        self.groups: list[Group] = []
+        self._kinds: dict[Group, dict[Region, ChannelSet]] = defaultdict(dict)
 
-    def add(self, use: Use, slab: Slab) -> None:
-        """Measure one image for one use. The uses of a slab must follow each other."""
-        is_new, self._last_slab = slab is not self._last_slab, slab
-        if is_new and self._waiting_pixels > _BATCH_PIXELS:
-            self._measurer.flush()
-            self._waiting_pixels = 0
-        image, group = slab.image, use.place.group
-        turn, shape = self.orientations.turn(axes_of(image)), (1, *slab.file.shape)[-3:]
-        step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
-        self.grey_scales.admit(image, group[0], slab.file.turned_over)
-        frame = self.framer.frame(use.place, Grid(shape, step, axes_of(image)))
-        if self.looks:
-            self.looks.add(slab.file.file, axes_of(image), frame)
-
-        values = turn.values(image.values.reshape(-1, *shape[1:]))
-        patch = values[:, *frame.window].copy() if frame.window else values
-        region = self._queue(group, frame, patch)
-        if frame.window or is_new:
-            self._waiting_pixels += patch.size
-            self.sketches.append(sketch(patch).astype(np.float32))
-        else:
-            self.sketches.append(self.sketches[-1])
-        plane = values[len(values) // 2]
-        if group not in self.previews.of:
-            self.previews.start(group, plane, frame.centre, frame.channels, region)
-        self.previews.add(group, use.truth, plane, frame.centre, (slab, use.truth))
-
-    def _queue(self, group: tuple[str, str], frame: Frame, patch: Floats) -> Region:
+    def add(self, group: Group, frame: Frame, patch: Floats) -> Region:
         """Hand a patch to the measurer, and return the region that the channels cover."""
         parts, region = [patch], frame.region
-        if self.choice.slice_by_slice and len(patch) > 1:
+        if self._choice.slice_by_slice and len(patch) > 1:
             parts = np.split(patch, len(patch))
             region = replace(region, shape=parts[0].shape, centre=(0, *region.centre[1:]))
         if len(parts) * len(frame.channels) > limits.CHANNELS:
@@ -99,27 +85,116 @@ class StudyMeasurer:
                 f"{limits.CHANNELS} features; use fewer, or --slice-model volumetric"
             )
         for part in parts:
-            self._measurer.add(frame.channels, region, part)
-        self._groups.append(group)
+            self.measurer.add(frame.channels, region, part)
+        self.groups.append(group)
         self._kinds[group].setdefault(region.centred(), frame.channels)
         return region
 
-    def features(self) -> Floats:
-        """Return the features of all uses, in the order in which they were added."""
-        responses = self._measurer.responses()
-        number, groups = pd.factorize(pd.Series(self._groups))
-        targets = np.array([self.usual_flat_response(group) for group in groups])
+    def values(self, flat_responses: dict[Group, Floats]) -> Floats:
+        """Return the features, from channels with these responses to a flat image."""
+        responses = self.measurer.responses()
+        number, groups = pd.factorize(pd.Series(self.groups))
+        targets = np.array([flat_responses[group] for group in groups])
         number = number.repeat(len(responses.raw) // len(number))
         features = responses.with_flat_response(targets[number])
         features -= _offsets(groups, targets, number, responses.level)
-        return features.reshape(len(self._groups), -1)
+        return features.reshape(len(self.groups), -1)
 
-    def usual_flat_response(self, group: tuple[str, str]) -> Floats:
+    def usual_flat_response(self, group: Group) -> Floats:
         """Return the response to a flat image that all of a sub-ensemble's channels are given."""
         kinds = self._kinds[group]
         regions = sorted(kinds, key=lambda region: (region.size or 0, region.step, region.shape))
         usual = regions[len(regions) // 2]
-        return self._measurer.flat_response(kinds[usual], usual)
+        return self.measurer.flat_response(kinds[usual], usual)
+
+
+class StudyMeasurer:
+    """Cuts out each use's region and its sham, and keeps their features, sketches and previews."""
+
+    def __init__(self, places: Places, choice: ChannelChoice) -> None:
+        self.choice, self.orientations = choice, choice.orientations
+        self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
+        self.previews = Previews(places.design)
+        self.sketches: list[NDArray[np.float32]] = []
+        self.looks = None if choice.options.search is None else Looks(choice)
+        self.framer = Framer(choice, places.site_images)
+        self.sham_centres: dict[Group, tuple[float, float]] = {}
+        self._features, self._shams = _Features(choice), _Features(choice)
+        self._controlled, self._with_sham = _first_on_their_files(places.design), list[int]()
+        self._waiting_pixels = 0
+        self._last_slab: Slab | None = None
+
+    def add(self, use: Use, slab: Slab) -> None:
+        """Measure one image for one use. The uses of a slab must follow each other."""
+        is_new, self._last_slab = slab is not self._last_slab, slab
+        if is_new and self._waiting_pixels > _BATCH_PIXELS:
+            self._features.measurer.flush()
+            self._shams.measurer.flush()
+            self._waiting_pixels = 0
+        image, group = slab.image, use.place.group
+        turn, shape = self.orientations.turn(axes_of(image)), (1, *slab.file.shape)[-3:]
+        step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
+        self.grey_scales.admit(image, group[0], slab.file.turned_over)
+        grid = Grid(shape, step, axes_of(image))
+        frame = self.framer.frame(use.place, grid)
+        if self.looks:
+            self.looks.add(slab.file.file, axes_of(image), frame)
+
+        values = turn.values(image.values.reshape(-1, *shape[1:]))
+        patch = _cut(values, frame)
+        region = self._features.add(group, frame, patch)
+        if frame.window or is_new:
+            self._waiting_pixels += patch.size
+            self.sketches.append(sketch(patch).astype(np.float32))
+        else:
+            self.sketches.append(self.sketches[-1])
+        plane = values[len(values) // 2]
+        if group not in self.previews.of:
+            size = self._size_in_pixels(frame)
+            self.previews.start(group, plane, frame.centre, size, frame.channels, region)
+        self.previews.add(group, use.truth, plane, frame.centre, (slab, use.truth))
+
+        sham = sham_frame(frame) if group in self._controlled else None
+        if sham and not sees_a_lesion(sham, [self.framer.frame(k, grid) for k in slab.lesions]):
+            self._shams.add(group, sham, _cut(values, sham))
+            self._with_sham.append(len(self.sketches) - 1)
+            if self.previews.of[group].fixed:
+                self.sham_centres.setdefault(group, sham.centre)
+
+    def _size_in_pixels(self, frame: Frame) -> float | None:
+        """Return the stated size or, for a known signal that has none, that of its image."""
+        region = frame.region
+        if region.size is None and self.choice.options.observer == "npw":
+            return equivalent_diameter(frame.channels, region)
+        return region.size and region.size / sqrt(region.step[1] * region.step[2])
+
+    @cached_property
+    def flat_responses(self) -> dict[Group, Floats]:
+        """What each sub-ensemble's channels give for an image of ones, once all are measured."""
+        return {group: self._features.usual_flat_response(group) for group in self.previews.of}
+
+    def features(self) -> tuple[Floats, Floats]:
+        """Return the features of all uses in the order of `add`, and the same at the sham sites.
+
+        The second are NaN for a use that has no sham site.
+        """
+        features = self._features.values(self.flat_responses)
+        at_shams = np.full(features.shape, np.nan)
+        if self._with_sham:
+            at_shams[self._with_sham] = self._shams.values(self.flat_responses)
+        return features, at_shams
+
+
+def _cut(values: Floats, frame: Frame) -> Floats:
+    return values[:, *frame.window].copy() if frame.window else values
+
+
+def _first_on_their_files(design: pd.DataFrame) -> set[Group]:
+    """Return one sub-ensemble for each set of images in a condition, which needs one sham site."""
+    first: dict[object, Group] = {}
+    for group, rows in design.groupby(GROUP, sort=False):
+        first.setdefault((group[0], *rows["files"], *rows["truth"]), group)
+    return set(first.values())
 
 
 def _offsets(groups: pd.Index, targets: Floats, number: Ints, level: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from ..inference.trained.departures import NON_NORMAL
 from .extraction import Imaging
 from .phrases import listing, spanning
 from .reading import Reading
@@ -98,11 +99,19 @@ def _images(reading: Reading, imaging: Imaging) -> list[str]:
         channels += ", in three dimensions" if options.slice_model == "volumetric" else ""
         found.append(f"The features were the responses, over {region}, to {channels}.")
     if any(each.region.hidden for each in previews):
-        found.append("The other lesions were masked out, to 0.75 of their diameter plus a pixel.")
+        found.append(
+            "The other lesions were masked out, to 0.75 of their diameter plus a pixel, or about "
+            "halfway to them if they were close or had no stated size."
+        )
     found.append(
         "A constant was added to each channel so that it answered a uniform image as it does when "
         "centred in the region."
     )
+    if any(each.offset for each in previews):
+        found.append(
+            "The absent images were brought to the grey level of the present ones, by the mean "
+            "difference away from the lesions, weighted by inverse variance and without outliers."
+        )
     return found
 
 
@@ -146,6 +155,11 @@ def _figures_of_merit(aucs: Results, known_signal: bool) -> list[str]:
             "interval come from the noncentral F distribution of the Mahalanobis distance between "
             f"the class means (Wunderlich et al. 2015){adjusted}."
         )
+        if NON_NORMAL in allowances:
+            found.append(
+                "For non-normal images that distance was scaled to the Wilcoxon AUC of the scores, "
+                "with an error from DeLong's terms and a jackknife of the template."
+            )
     if aucs.untrained:
         found.append(
             "AUCs are Wilcoxon estimates, with 95% intervals from DeLong's variance, taken over "

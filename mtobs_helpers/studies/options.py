@@ -41,7 +41,8 @@ class ReadOptions:
         "square", "laguerre-gauss", "dog", "gabor", or a .npy array of shape (channels, rows,
         columns) or (channels, slices, rows, columns).
     channel_count : int, optional
-        How many channels or, for Gabor channels, orientations. By default 6, 6, 10 and 4.
+        How many channels or, for Gabor channels, orientations. By default 6, 6, 10 and 4, with
+        more square ones if the lesions' sizes differ widely or are unknown.
     crop : float, optional
         The side of the square cut out around the signal, in `units`. By default the whole image.
     layout : {"stack", "volume", "volumes"}, optional
@@ -75,7 +76,8 @@ class ReadOptions:
         In mm, for files that give none: one number, (row, column), or (slice, row, column).
     top_frequency : float, optional
         The highest band edge, in cycles per unit; all channels but the Laguerre-Gauss ones scale
-        with it. By default half a cycle per pixel, for the study's coarsest pixels.
+        with it. By default half a cycle per pixel, for the study's coarsest pixels, and less
+        for square channels if the lesions are large.
     slices : int, default 1
         How many slices around the signal the observer sees in a volume.
     slice_model : {"features", "scores", "volumetric"}, default "features"
@@ -85,7 +87,7 @@ class ReadOptions:
         at the places that this mask marks. By default it is told the place.
     mark_radius : float, optional
         The distance from the lesion's centre within which a search's mark counts, in `units`. By
-        default the largest lesion's radius, and at least three pixels.
+        default the largest lesion's radius, stated or measured, and at least three pixels.
     orientation : str, optional
         For images that are stored in different orientations: a code such as "LPS" for the one in
         which the centres are counted, or "stored" if each is counted in its own file.

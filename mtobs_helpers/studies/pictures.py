@@ -23,9 +23,9 @@ def fixed_signals(study: Evaluation, condition: str) -> dict[str, Preview]:
     fixed = {
         label or "all": preview
         for (name, label), preview in study.reading.previews.items()
-        if name == condition and preview.whole is not None
+        if name == condition and preview.fixed
     }
-    grids = {label: each.whole.grid for label, each in fixed.items() if each.whole}
+    grids = {label: each.field.grid for label, each in fixed.items()}
     return {label: fixed[label] for label in fixed if grids[label] == next(iter(grids.values()))}
 
 
@@ -33,7 +33,7 @@ def whole_image(study: Evaluation, figure: Figure, condition: str | None = None)
     """Draw the mean present image, with a circle of the stated size at each stated centre."""
     condition = study.ranking()[0] if condition is None else condition
     signals = fixed_signals(study, condition)
-    wholes = list({id(each.whole): each.whole for each in signals.values() if each.whole}.values())
+    wholes = list(dict.fromkeys(each.field for each in signals.values()))
     mean = np.average(
         [each.means.means[1] for each in wholes], 0, [each.means.images[1] for each in wholes]
     )
@@ -60,6 +60,10 @@ def whole_image(study: Evaluation, figure: Figure, condition: str | None = None)
             fontsize="small",
             bbox={"facecolor": _MARK, "edgecolor": "none", "pad": 1.5},
         )
+    shams = study.reading.imaging.sham_centres if study.reading.imaging else {}
+    for label in signals:
+        if centre := shams.get((condition, "" if label == "all" else label)):
+            ax.plot(centre[1], centre[0], "x", color="white", markersize=8, path_effects=_OUTLINE)
 
 
 def _around(mean: Floats, signal: Preview, block: int) -> Floats:

@@ -15,6 +15,8 @@ from .sources import read_whole
 
 PLACE_COLUMNS = ("row", "column", "slice", "size", "sites", "signal", "pixel_size")
 GROUP = ["condition", "subensemble"]
+#: The labels of a condition and of one of its sub-ensembles.
+Group = tuple[str, str]
 _PLACE = ["y", "x", "z", "size"]
 #: A spot that is wider than this many pixels, and than half the image, is a phantom's body.
 _WIDEST_LESION = 40

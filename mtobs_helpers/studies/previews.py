@@ -1,29 +1,32 @@
-"""Running means of a study's images, to show and to check that the signals are where stated."""
+"""Running means of a study's images, to show its signals, to check them, and to level the scans."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, sqrt
 
 import numpy as np
 import pandas as pd
 
 from ..imaging.channel_sets import ChannelSet
-from ..imaging.means import ClassMeans, Sighting, overlap, sight, smoothing_for
-from ..imaging.regions import Region
-from ..validation import Floats
+from ..imaging.means import ClassMeans, overlap
+from ..imaging.regions import Region, Triple, lesion_reach, outside_discs
+from ..imaging.sighting import smoothing_for
+from ..roc.estimate import Z_95
+from ..validation import Floats, Mask
 from .places import GROUP
 
 #: The side of the pictures that show what lies around a signal.
 PREVIEW_SIDE = 65
 _WINDOW = (PREVIEW_SIDE, PREVIEW_SIDE)
-#: Whole images are averaged in blocks, so that all of a study's means have about this many pixels.
+#: Images are averaged in blocks, so that all of a study's means have about this many pixels.
 _WHOLE_PIXELS = 3_000_000
-#: Backgrounds differ clearly from this many standard errors.
-_CLEAR_GAP = 7
+#: An offset is taken out however small it is, if the background is this many times the lesion.
+_AMPLE_BACKGROUND = 4
 
 
 @dataclass(frozen=True, eq=False)
-class WholeMeans:
-    """The means of whole images, averaged over square blocks of `block` pixels."""
+class Field:
+    """Mean images, averaged over square blocks of `block` pixels."""
 
     means: ClassMeans
     block: int
@@ -33,17 +36,14 @@ class WholeMeans:
         """The numbers of blocks down and across, and their side."""
         return *self.means.shape, self.block
 
-    def add(self, truth: int, image: Floats) -> None:
-        """Count one more image."""
+    def add(self, truth: int, image: Floats, corner: tuple[int, int]) -> None:
+        """Count one more image, whose pixel `corner` goes on the field's first."""
         if self.block > 1:
-            for _ in range(2):
+            for start in corner:
+                image = image[start % self.block :]
                 whole_blocks = image[: len(image) // self.block * self.block]
                 image = whole_blocks.reshape(-1, self.block, image.shape[1]).mean(axis=1).T
-        self.means.add(truth, image)
-
-    def position(self, pixel: float) -> float:
-        """Return where a row or column of the images is among the blocks."""
-        return (pixel + 0.5) / self.block - 0.5
+        self.means.add(truth, image, (corner[0] // self.block, corner[1] // self.block))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,36 +52,41 @@ class Preview:
 
     Attributes
     ----------
+    field : Field
+        The means of the whole images. Sub-ensembles on the same images share it.
+    fixed : bool
+        Whether the signal is at one place. If not, each image's centre goes on the field's middle.
     around : ClassMeans or None
         Of the surroundings, with each image's centre on the middle pixel. It is None if they can
-        be cut out of `whole`.
-    whole : WholeMeans or None
-        Of the whole images, if the signal is at the same place in all.
+        be cut out of the field.
     centre : (float, float)
-        Its row and column in the first image.
+        The signal's row and column in the first image.
     size : float or None
-        Its diameter there, in pixels.
+        Its diameter there, in pixels, if it is known.
     channel_set, region
         The channels of that image, and where they were laid.
-    borders : (list of float, list of float)
-        The mean value along the border of each absent and each present image's surroundings.
     """
 
+    field: Field
+    fixed: bool
     around: ClassMeans | None
-    whole: WholeMeans | None
     centre: tuple[float, float]
     size: float | None
     channel_set: ChannelSet
     region: Region
-    borders: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
+
+    def corner(self, centre: tuple[float, float]) -> tuple[int, int]:
+        """Return the pixel that goes on the field's first, in an image with this centre."""
+        side = self.field.means.shape[0] * self.field.block
+        return (0, 0) if self.fixed else _corner(centre, side)
 
     @property
     def surroundings(self) -> ClassMeans:
         """The means around the signal."""
         if self.around is not None:
             return self.around
-        assert self.whole is not None
-        return self.whole.means.window(_WINDOW, _corner(self.centre))
+        top, left = np.subtract(_corner(self.centre), self.corner(self.centre)).tolist()
+        return self.field.means.window(_WINDOW, (top, left))
 
     @property
     def means(self) -> Floats:
@@ -90,8 +95,8 @@ class Preview:
 
     @property
     def difference(self) -> Floats:
-        """The mean present surroundings minus the mean absent ones, smoothed."""
-        return self.surroundings.difference(smoothing_for(self.size))
+        """The mean present surroundings minus the mean absent ones, levelled and smoothed."""
+        return self.surroundings.difference(smoothing_for(self.size), self.offset)
 
     @property
     def channels(self) -> Floats:
@@ -103,40 +108,38 @@ class Preview:
         channels[:, *inside] = values[:, self.region.shape[0] // 2, :, source[1]]
         return channels
 
+    @cached_property
+    def discs(self) -> list[Triple]:
+        """The row, column and reach of the signal and of each masked lesion, in the field."""
+        (_, down, across), block = self.region.step, self.field.block
+        y, x = (np.subtract(self.centre, self.corner(self.centre)) + 0.5) / block - 0.5
+        own = lesion_reach(self.size or self.region.widest_lesion / down) / block
+        return [(y, x, own)] + [
+            (y + a / down / block, x + b / across / block, radius / down / block)
+            for a, b, radius in self.region.hidden
+        ]
+
     @property
-    def background_gap(self) -> float:
-        """How much brighter the present images are far from the signal; 0 unless that is clear."""
-        absent, present = map(np.array, self.borders)
-        if min(len(absent), len(present)) < 4:
-            return 0.0
-        gap = present.mean() - absent.mean()
-        se = np.sqrt(absent.var(ddof=1) / len(absent) + present.var(ddof=1) / len(present))
-        # A gap of less than the spread between images moves no AUC by much.
-        spread = np.sqrt((absent.var() + present.var()) / 2)
-        return float(gap) if abs(gap) > max(_CLEAR_GAP * se, spread / 2) else 0.0
+    def background(self) -> Mask:
+        """The pixels of the field that are away from every lesion."""
+        return outside_discs(self.field.means.shape, self.discs)
 
-    def sighting(self, neighbours: list["Preview"]) -> Sighting:
-        """Look for the signal. `neighbours` are the other lesions of the condition."""
-        if self.whole is None:
-            middle = np.subtract(self.centre, _corner(self.centre)).tolist()
-            return sight(self.surroundings, (middle[0], middle[1]), self.size)
-        whole = self.whole
+    @cached_property
+    def offset(self) -> float:
+        """How much brighter the present images are than the absent ones, away from every lesion.
 
-        def among_blocks(lesion: Preview) -> tuple[float, float, float | None]:
-            y, x = map(whole.position, lesion.centre)
-            return y, x, lesion.size and lesion.size / whole.block
-
-        y, x, size = among_blocks(self)
-        others = [among_blocks(each) for each in neighbours if each.whole is whole]
-        found = sight(whole.means, (y, x), size, others)
-        if found.shift is None:
-            return found
-        down, across = found.shift
-        return Sighting(found.verdict, found.strength, (down * whole.block, across * whole.block))
+        Little background gives so noisy an offset that taking it out would do harm. There it has to
+        be significant.
+        """
+        background = self.background
+        offset, se = self.field.means.offset(background)
+        lesion = np.pi / 4 * ((self.size or 0) / self.field.block) ** 2
+        ample = background.sum() >= _AMPLE_BACKGROUND * lesion
+        return offset if ample or abs(offset) > Z_95 * se else 0.0
 
 
-def _corner(centre: tuple[float, ...]) -> tuple[int, int]:
-    return round(centre[0]) - PREVIEW_SIDE // 2, round(centre[1]) - PREVIEW_SIDE // 2
+def _corner(centre: tuple[float, ...], side: int = PREVIEW_SIDE) -> tuple[int, int]:
+    return round(centre[0]) - side // 2, round(centre[1]) - side // 2
 
 
 class Previews:
@@ -144,39 +147,40 @@ class Previews:
 
     def __init__(self, design: pd.DataFrame) -> None:
         self.of: dict[tuple[str, str], Preview] = {}
-        #: For each sub-ensemble with one place, its files. Those with the same share means.
-        self._rows = {
-            group: hash((*rows["files"], *rows["truth"]))
-            for group, rows in design.groupby(GROUP)
-            if len(rows[["y", "x", "z"]].drop_duplicates()) == 1
+        groups = design.groupby(GROUP)
+        self._fixed = (groups[["y", "x", "z"]].nunique(dropna=False).max(axis=1) == 1).to_dict()
+        depths = groups["z"].first().fillna(0).round()
+        #: Sub-ensembles with one place share their field, if they have the same files and slice.
+        self._keys = {
+            group: hash((*rows["files"], *rows["truth"], depths[group]))
+            if self._fixed[group]
+            else group
+            for group, rows in groups
         }
-        self._depths = design.groupby(GROUP)["z"].first().fillna(0).round().to_dict()
-        self._wholes: dict[tuple[int, float], WholeMeans] = {}
+        self._fields: dict[object, Field] = {}
         self._last: object = None
-        self._last_added: set[WholeMeans] = set()
-        groups = len({(rows, self._depths[group]) for group, rows in self._rows.items()})
-        self._side = min(512, max(32, sqrt(_WHOLE_PIXELS / max(groups, 1))))
+        self._last_added: set[Field] = set()
+        self._side = min(512, max(32, sqrt(_WHOLE_PIXELS / len(set(self._keys.values())))))
 
     def start(
         self,
         group: tuple[str, str],
         plane: Floats,
         centre: tuple[float, float],
+        size: float | None,
         channels: ChannelSet,
         region: Region,
     ) -> None:
-        """Begin a sub-ensemble's preview at its first image."""
-        whole = None
-        if group in self._rows:
-            key = self._rows[group], self._depths[group]
-            if key not in self._wholes:
-                block = min(ceil(max(plane.shape) / self._side), min(plane.shape))
-                shape = plane.shape[0] // block, plane.shape[1] // block
-                self._wholes[key] = WholeMeans(ClassMeans(shape), block)
-            whole = self._wholes[key]
-        size = region.size and region.size / sqrt(region.step[1] * region.step[2])
-        around = None if whole and whole.block == 1 else ClassMeans(_WINDOW)
-        self.of[group] = Preview(around, whole, centre, size, channels, region)
+        """Begin a sub-ensemble's preview at its first image. The `size` is in pixels."""
+        key, fixed = self._keys[group], self._fixed[group]
+        if key not in self._fields:
+            side = max(PREVIEW_SIDE, *region.shape[1:], ceil(4 * (size or 0)))
+            rows, columns = plane.shape if fixed else (side, side)
+            block = min(ceil(max(rows, columns) / self._side), min(plane.shape) // 2 or 1)
+            self._fields[key] = Field(ClassMeans((rows // block, columns // block)), block)
+        field = self._fields[key]
+        around = None if field.block == 1 else ClassMeans(_WINDOW)
+        self.of[group] = Preview(field, fixed, around, centre, size, channels, region)
 
     def add(
         self,
@@ -190,11 +194,8 @@ class Previews:
         preview = self.of[group]
         if preview.around is not None:
             preview.around.add(truth, plane, _corner(centre))
-        near = plane[overlap(plane.shape, _WINDOW, _corner(centre))[0]]
-        border = np.concatenate([near[0], near[-1], near[:, 0], near[:, -1]])
-        preview.borders[truth].append(border.sum() / len(border))
         if identity != self._last:
             self._last, self._last_added = identity, set()
-        if preview.whole is not None and preview.whole not in self._last_added:
-            self._last_added.add(preview.whole)
-            preview.whole.add(truth, plane)
+        if not preview.fixed or preview.field not in self._last_added:
+            self._last_added.add(preview.field)
+            preview.field.add(truth, plane, preview.corner(centre))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..design import Design
 from ..ensemble import Ensemble
+from ..inference.resampling import FEWEST_CASES
 from ..observers.interface import Observer
 from ..observers.known_signal import KnownSignalObserver
 from ..observers.linear import LinearDiscriminant
@@ -50,6 +51,8 @@ class Reading:
         By condition; the one condition of a table that names none is "". Empty for scores.
     scores : dict of Scores
         The same for a table of scores, and otherwise empty.
+    shams : dict of Ensemble
+        The same images at a place with no lesion, for the conditions that have room for one.
     conditions : Conditions
         Their factors.
     origins : dict of pandas.DataFrame
@@ -80,6 +83,7 @@ class Reading:
     kind: str
     ensembles: dict[str, Ensemble]
     scores: dict[str, Scores]
+    shams: dict[str, Ensemble]
     conditions: Conditions
     origins: dict[str, pd.DataFrame]
     supplied: pd.DataFrame
@@ -204,9 +208,11 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
     positions = images["row"].copy()
     images["row"] = np.array(cells.numbers)[images["row"]]
     cases = _settled(cells, images, values, sketches, trained=contents.kind != "scores")
+    if contents.kind == "images":  # Only now, so that an image in both classes is still a copy.
+        values, at_shams = values + found.levelling, found.at_shams + found.levelling
     kept = images.assign(case=cases.labels, subensemble=_typed_subensembles(images))[cases.keep]
     groups = dict(list(kept.groupby("condition", sort=False)))
-    ensembles, scores = {}, {}
+    ensembles, scores, shams = {}, {}, {}
     for condition, shares in _common_shares(groups).items():
         rows = groups[condition]
         labels = rows["truth"], rows["subensemble"].to_numpy(), rows["case"].to_numpy()
@@ -219,16 +225,19 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
             ensemble = Ensemble(values[rows.index], *labels, shares=shares, observer=observer)
             _refuse_noiseless(cells.name, ensemble, names, condition)
             ensembles[condition] = ensemble
+            if imaging and (sham := _at_sham_sites(ensemble, at_shams[rows.index])):
+                shams[condition] = sham
 
     ignored = ignored_columns(cells, contents, conditions, images, options)
     doubts += doubts_on_ignored(cells, ignored, kept.assign(row=positions), values[cases.keep])
-    scanning = ["row", "index", "source", "look", "flat_response"]
+    scanning = ["row", "index", "source", "look", "flat_response", "lift"]
     return Reading(
         name=cells.name,
         options=options,
         kind=contents.kind,
         ensembles=ensembles,
         scores=scores,
+        shams=shams,
         conditions=conditions,
         origins={name: _origins(rows) for name, rows in groups.items()},
         supplied=_supplied(images),
@@ -288,6 +297,14 @@ def _observer(options: ReadOptions, kind: str) -> Observer | None:
     if options.known_signal:
         return KnownSignalObserver() if kind == "images" else LinearDiscriminant(prewhiten=False)
     return SliceScoresObserver(options.slices) if options.slice_model == "scores" else None
+
+
+def _at_sham_sites(ensemble: Ensemble, features: Floats) -> Ensemble | None:
+    """Describe the images by other features, in the sub-ensembles where both classes have some."""
+    measured = ~np.isnan(features[:, 0])
+    counts = np.bincount(ensemble.cell, measured).reshape(-1, 2)
+    measured &= (counts.min(axis=1) >= FEWEST_CASES)[ensemble.subensemble_index]
+    return ensemble.select(measured).with_features(features[measured]) if measured.any() else None
 
 
 def _refuse_several_readers(cells: Cells, design: pd.DataFrame) -> None:

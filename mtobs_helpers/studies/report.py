@@ -128,6 +128,8 @@ def _page(study: Evaluation, drawn: dict[str, Drawn], files: list[str]) -> str:
         read=repr(reading).splitlines(),
         counts=tables.counts(reading),
         signals=tables.signals(study.signal_checks(), reading.options.units),
+        offsets=tables.offsets(reading),
+        shams=tables.shams(study.sham_checks()),
         assumptions=tables.assumptions(checked) if linear else [],
         all_checked=len(checked) == len(aucs.designs) * max(len(aucs.subensembles), 1),
         methods=study.methods(),

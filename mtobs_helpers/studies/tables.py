@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from .doses import Doses
-from .phrases import interval, number, p_value
+from .phrases import interval, number, p_value, spanning
 from .reading import Reading
 from .results import Results
 
@@ -134,6 +134,30 @@ def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
         row["Signal"] = counts.index[0] if len(counts) == 1 else f"{verdicts} of the conditions"
         rows.append(row)
     return pd.DataFrame(rows).replace("nan", "varies")
+
+
+def shams(checks: pd.DataFrame) -> pd.DataFrame:
+    """Sum up `Evaluation.sham_checks`."""
+    return pd.DataFrame(
+        {
+            "Condition": row.condition or "all",
+            "Row, column": "varies" if pd.isna(row.row) else f"{row.row:.0f}, {row.column:.0f}",
+            "AUC": Shown(number(row.value), interval(row.low, row.high)),
+            "Control": "passed" if row.passed else "failed",
+        }
+        for row in checks.itertuples()
+    )
+
+
+def offsets(reading: Reading) -> pd.DataFrame:
+    """Return the offset that was taken out of each condition, over its sub-ensembles."""
+    found: dict[str, list[float]] = {}
+    for (condition, _), preview in reading.previews.items():
+        found.setdefault(condition or "all", []).append(preview.offset)
+    return pd.DataFrame(
+        {"Condition": name, "Present minus absent": spanning(values, "+z.2g")}
+        for name, values in found.items()
+    )
 
 
 def assumptions(checks: pd.DataFrame) -> pd.DataFrame:

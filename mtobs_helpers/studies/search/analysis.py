@@ -37,7 +37,11 @@ def search_results(reading: Reading, seed: int, progress: bool) -> Results:
     assert options.search is not None
     _require_slice_distance(reading)
     conditions = {name: _Condition.of(reading, name) for name in reading.ensembles}
-    usual = max(each.usual_radius for each in conditions.values())
+    stated, measured = (
+        max(each.usual_radius for each in conditions.values()),
+        _measured_radius(reading),
+    )
+    usual = max(stated, measured)
     mark_radius = usual if options.mark_radius is None else options.mark_radius
     for condition in conditions.values():
         condition.refuse_unreachable_lesions(mark_radius)
@@ -61,8 +65,29 @@ def search_results(reading: Reading, seed: int, progress: bool) -> Results:
         scored=True,
         untrained=False,
         lroc={name: each.result.lroc for name, each in found.items()},
-        searches=Searches(found, options.search, mark_radius, usual, options.units),
+        searches=Searches(
+            found,
+            options.search,
+            mark_radius,
+            usual,
+            options.units,
+            measured=options.mark_radius is None and measured > stated,
+        ),
     )
+
+
+def _measured_radius(reading: Reading) -> float:
+    """Return the radius of the largest lesion with no stated size, as the mean images show it.
+
+    It is rounded to whole pixels. It decides which marks count, and has no part in any score.
+    """
+    assert reading.imaging is not None
+    radii = [0.0]
+    for group, each in reading.previews.items():
+        if each.region.size is None:
+            size = each.size or reading.imaging.sightings[group].size or 0
+            radii.append(round(size / 2) * each.region.step[1])
+    return max(radii)
 
 
 def _require_slice_distance(reading: Reading) -> None:

@@ -50,6 +50,8 @@ class Searches:
     usual_radius : float
         The default for that distance.
     units : {"pixels", "mm"}
+    measured : bool
+        Whether `mark_radius` was measured from the images, because the table gives no size.
     """
 
     conditions: dict[str, Searched]
@@ -57,6 +59,7 @@ class Searches:
     mark_radius: float
     usual_radius: float
     units: str
+    measured: bool
 
     @cached_property
     def by_radius(self) -> pd.DataFrame:

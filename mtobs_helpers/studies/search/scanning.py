@@ -38,7 +38,7 @@ def scan_images(
             with open_images(file) as images:
                 for row in sorted(own, key=indices.__getitem__):
                     look = looks[row]
-                    read = partial(_read, images, indices[row], look)
+                    read = partial(_read, images, indices[row], look, uses["lift"].iloc[row])
                     anchor, shifts = places.anchor(look), places.shifts[look.sight.region.step]
                     features = scanner.features(read, look.sight, anchor, shifts, flat_target)
                     maps.write(row, part, mixing @ features)
@@ -58,10 +58,9 @@ def _mixing(ensemble: Ensemble, rows: Ints) -> Floats:
     return white.matrix.T
 
 
-def _read(images: OpenImages, index: int, look: Look, slices: range) -> Floats:
-    """Return some slices of an image, turned as the observer sees it."""
-    if len(images.shape) == 2:
-        return look.turn.values(images.read(index, None).values[None])
+def _read(images: OpenImages, index: int, look: Look, lift: float, slices: range) -> Floats:
+    """Return some slices of an image, levelled and turned as the observer sees it."""
     if look.turn.reverse[0]:
         slices = range(images.shape[0] - slices.stop, images.shape[0] - slices.start)
-    return look.turn.values(images.read(index, slices).values.reshape(-1, *images.shape[1:]))
+    values = images.read(index, slices if len(images.shape) == 3 else None).values
+    return look.turn.values(values.reshape(-1, *images.shape[-2:])) + lift

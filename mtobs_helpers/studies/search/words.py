@@ -46,6 +46,10 @@ def sentences(aucs: Results) -> list[str]:
             f"{_length(searches.mark_radius, searches)} of {spanning(hits, '.0%')} of the lesions, "
             f"where a guess would hit {spanning((each.guessing for each in conditions), '.1%')}."
         )
+        if searches.measured:
+            found.append(
+                "That is the lesion's radius as the images show it; the table gives no size."
+            )
     return found
 
 

@@ -38,7 +38,7 @@ def opened(path: Path) -> Iterator[tuple[Dataset, BinaryIO]]:
         yield header, cast(BinaryIO, plain)
 
 
-class _Inflating(io.IOBase):
+class _Inflating:
     """A deflated data set, which is unpacked only as far as it is read."""
 
     def __init__(self, packed: IO[bytes], unpacked: IO[bytes], limit: int) -> None:

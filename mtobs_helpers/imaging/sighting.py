@@ -1,0 +1,171 @@
+"""Look for a lesion in the difference of the mean images, near its stated centre or elsewhere.
+
+The difference is smoothed by a Gaussian that matches the lesion. If the size is unknown, Gaussians
+of all widths are tried, and a lesion is a peak over both place and width (Lindeberg 1998; Siegmund
+and Worsley 1995). All places and lengths are in the pixels of the difference.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft, ndimage, special
+
+from ..validation import Floats, Mask
+from .means import robust_sd
+from .regions import Triple, outside_discs
+
+#: A disc's diameter, over the SD of the Gaussian that detects it best in white noise.
+SIZE_PER_SD = 3.17
+#: A signal at the stated centre counts as seen from this many SDs.
+SEEN_AT_CENTRE = 3.0
+#: The chance that noise alone makes a right centre look wrong.
+_FALSE_ALARM = 1e-4
+#: A centre that keeps this share of the peak's height is near enough.
+_NEAR_ENOUGH = 0.8
+#: With fewer degrees of freedom, the noise is taken to be at least that of independent pixels.
+_FEWEST_DOF = 10
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Whether a signal shows where it was said to be.
+
+    Attributes
+    ----------
+    verdict : {"found", "elsewhere", "too faint"}
+    strength : float
+        The smoothed difference at the stated centre, in SDs. It is negative for a dark signal.
+    shift : (float, float) or None
+        For "elsewhere": how many rows and columns from the stated centre the signal is.
+    size : float or None
+        For "found", if several widths were tried: the diameter of the disc that fits best.
+    """
+
+    verdict: str
+    strength: float
+    shift: tuple[float, float] | None = None
+    size: float | None = None
+
+
+def smoothing_for(size: float | None) -> float:
+    """Return the SD, in pixels, of the Gaussian that brings out a signal of this diameter."""
+    return 2.0 if size is None else max(size / SIZE_PER_SD, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A difference of mean images, smoothed to bring out lesions of one size or of any.
+
+    Attributes
+    ----------
+    difference : ndarray of shape (rows, columns)
+        In units of each pixel's noise, and zero where nothing is known.
+    background : ndarray of bool
+        The pixels from which the noise may be measured.
+    size : float or None
+        The lesion's diameter, if it is known.
+    """
+
+    difference: Floats
+    background: Mask
+    size: float | None
+
+    @cached_property
+    def sds(self) -> Floats:
+        """The SDs of the Gaussians: half an octave apart, up to a lesion of half the image."""
+        if self.size is not None:
+            return np.array([smoothing_for(self.size)])
+        widest = smoothing_for(min(self.difference.shape) / 2)
+        return 2 ** np.arange(0, np.log2(widest) + 0.5, 0.5)
+
+    @cached_property
+    def heights(self) -> Floats:
+        """The smoothed differences, scaled so that white noise keeps its SD at every width."""
+        rows, columns = self.difference.shape
+        padded = [fft.next_fast_len(n + int(3 * self.sds[-1]), True) for n in (rows, columns)]
+        spectrum = fft.rfft2(self.difference, padded)
+        heights = np.empty((len(self.sds), rows, columns))
+        for k, sd in enumerate(self.sds):
+            smooth = fft.irfft2(ndimage.fourier_gaussian(spectrum, sd, padded[1]), padded)
+            heights[k] = 2 * np.sqrt(np.pi) * sd * smooth[:rows, :columns]
+        return heights
+
+    @cached_property
+    def _noise(self) -> tuple[Floats, Floats]:
+        """The SD of the heights at each width, and its degrees of freedom."""
+        known = self.difference != 0
+        free = known & self.background if (known & self.background).any() else known
+        if not free.any():
+            return np.ones(len(self.sds)), np.full(len(self.sds), _FEWEST_DOF)
+        # A Gaussian averages over 4 pi sd^2 pixels, and a median is a third as good as an SD.
+        dofs = free.sum() / (4 * np.pi * self.sds**2) / 3
+        measured = np.array([robust_sd(height[free]) for height in self.heights])
+        white = robust_sd(self.difference[free])
+        noise = np.where(dofs < _FEWEST_DOF, np.maximum(measured, white), measured)
+        return np.maximum(noise, 1e-6), np.maximum(dofs, _FEWEST_DOF)
+
+    @cached_property
+    def _peaks(self) -> list[tuple[int, int, int]]:
+        """The width, row and column of each peak that is too high for noise, by Bonferroni."""
+        (noise, dofs), sizes = self._noise, np.abs(self.heights)
+        tries = len(self.sds) * self.difference.size / self.sds**2
+        least = -special.stdtrit(dofs, _FALSE_ALARM / tries) * noise
+        high = sizes > least[:, None, None]
+        if high.any():
+            high &= sizes == ndimage.maximum_filter(sizes, 3, mode="nearest")
+        return [(k, y, x) for k, y, x in np.argwhere(high).tolist()]
+
+    def strength_at(self, point: Sequence[float]) -> float:
+        """Return the most that any width shows at a point, in SDs and without its sign."""
+        return float(np.abs(self._heights_at(point, ()) / self._noise[0]).max())
+
+    def _heights_at(self, point: Sequence[float], hidden: Sequence[Triple]) -> Floats:
+        """The heights at a point between pixels, with some discs blanked out."""
+        values = self.difference * outside_discs(self.difference.shape, hidden)
+        down, across = (
+            np.exp(-0.5 * ((np.arange(length) - at) / self.sds[:, None]) ** 2)
+            for length, at in zip(values.shape, point)
+        )
+        return ((down @ values) * across).sum(axis=1) / (np.sqrt(np.pi) * self.sds)
+
+    def sighting(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> Sighting:
+        """Judge a stated centre. `others` has the row, column and radius of other lesions."""
+        heights = self._heights_at(centre, others)
+        strengths = heights / self._noise[0]
+        seen = np.abs(strengths) >= SEEN_AT_CENTRE
+        best = int(np.argmax(np.abs(heights) * seen if seen.any() else np.abs(strengths)))
+        strength, own = float(strengths[best]), np.abs(heights)
+        shifts = [
+            (y - centre[0], x - centre[1])
+            for k, y, x in self._peaks
+            if self._outdoes(k, y, x, max(own[k], own[best] * seen[best]))
+            and all(np.hypot(y - a, x - b) > radius + 2 * self.sds[k] for a, b, radius in others)
+            # A signal that is seen is doubted only if it may be the flank of a higher one.
+            and 1
+            < np.hypot(y - centre[0], x - centre[1])
+            < (4 * self.sds[k] if seen.any() else np.inf)
+        ]
+        if shifts:
+            return Sighting("elsewhere", strength, min(shifts, key=lambda each: np.hypot(*each)))
+        if not seen.any():
+            return Sighting("too faint", strength)
+        return Sighting(
+            "found", strength, size=self._size(own, best) if self.size is None else None
+        )
+
+    def _outdoes(self, k: int, y: int, x: int, at_centre: float) -> bool:
+        """Say whether a peak is much higher than the centre, and by a likelihood-ratio test too."""
+        peak = abs(self.heights[k, y, x])
+        ratio = (peak**2 - at_centre**2) / self._noise[0][k] ** 2
+        return bool(at_centre < _NEAR_ENOUGH * peak and ratio > special.chdtri(2, _FALSE_ALARM))
+
+    def _size(self, heights: Floats, best: int) -> float:
+        """The diameter at the top of a parabola through the best width and its neighbours."""
+        step = 0.0
+        if 0 < best < len(heights) - 1:
+            before, top, after = heights[best - 1 : best + 2]
+            if top >= max(before, after) and before + after < 2 * top:
+                step = (after - before) / (2 * top - before - after) / 2
+        return float(SIZE_PER_SD * self.sds[best] * np.sqrt(2) ** step)
