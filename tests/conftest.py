@@ -12,3 +12,9 @@ def reference():
     if not folder.is_dir():
         pytest.skip("the outside reference data are absent; set MTOBS_REFERENCE to their folder")
     return folder
+
+
+@pytest.fixture
+def unlevelled(monkeypatch):
+    """Leave the classes' grey levels as they are, so that features are plain dot products."""
+    monkeypatch.setattr("mtobs_helpers.studies.previews.Preview.offset", 0.0)

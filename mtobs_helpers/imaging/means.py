@@ -68,7 +68,7 @@ class ClassMeans:
         squares = (self._squares - self._sums**2 / counts).sum(axis=0)
         noisy = (self._counts.min(axis=0) > 1) & (squares > 1e-12 * self._squares.max())
         squares, dofs = (
-            ndimage.gaussian_filter(each * noisy, _VARIANCE_SMOOTHING)[noisy]
+            ndimage.gaussian_filter(each * noisy, _VARIANCE_SMOOTHING, mode="constant")[noisy]
             for each in (squares, counts.sum(axis=0) - 2)
         )
         precision = np.zeros(self.shape)

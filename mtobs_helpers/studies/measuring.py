@@ -154,12 +154,20 @@ class StudyMeasurer:
             self.previews.start(group, plane, frame.centre, size, frame.channels, region)
         self.previews.add(group, use.truth, plane, frame.centre, (slab, use.truth))
 
-        sham = sham_frame(frame) if group in self._controlled else None
-        if sham and not sees_a_lesion(sham, [self.framer.frame(k, grid) for k in slab.lesions]):
+        if group in self._controlled and (sham := self._sham(frame, slab, grid)):
             self._shams.add(group, sham, _cut(values, sham))
             self._with_sham.append(len(self.sketches) - 1)
             if self.previews.of[group].fixed:
                 self.sham_centres.setdefault(group, sham.centre)
+
+    def _sham(self, frame: Frame, slab: Slab, grid: Grid) -> Frame | None:
+        """Return the frame of a sham site, if there is one that is clear of the slab's lesions."""
+        try:
+            lesions = [self.framer.frame(place, grid) for place in slab.lesions]
+        except ValueError:
+            return None  # The faulty row is named when its own turn comes.
+        sham = sham_frame(frame)
+        return None if sham is None or sees_a_lesion(sham, lesions) else sham
 
     def _size_in_pixels(self, frame: Frame) -> float | None:
         """Return the stated size or, for a known signal that has none, that of its image."""

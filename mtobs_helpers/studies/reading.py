@@ -229,6 +229,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
                 shams[condition] = sham
 
     ignored = ignored_columns(cells, contents, conditions, images, options)
+    doubts += cases.doubts
     doubts += doubts_on_ignored(cells, ignored, kept.assign(row=positions), values[cases.keep])
     scanning = ["row", "index", "source", "look", "flat_response", "lift"]
     return Reading(

@@ -4,22 +4,39 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from scipy import signal, special
+from scipy import signal
 
 import mtobs_helpers as mt
 from mtobs_helpers.inference.dependence import groups, serial
+from mtobs_helpers.inference.dependence.alignment import chance_of_alignment
 from mtobs_helpers.inference.dependence.likeness import chance_of_likeness
 from mtobs_helpers.inference.dependence.neighbours import chance_of_relatives
 
 TRUTH = np.repeat([0, 1], 40)
 
 
-def test_the_test_for_runs_has_the_mean_and_variance_of_all_orders():
-    points = np.random.default_rng(0).normal(size=(6, 3)).cumsum(axis=0)
-    ((products,),) = serial._window_products([points], 13)
-    sums = [products[order[:-1], order[1:]].sum() for order in permutations(range(6))]
-    z = (sums[0] - np.mean(sums)) / np.std(sums)
-    assert serial.chance_of_runs([points]) == pytest.approx(special.ndtr(-z))
+@pytest.mark.parametrize("dimensions", [1, 3, 9])
+def test_the_test_for_runs_has_the_mean_and_variance_of_all_orders(dimensions):
+    points = np.random.default_rng(0).normal(size=(7, dimensions)).cumsum(axis=0)
+    points -= points.mean(axis=0)
+    weights = 0.85 ** np.abs(np.subtract.outer(range(7), range(7))) - np.eye(7)
+    for _ in range(200):  # centre the rows and columns, leaving the diagonal empty
+        weights -= weights.sum(axis=1, keepdims=True) / 6 * (1 - np.eye(7))
+        weights = (weights + weights.T) / 2
+    sums = [
+        (weights * (points[list(order)] @ points[list(order)].T)).sum()
+        for order in permutations(range(7))
+    ]
+    excess, variance, _ = serial._moments(points, 0.85)
+    assert (excess, 0, variance) == pytest.approx((sums[0], np.mean(sums), np.var(sums)))
+
+
+@pytest.mark.parametrize("shape", [(20, 1), (40, 6), (150, 30)])
+def test_the_test_for_runs_keeps_its_level(shape):
+    rng = np.random.default_rng(0)
+    chances = np.array([serial.chance_of_runs([rng.normal(size=shape)]) for _ in range(1000)])
+    assert np.mean(chances < 0.05) == pytest.approx(0.05, abs=0.021)  # three standard errors
+    assert np.mean(chances < 0.001) <= 0.005
 
 
 def test_a_series_listed_twice_is_no_more_evidence():
@@ -40,7 +57,7 @@ def test_p_values_are_not_too_small_for_independent_heavy_tailed_images():
         chances.append(
             [
                 serial.chance_of_runs([points]),
-                serial.chance_of_alignment([(points[:40], points[40:])]),
+                chance_of_alignment([(points[:40], points[40:])]),
                 chance_of_relatives(points, cases),
                 chance_of_likeness(points, TRUTH, cases),
             ]

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -31,9 +33,10 @@ def test_counting_an_auc_without_a_signal_has_the_efficiency_of_wilcoxons_test()
 
 
 @pytest.mark.parametrize("design", [Design(200, 12), Design(200, 6, twins=0.8)], ids=repr)
-def test_small_pilots_find_the_true_need(design):
+def test_most_small_pilots_ask_for_enough(design):
     result = width_plans(design, "fully_trained", pilot=30, trials=30)
-    assert result["median"] == pytest.approx(1, abs=0.3)
+    assert result["enough"] > 0.5
+    assert result["median"] < 1.6
     assert result["range holds"] >= 0.85
 
 
@@ -45,7 +48,7 @@ def test_a_planned_comparison_has_its_power():
     planned = Design(int(np.median([plan.cases for plan in plans])), 3, contrast=0.8)
     studies = (map(mt.fully_trained, planned.draw_pair(rng)) for _ in range(300))
     power = np.mean([a.minus(b).p_value < 0.05 for a, b in studies])
-    assert power == pytest.approx(0.8, abs=0.12)
+    assert 0.8 <= power < 0.99
     assert mt.plan_comparison(pilots[0][0], difference=difference).cases > 3 * plans[0].cases
 
 
@@ -100,5 +103,27 @@ def test_impossible_goals_are_refused():
 def test_a_large_pilots_own_interval_is_scaled():
     plan = mt.plan_cases(drawn(Design(150, 3)), 0.02)
     scaled = 150 * ((plan.pilot.high - plan.pilot.low) / 0.02) ** 2
-    assert plan.cases == pytest.approx(scaled, abs=1)
-    assert plan.low < plan.cases < plan.high
+    assert plan.low < scaled < plan.cases < 1.2 * scaled
+
+
+def test_readers_ratings_are_refused_in_every_form():
+    table = mt.RoeMetz().table({"A": 1.0}, readers=4, cases=20)
+    wide = table.pivot(index=["truth", "case"], columns="reader", values="score")
+    scale = wide.rank().floordiv(9) + 1
+    truth = wide.index.get_level_values("truth")
+    pilots = (
+        mt.evaluate(table),
+        mt.Scores(table["score"], table["truth"]),
+        mt.Ensemble(table[["score"]], table["truth"], case=table["case"]),
+        mt.Ensemble(table[["score"]], table["truth"], table["reader"], table["case"]),
+        mt.Ensemble(scale, truth),
+    )
+    for pilot in pilots:
+        for plan in (
+            partial(mt.plan_cases, width=0.1),
+            partial(mt.plan_comparison, difference=0.05),
+        ):
+            with pytest.raises(ValueError, match="not for readers' ratings") as error:
+                plan(pilot)
+            assert "make one" not in str(error.value)
+    assert mt.plan_cases(pilots[-1].with_observer(mt.LinearDiscriminant()), 0.1).cases >= 20

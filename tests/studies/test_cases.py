@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 
 import mtobs_helpers as mt
 from mtobs_helpers.studies.cases import sketch
@@ -259,3 +259,43 @@ def test_the_gap_is_the_least_that_keeps_the_covariance_of_blocks_small(period):
     assert gap_for(correlations, period) == next(
         (g for g in range(period) if leak(g) <= 0.04), None
     )
+
+
+def drifting(rng, count=40):
+    """A scan for each class, in which 15% of the variance drifts slowly."""
+    drift = signal.lfilter([0.312], [1, -0.95], rng.normal(size=(2, count + 200, 6)), axis=1)
+    return np.sqrt(0.15) * drift[:, 200:] + np.sqrt(0.85) * rng.normal(size=(2, count, 6))
+
+
+def test_slow_drift_mostly_gets_blocks_and_a_caution_or_is_refused(rng):
+    noticed = 0
+    for _ in range(100):
+        try:
+            reading = mt.read_table(features(*drifting(rng)))
+        except ValueError:
+            noticed += 1
+        else:
+            assert bool(reading.doubts) == (len(reading.ensembles[""].case_labels) <= 8)
+            noticed += bool(reading.doubts)
+    assert noticed >= 60
+
+
+def test_a_weak_sign_of_drift_yields_to_stated_cases_and_drops_no_image(rng):
+    tables = (features(*rng.normal(size=(2, 40, 6))) for _ in range(200))
+    table = next(each for each in tables if mt.read_table(each).doubts)
+    assert "column 'case'" in mt.evaluate(table).cautions()[0]
+    assert np.bincount(mt.read_ensemble(table).case).tolist() == [10] * 8
+    assert not mt.evaluate(table.assign(case=range(80))).cautions()
+
+
+def test_short_correlations_in_a_long_scan_need_no_caution(rng):
+    reading = mt.read_table(features(scan(rng, 400, 6), scan(rng, 400, 6)))
+    assert 8 <= len(reading.ensembles[""].case_labels) <= 30
+    assert not reading.doubts
+
+
+@pytest.mark.parametrize("classes", [(1, 1), (0, 1)], ids=["backgrounds", "lesions"])
+def test_a_table_sorted_into_clear_kinds_is_left_alone(rng, classes):
+    kinds = 3 * rng.normal(size=(3, 6)).repeat(30, axis=0)
+    table = features(*(rng.normal(size=(90, 6)) + k * kinds for k in classes))
+    assert len(mt.read_table(table).case_notes) == 1

@@ -123,6 +123,7 @@ def test_each_column_of_scores_holds_its_own_template(tmp_path):
     assert scores["row"].tolist() == list(range(2, 62))
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_images_go_from_a_table_to_a_report(tmp_path, capsys):
     table = examples.write_example_study(tmp_path / "study", images=20)
     options = ["--channels", "laguerre-gauss", "--channel-count", "3", "--json"]

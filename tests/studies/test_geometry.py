@@ -8,10 +8,9 @@ import SimpleITK as sitk
 from study_files import auc_of, disc, pair_count, pooled, stacks
 
 import mtobs_helpers as mt
-from mtobs_helpers.examples import blob, textured_noise
+from mtobs_helpers.examples import blob
 from mtobs_helpers.imaging import features as batching
 from mtobs_helpers.imaging.channel_sets import Family
-from mtobs_helpers.imaging.means import ClassMeans, sight
 from mtobs_helpers.imaging.regions import Region
 
 FAMILIES = ("square", "laguerre-gauss", "dog", "gabor")
@@ -61,6 +60,7 @@ def test_the_grey_zero_matters_to_no_strategy_when_sizes_differ(tmp_path):
 
 
 @pytest.mark.parametrize("channels", FAMILIES)
+@pytest.mark.usefixtures("unlevelled")
 def test_strips_and_batches_give_the_plain_dot_products(tmp_path, monkeypatch, channels):
     monkeypatch.setattr(batching, "_STRIP_VALUES", 2000)
     monkeypatch.setattr("mtobs_helpers.studies.measuring._BATCH_PIXELS", 5000)
@@ -304,23 +304,6 @@ def test_the_pictures_are_the_plain_means(tmp_path, monkeypatch, whole_pixels):
     assert np.isnan(mean[56:]).all()
     (check,) = study.signal_checks().itertuples()
     assert (check.down, check.across) == pytest.approx((-20, 20), abs=1.5)
-
-
-def test_classes_whose_backgrounds_differ_are_pointed_out(tmp_path):
-    absent, present = two_classes()
-    study = mt.evaluate(stacks(tmp_path, absent, present - 0.5, row=12, column=20))
-    assert "darker than the absent ones even far from the signal" in study.cautions()[0]
-
-
-def test_noise_alone_is_hardly_ever_a_signal_elsewhere():
-    verdicts = []
-    for seed in range(150):
-        means = ClassMeans((40, 40))
-        for k, image in enumerate(textured_noise(12, 40, seed % 3, rng=seed)):
-            means.add(k % 2, image)
-        verdicts.append(sight(means, (20, 17), 3 + seed % 7).verdict)
-    assert verdicts.count("elsewhere") <= 1
-    assert verdicts.count("found") <= 6
 
 
 def test_a_pattern_stands_for_its_files_in_numeric_order(tmp_path):

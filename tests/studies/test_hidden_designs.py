@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from study_files import normal_table
 
 import mtobs_helpers as mt
@@ -56,7 +57,7 @@ def test_many_lesion_types_and_small_clusters_are_pointed_out():
 
 def test_columns_that_hold_no_design_draw_no_caution():
     rng, cautioned = np.random.default_rng(0), 0
-    for seed in range(40):
+    for seed in range(1, 151):
         table = normal_table(1, 60, seed)
         extras = {
             "file": [f"{k}.dcm" for k in range(120)],
@@ -65,8 +66,10 @@ def test_columns_that_hold_no_design_draw_no_caution():
             "weight": rng.normal(70, 10, 120),
             "age": rng.integers(30, 80, 120),
         }
-        cautioned += bool(mt.read_table(table.assign(**extras)).doubts)
-    assert cautioned <= 2
+        cautioned += any(
+            "different" in each for each in mt.read_table(table.assign(**extras)).doubts
+        )
+    assert cautioned <= stats.binom.ppf(0.99, 150, 0.01)
 
 
 def test_two_readers_speak_only_for_themselves():

@@ -18,6 +18,7 @@ def product_auc(classes, template):
     return pair_count(*(np.tensordot(each, template, 2) for each in classes))
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_npw_is_the_dot_product_with_a_disc_of_the_stated_size(tmp_path):
     signal = disc(32, 12.25, 19.5, 7)
     classes = images(signal)
@@ -30,6 +31,7 @@ def test_npw_is_the_dot_product_with_a_disc_of_the_stated_size(tmp_path):
 
 
 @pytest.mark.parametrize("where", ["in place", "in the middle", "odd patch", "even patch"])
+@pytest.mark.usefixtures("unlevelled")
 def test_a_signal_file_is_laid_on_the_stated_centre(tmp_path, where):
     signal = examples.blob(32, 1.5, (10, 21))
     stored = {
@@ -46,6 +48,7 @@ def test_a_signal_file_is_laid_on_the_stated_centre(tmp_path, where):
     np.testing.assert_allclose(e.features[:, 0], expected, atol=0.05)
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_each_lesion_takes_its_own_part_of_a_signal_file(tmp_path):
     centres = [(8, 8), (22, 24)]
     signals = [examples.blob(32, 1.5, centre) for centre in centres]
@@ -60,6 +63,7 @@ def test_each_lesion_takes_its_own_part_of_a_signal_file(tmp_path):
 
 @pytest.mark.parametrize("observer", ["npw", "npwe"])
 @pytest.mark.parametrize("given_as", ["signal", "channels"])
+@pytest.mark.usefixtures("unlevelled")
 def test_closed_forms_in_textured_noise(tmp_path, observer, given_as):
     signal = 0.7 * examples.blob(33, 2.0)
     np.save(tmp_path / "signal.npy", signal)
@@ -85,6 +89,7 @@ def test_internal_noise_is_averaged_over_whatever_the_seed(tmp_path):
     assert pooled(first) == pytest.approx(auc_of(np.linalg.norm(signal) / 2), abs=0.02)
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_a_dark_signal_is_not_flipped_but_asked_about(tmp_path):
     signal = -1.5 * disc(32, 12, 20, 7)
     classes = images(signal)

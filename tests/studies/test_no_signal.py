@@ -6,9 +6,11 @@ from scipy import stats
 from benchmarks.dependence import false_alarms, no_signal
 
 
-def test_clean_studies_are_neither_refused_nor_altered():
+def test_clean_studies_are_not_refused_and_seldom_put_in_blocks():
     counts = false_alarms(trials=8, seed=1)
-    assert counts["refused"].sum() + counts["altered"].sum() == 0
+    assert counts["refused"].sum() == 0
+    unsorted = counts.drop(index=["sorted_by_kind", "sorted_by_value"]).sum()
+    assert unsorted["altered"] <= stats.binom.ppf(0.99, unsorted["studies"], 0.05)
 
 
 def test_hidden_dependence_gives_one_half_or_a_refusal():

@@ -41,6 +41,7 @@ def features(table, **options):
 @pytest.mark.parametrize(
     ("mask_axes", "orientation"), [("LPS", ""), ("RAI", ""), ("LPI", "LPS"), ("LPS", "LPI")]
 )
+@pytest.mark.usefixtures("unlevelled")
 def test_sites_are_found_in_volumes_that_are_stored_either_way_up(tmp_path, mask_axes, orientation):
     table, mask = volume_table(tmp_path, ["LPS", "LPI"]), np.zeros((9, 16, 16))
     mask[1:4, 5:8, 9:12] = 1
@@ -56,6 +57,7 @@ def test_an_even_number_of_slices_is_the_same_slices_either_way_up(tmp_path):
     np.testing.assert_allclose(*features(table, slices=4), atol=1e-9)
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_a_slice_that_the_table_gives_for_sites_is_counted_as_its_centres_are(tmp_path):
     table, mask = volume_table(tmp_path, ["LPS", "LPI"]).assign(slice=2), np.zeros((9, 16, 16))
     mask[:, 5:8, 9:12] = 1
@@ -132,6 +134,7 @@ def assert_template(table, template, classes, label="all", **options):
     np.testing.assert_allclose(found, np.tensordot(np.concatenate(classes), template, 2), atol=0.02)
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_a_signal_in_its_place_near_the_middle_is_not_moved_again(tmp_path):
     signal, classes = blob(32, 1.5, (16.4, 15.8)), noise(32, 32)
     np.save(path := tmp_path / "signal.npy", signal)
@@ -139,6 +142,7 @@ def test_a_signal_in_its_place_near_the_middle_is_not_moved_again(tmp_path):
 
 
 @pytest.mark.parametrize("same_images", [True, False])
+@pytest.mark.usefixtures("unlevelled")
 def test_lesions_around_the_middle_each_take_their_own_signal(tmp_path, same_images):
     centres, classes = [(8, 8), (24, 24), (40, 40)], noise(49, 49)
     signals = [blob(49, 1.5, centre) for centre in centres]
@@ -171,6 +175,7 @@ def test_a_small_signal_file_shows_the_signal_alone_in_its_middle(tmp_path, valu
         mt.read_table(table, observer="npw", signal=path)
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_a_signal_file_must_fit_the_pixels_and_the_slices(tmp_path):
     np.save(path := tmp_path / "signal.npy", blob(15, 1.5))
     place = {"row": 12, "column": 20}
@@ -206,6 +211,7 @@ def test_a_column_signal_means_nothing_to_a_trained_observer(tmp_path):
 
 
 @pytest.mark.parametrize(("middle", "nearest"), [(8, (12, 20)), (7.5, (12.5, 19.5))])
+@pytest.mark.usefixtures("unlevelled")
 def test_own_channels_go_as_near_to_the_centre_as_they_can(tmp_path, middle, nearest):
     np.save(path := tmp_path / "own.npy", blob(16, 1.5, (middle, middle)))
     table = stacks(tmp_path, *noise(32, 32), row=12.2, column=19.7)

@@ -40,6 +40,7 @@ def ct_stack(reference, method, dose, truth):
     return reference / "lcd_ct" / "small_dataset" / method / f"dose_{dose}" / name / f"{name}.mhd"
 
 
+@pytest.mark.usefixtures("unlevelled")
 def test_the_fda_set_gives_the_aucs_of_a_plain_refit_loop(reference):
     rows = []
     for key in CT_AUCS:

@@ -72,6 +72,7 @@ def test_radius_zero_lays_your_own_channels_where_they_would_lie(tmp_path):
 
 
 @pytest.mark.parametrize(("images", "options"), [OBSERVERS[k] for k in (0, 1, 3, 5, 6)])
+@pytest.mark.usefixtures("unlevelled")
 def test_each_place_gets_the_features_of_a_lesion_there(tmp_path, images, options):
     table = stacks(tmp_path, **images)
     use = mt.read_table(table, search=3, **options).looks[""].iloc[0]

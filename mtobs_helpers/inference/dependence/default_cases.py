@@ -8,7 +8,7 @@ from .levels import LEVEL, alarms
 from .likeness import chance_of_likeness
 from .neighbours import chance_of_relatives
 from .repeats import is_coarse, repeated_rows
-from .runs import tests_for_runs
+from .runs import Runs
 from .sorting import is_sorted
 
 #: Ensembles are often simulated by the thousand, so false alarms must be rarer than for tables.
@@ -42,10 +42,12 @@ def _tests(features: Floats, truth: Ints, cases: Ints) -> list[tuple[float, str]
     residuals, centred = whitened(features, truth)
     if residuals.size == 0:
         return []
-    tests = []
-    if series := [residuals[rows] for rows in members(truth) if not is_sorted(features[rows])]:
-        finding = "neighbouring rows are correlated, like adjacent slices of a scan"
-        tests += [(chance, finding) for chance, _, _ in tests_for_runs([series])]
+    absent, present = (
+        [] if is_sorted(features[rows]) else [residuals[rows]] for rows in members(truth)
+    )
+    finding = "neighbouring rows are correlated, like adjacent slices of a scan"
+    runs = Runs(absent, present)
+    tests = [(runs.p_value if runs.is_clear else 1.0, finding)]
     if residuals.shape[1] <= len(features) / 2 and not is_coarse(features):
         finding = "some images are as alike as twins or images of one patient, but not in order"
         tests.append((chance_of_relatives(residuals, cases), finding))

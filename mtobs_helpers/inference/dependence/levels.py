@@ -8,6 +8,8 @@ from ...validation import Mask
 LEVEL = 3e-4
 #: Once a check has fired in one part of a study, this much evidence suffices in the others.
 LENIENT_LEVEL = 0.01
+#: The level for runs in a table that states no cases. A false alarm only widens the intervals.
+LAX_LEVEL = 0.05
 
 
 def alarms(chances: list[float], level: float = LEVEL) -> Mask:
@@ -20,4 +22,4 @@ def alarms(chances: list[float], level: float = LEVEL) -> Mask:
     if len(values) == 0:
         return np.zeros(0, bool)
     overall = min(len(values) * values.min(), np.e * np.exp(np.log(values).mean()))
-    return (values < LENIENT_LEVEL) & (overall < level)
+    return (values < max(level, LENIENT_LEVEL)) & (overall < level)

@@ -1,4 +1,4 @@
-"""Find and measure the likeness of consecutive images, such as adjacent slices of one scan.
+"""Test and measure the likeness of consecutive images, such as adjacent slices of one scan.
 
 A series is an array of shape (images, dimensions): whitened residuals, in the table's order.
 """
@@ -6,123 +6,79 @@ A series is an array of shape (images, dimensions): whitened residuals, in the t
 from collections import defaultdict
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft, signal, stats
 
 from ...validation import Floats
-from .coordinates import directions
 
-#: Images are compared only within windows of about this length, so that slow trends do not count.
-_WINDOW = 13
-_SHORTEST = 5
-#: A weaker correlation does no harm, however significant it is.
-_NEGLIGIBLE = 0.06
-#: A table that is sorted into kinds has few steps. More are taken for patients or scans.
-_MOST_STEPS = 24
+#: Two images that are k places apart have the weight MEMORY ** k in the test.
+MEMORY = 0.85
 
 
-def _window_products(series: list[Floats], width: int) -> list[Floats]:
-    """Return the inner products of the images of each window, shape (windows, width, width).
+def chance_of_runs(series: list[Floats], memory: float = MEMORY) -> float:
+    """Test whether images that are near each other in their series are alike.
 
-    Series of one length may show the same cases, so their products are added, not listed apart.
-    """
-    totals: dict[tuple[int, int], Floats | float] = defaultdict(float)
-    for points in series:
-        if len(points) < _SHORTEST:
-            continue
-        whole = max(0, (len(points) - _SHORTEST) // width) * width
-        parts = {0: points[:whole].reshape(-1, width, points.shape[1])} if whole else {}
-        parts[whole] = points[None, whole:]
-        for start, windows in parts.items():
-            centred = windows - windows.mean(axis=1, keepdims=True)
-            lengths = np.linalg.norm(centred, axis=2, keepdims=True)
-            usual = np.median(lengths, axis=1, keepdims=True) + 1e-9
-            tamed = centred / np.maximum(lengths, usual)
-            tamed -= tamed.mean(axis=1, keepdims=True)
-            for k, products in enumerate(tamed @ tamed.transpose(0, 2, 1)):
-                totals[start + k * width, len(products)] += products
-    sizes = {size for _, size in totals}
-    return [np.array([each for (_, w), each in totals.items() if w == size]) for size in sizes]
-
-
-def chance_of_runs(series: list[Floats], window: int = _WINDOW) -> float:
-    """Test whether consecutive images are more alike than others close by in the table.
-
-    The statistic is the sum of the inner products of consecutive images. Its mean and variance
-    over all orders of the images within each window are exact, whatever their distribution.
+    This is Mantel's (1967) permutation test. The statistic is the sum of memory^|i - j| times the
+    inner product of images i and j, with both matrices centred so that their rows sum to zero. Its
+    mean over all orders of the images is then zero and its variance is exact, whatever their
+    distribution. A Pearson curve of type III gives the tail.
 
     Parameters
     ----------
     series : list of ndarray of shape (images, dimensions)
-        The series, whose evidence is pooled.
-    window : int, default 13
-        The length of the windows.
+        The series, whose evidence is pooled. Those of one length may show the same cases, so they
+        are put in each order together.
+    memory : float, default 0.85
+        Near 0 only neighbours count, and near 1 slow drifts do.
 
     Returns
     -------
     float
-        The one-sided p-value, or 1 if the correlation is too weak to matter.
+        The one-sided p-value.
     """
-    excess = variance = total = 0.0
-    for products in _window_products(series, window):
-        n = products.shape[1]
-        off_diagonal = 1 - np.eye(n)
-        mean = (products * off_diagonal).sum(axis=(1, 2), keepdims=True) / (n * (n - 1))
-        pairs = (products - mean) * off_diagonal
-        squares, row_squares = (pairs**2).sum(), (pairs.sum(axis=2) ** 2).sum()
-        excess += np.trace(pairs, offset=1, axis1=1, axis2=2).sum()
-        # Two links of the chain are the same link, share one image, or share none.
-        variance += squares / n + 2 * (row_squares - squares) / (n * (n - 1))
-        variance += (2 * squares - 4 * row_squares) / (n * (n - 1))
-        total += np.trace(products, axis1=1, axis2=2).sum()
-    if variance <= 1e-12 or excess < _NEGLIGIBLE * total:
+    by_length = defaultdict(list)
+    for points in series:
+        if len(points) > 3:
+            by_length[len(points)].append(_without_outliers(points))
+    moments = [_moments(np.hstack(each), memory) for each in by_length.values()]
+    excess, variance, third = np.sum([np.zeros(3), *moments], axis=0)
+    if variance < 1e-12:
         return 1.0
-    return float(special.ndtr(-excess / np.sqrt(variance)))
+    return float(stats.pearson3.sf(excess / np.sqrt(variance), third / variance**1.5))
 
 
-def coarsened(points: Floats, length: int) -> Floats:
-    """Average every `length` consecutive images, which brings out weak but long runs."""
-    count = len(points) // length
-    return points[: count * length].reshape(count, length, points.shape[1]).mean(axis=1)
+def _without_outliers(points: Floats) -> Floats:
+    """Shorten the longer half of the points, so that two outliers side by side make no run."""
+    centred = points - points.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    shortened = centred / np.maximum(lengths, np.median(lengths) + 1e-9)
+    return shortened - shortened.mean(axis=0)
 
 
-def _best_step(points: Floats) -> tuple[float, int]:
-    """Return the most that one step can take from the sum of squares, and where it lies."""
-    before = np.arange(1, len(points))
-    sums = np.cumsum(points - points.mean(axis=0), axis=0)[:-1]
-    gains = (sums**2).sum(axis=1) * len(points) / (before * before[::-1])
-    return (float(gains.max()), int(gains.argmax()) + 1) if len(gains) else (0.0, 0)
+def _moments(points: Floats, memory: float) -> tuple[float, float, float]:
+    """Return the statistic, its variance over all orders, and its third moment."""
+    n, lags = len(points), np.arange(1, len(points))
+    squares = (points**2).sum(axis=1)
+    scatter = points.T @ points if points.shape[1] < n else points @ points.T
 
+    def centred(product: float, rows_a: Floats, rows_b: Floats) -> float:
+        """The inner product of two matrices with no diagonal, once their rows sum to zero."""
+        totals = rows_a.sum() * rows_b.sum() / (n - 1)
+        return float(product - (2 * rows_a @ rows_b - totals) / (n - 2))
 
-def steps(points: Floats) -> Floats:
-    """Return the few clear steps of a series, as left by sorting a table into kinds of image."""
-    count, dimensions = points.shape
-    parts = [points]
-    for _ in range(min(_MOST_STEPS, max(count // 20, min(4, count // 10)))):
-        gains, places = zip(*map(_best_step, parts))
-        k = int(np.argmax(gains))
-        left = sum(part.var(axis=0).sum() * len(part) for part in parts) - gains[k]
-        if gains[k] < 1.5 * (dimensions + 3 * np.sqrt(dimensions) + 6) * left / points.size:
-            break
-        parts[k : k + 1] = np.split(parts[k], [places[k]])
-    if len(parts) == 1:
-        return np.zeros_like(points)
-    levels = [part.mean(axis=0) - points.mean(axis=0) for part in parts]
-    return np.repeat(levels, [len(part) for part in parts], axis=0)
+    # Each row of the weights has this sum. Each row of the products has -squares, by the centring.
+    before = np.append(0, np.cumsum(memory**lags))
+    weights = before + before[::-1]
+    earlier = signal.lfilter([0, memory], [1, -memory], points, axis=0)
+    excess = centred(2 * np.vdot(points, earlier), weights, -squares)
+    of_weights = centred(2 * (n - lags) @ memory ** (2 * lags), weights, weights)
+    of_products = max(centred((scatter**2).sum() - squares @ squares, squares, squares), 1e-300)
+    variance = 2 * of_weights * of_products / (n * (n - 3))
 
-
-def trend(points: Floats) -> Floats:
-    """Return the smooth course of a series along the one direction in which it drifts most.
-
-    Sorting a table by any one quantity leaves such a course.
-    """
-    if len(points) < _SHORTEST:
-        return np.zeros_like(points)
-    place = np.linspace(-1, 1, len(points))
-    powers = np.polynomial.legendre.legvander(place, min(9, max(1, len(points) // 8)))
-    basis = np.linalg.qr(powers)[0][:, 1:]
-    weights = basis.T @ points
-    direction = np.linalg.svd(weights[:2], full_matrices=False)[2][0]
-    return np.outer(basis @ weights @ direction, direction)
+    # The skewness is that of normal points, for which the statistic is a sum of chi-squares.
+    spectrum = 1 / (1 + memory**2 - 2 * memory * np.cos(np.pi * lags / n))
+    dimensions = max(squares.mean() ** 2 * n * (n - 3) / of_products, 1)
+    skewness = stats.skew(spectrum) * np.sqrt(8 / (n - 1) / dimensions)
+    return excess, variance, max(skewness, 0) * variance**1.5
 
 
 def correlations(series: list[Floats]) -> Floats:
@@ -145,33 +101,15 @@ def correlations(series: list[Floats]) -> Floats:
     return 1 - squares / pairs / max(squares[distant].sum() / pairs[distant].sum(), 1e-12)
 
 
-def chance_of_alignment(pairs: list[tuple[Floats, Floats]]) -> float:
-    """Test whether the i-th image of one series resembles the i-th image of another.
+def fading(series: list[Floats]) -> Floats:
+    """Return the `correlations` as far as they last, with none below zero.
 
-    Changes from each image to the next are compared, so a common trend does not count.
-
-    Parameters
-    ----------
-    pairs : list of (ndarray, ndarray)
-        Series of equal shape, whose evidence is pooled.
-
-    Returns
-    -------
-    float
-        The one-sided p-value, or 1 if the likeness is too weak to matter.
+    The Bayesian information criterion says how many lags stand out from Bartlett's error. A tail
+    goes on unseen, so as many lags again are kept, tapering to zero (Politis 2003).
     """
-    shifts = (0, -5, -4, -3, -2, 2, 3, 4, 5)
-    usable = [(a, b) for a, b in pairs if len(a) >= 8]
-    if not usable:
-        return 1.0
-    cosines = np.zeros((len(shifts), max(len(a) for a, _ in usable) - 1))
-    for pair in usable:
-        a, b = (directions(np.diff(points, axis=0)) for points in pair)
-        for k, shift in enumerate(shifts):
-            cosines[k, : len(a)] += (a * np.roll(b, shift, axis=0)).sum(axis=1)
-    usual = np.sqrt((cosines[1:] ** 2).mean())
-    if usual == 0 or cosines[0].sum() < 2 * _NEGLIGIBLE * sum(len(a) for a, _ in usable):
-        return 1.0
-    # Consecutive changes share an image, which adds a half to the variance of the sum.
-    z = np.clip(cosines[0] / usual, -2.5, 2.5).sum() / np.sqrt(1.5 * cosines.shape[1])
-    return float(special.ndtr(-z))
+    values = np.maximum(correlations(series), 0)
+    count = sum(points.size for points in series)
+    variances = (1 + 2 * (np.cumsum(values**2) - values**2)) / count
+    lags = 1 + np.argmax(np.cumsum(values**2 / variances - np.log(count)))
+    taper = np.minimum(2 - np.arange(2 * lags) / lags, 1)
+    return values[: 2 * lags] * taper[: len(values)]

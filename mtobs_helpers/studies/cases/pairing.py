@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ...inference.dependence.alignment import chance_of_alignment
 from ...inference.dependence.coordinates import standardised, whitened
 from ...inference.dependence.groups import joined, linked, members, numbered
 from ...inference.dependence.levels import alarms
-from ...inference.dependence.serial import chance_of_alignment
 from ...validation import Ints
 from .study import Study
 

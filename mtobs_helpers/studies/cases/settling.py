@@ -8,11 +8,12 @@ import pandas as pd
 from ...inference.dependence.groups import first_rows, joined, numbered
 from ...inference.resampling import FEWEST_CASES
 from ...validation import Floats, Ints, Mask
-from .blocks import WANTED_BLOCKS, find_runs, form_blocks
+from .blocks import form_blocks
 from .copies import find_copies
 from .labels import case_labels, cases_per_cell, form_cases, plain_cases, same_images, split_pair
 from .pairing import pair_conditions
 from .relatives import group_relatives, refuse_hidden_twins, refuse_relatives, suspects
+from .runs import WANTED_BLOCKS, Likeness, find_runs
 from .study import Study
 
 
@@ -28,6 +29,8 @@ class Cases:
     notes: tuple[str, ...]
     #: Why the images can be looked at but not analysed, with the remedy; or nothing.
     objection: str = ""
+    #: Why the cases may still not be independent.
+    doubts: tuple[str, ...] = ()
 
 
 class _Findings:
@@ -126,20 +129,21 @@ def settle_cases(
     blocks = form_blocks(study, parts, found.cases, runs)
     if not blocks.keep.all():
         parts = study.parts(distinct & blocks.keep)
-    if related or runs:
+    if related or any(each.clear for each in runs.values()):
         refuse_relatives(study, parts, blocks.cases)
     refuse_hidden_twins(study, parts, blocks.cases, suspect=bool(related) and not runs)
     notes = (*found.notes, *blocks.notes)
-    return Cases(case_labels(study, blocks.cases), blocks.keep, notes, found.objection)
+    labels = case_labels(study, blocks.cases)
+    return Cases(labels, blocks.keep, notes, found.objection, tuple(blocks.doubts))
 
 
-def _stacks_as_cases(found: _Findings, runs: dict[int, Floats]) -> Ints | None:
+def _stacks_as_cases(found: _Findings, runs: dict[int, Likeness]) -> Ints | None:
     """Return the stacks as groups, if they make as many cases as blocks would. They need no gap."""
     study = found.study
     stacks = numbered(study.images["row"])
     if not study.images["image"].any():
         return None
-    reach = max(map(len, runs.values()))
+    reach = max(len(each.correlations) for each in runs.values())
     blocks = np.clip(cases_per_cell(study, found.cases) // (2 * reach), FEWEST_CASES, WANTED_BLOCKS)
     cases = form_cases(study, joined(found.groups, stacks))
     return stacks if (cases_per_cell(study, cases) >= blocks).all() else None

@@ -1,6 +1,6 @@
 """A study's images, arranged for the checks on their independence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,10 +34,13 @@ class Part:
     #: Positions in `rows` of each class's images at each site, in the order of their slices.
     tracks: list[Ints]
 
-    def series(self, view: View, cases: Ints) -> list[Floats]:
-        """Return the mean residual of each case along each track."""
-        own = cases[self.rows]
-        return [group_means(view.residuals[track], numbered(own[track])) for track in self.tracks]
+    def only(self, kept: Mask) -> "Part":
+        """Return the part with some of its rows left out of the tracks."""
+        return replace(self, tracks=[track[kept[track]] for track in self.tracks])
+
+    def series(self, view: View, track: Ints, cases: Ints) -> Floats:
+        """Return the mean residual of each case along one of the tracks."""
+        return group_means(view.residuals[track], numbered(cases[self.rows[track]]))
 
 
 @dataclass(frozen=True, eq=False)

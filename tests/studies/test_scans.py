@@ -1,0 +1,141 @@
+"""Scans that differ by more than the signal: offsets go, and a sham site sees the rest."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from study_files import disc, pooled, stacks
+
+import mtobs_helpers as mt
+from benchmarks import scenes
+from mtobs_helpers.examples import blob
+
+PLACE = {"row": 24, "column": 24, "size": 6, "case": "{n}"}
+
+
+def scans(seed=0, count=40, contrast=3.0):
+    absent, present = 10 * scenes.ct(np.random.default_rng(seed), 2 * count, 48).reshape(
+        2, -1, 48, 48
+    )
+    return absent, present + contrast * disc(48, 24, 24, 6)
+
+
+def aucs(study):
+    return study.results()["value"].to_numpy()
+
+
+@pytest.mark.parametrize("contrast", [0, 3])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"crop": 16},
+        {"channels": "laguerre-gauss"},
+        {"channels": "dog"},
+        {"channels": "gabor"},
+        {"channels": "own.npy"},
+        {"observer": "npw", "signal": "bright"},
+        {"observer": "npwe", "signal": "bright"},
+        {"internal_noise": 1.0},
+        {"search": 6, "crop": 16},
+        {"search": 6, "channels": "laguerre-gauss", "channel_count": 3},
+    ],
+    ids=str,
+)
+def test_a_uniform_offset_moves_no_auc(tmp_path, monkeypatch, options, contrast):
+    monkeypatch.chdir(tmp_path)
+    np.save("own.npy", [blob(15, sd) for sd in (1, 3, 9)])
+    absent, present = scans(contrast=contrast, count=20)
+    level, shifted = (
+        aucs(mt.evaluate(stacks(tmp_path, absent, present + offset, **PLACE), **options))
+        for offset in (0, -2.5)
+    )
+    assert shifted == pytest.approx(level, abs=0.003)
+
+
+def test_each_lesions_scan_has_its_own_offset_in_volumes_with_varying_centres(tmp_path):
+    rng = np.random.default_rng(0)
+    volumes, centres = rng.normal(size=(48, 3, 40, 40)), rng.uniform(15, 25, (48, 2))
+    table = pd.DataFrame(centres, columns=["row", "column"]).assign(
+        truth=np.arange(48) % 2,
+        subensemble=np.arange(48) // 24,
+        case=np.arange(48),
+        size=4,
+        slice=1,
+    )
+    table["image"] = [str(tmp_path / f"{k}.npy") for k in range(48)]
+
+    def scores(offsets):
+        for row, volume in zip(table.itertuples(), volumes):
+            np.save(row.image, volume + row.truth * offsets[row.subensemble])
+        options = {"layout": "volume", "axes": "zyx", "slices": 3, "channel_count": 2}
+        return mt.held_out_scores(mt.read_ensemble(table, channels="laguerre-gauss", **options))
+
+    np.testing.assert_allclose(scores([5, -9]), scores([0, 0]), atol=1e-6)
+
+
+def test_the_offset_is_the_mean_difference_and_ignores_a_bright_rod_that_nobody_listed(tmp_path):
+    absent, present = scans()
+    away = np.hypot(*np.indices((48, 48)) - 24) > 5.5
+    plain = (present - absent).mean(axis=0)[away].mean()
+    table = stacks(tmp_path, absent, present + 0.7 + 900 * disc(48, 8, 38, 9), **PLACE)
+    assert mt.read_table(table).previews["", ""].offset == pytest.approx(0.7 + plain, abs=0.03)
+
+
+@pytest.mark.parametrize(("offset", "taken"), [(0, 0), (2, 2)])
+def test_a_little_background_is_trusted_only_for_a_clear_offset(tmp_path, offset, taken):
+    absent, present = np.random.default_rng(0).normal(size=(2, 30, 16, 16))
+    table = stacks(tmp_path, absent, present + offset, row=7.5, column=7.5, size=10)
+    assert mt.read_table(table).previews["", ""].offset == pytest.approx(taken, rel=0.05)
+
+
+@pytest.mark.parametrize("options", [{}, {"crop": 16}, {"observer": "npw"}], ids=str)
+def test_a_sham_site_sees_neither_the_lesion_nor_an_offset(tmp_path, options):
+    def control(contrast, offset):
+        absent, present = scans(contrast=contrast)
+        study = mt.evaluate(stacks(tmp_path, absent, present + offset, **PLACE), **options)
+        assert not study.cautions()
+        return study.sham_checks().iloc[0]
+
+    plain, found = control(3, 0), control(300, 4)
+    assert found["passed"] and found["low"] <= 0.5 <= found["high"]
+    assert found["value"] == pytest.approx(plain["value"], abs=1e-3)
+    assert np.hypot(found["row"] - 24, found["column"] - 24) > 10
+
+
+def test_shading_fails_the_control_in_its_own_condition_and_in_every_output(tmp_path):
+    shading = 4 * np.cos(np.hypot(*np.indices((48, 48))) / 2)
+    tables = []
+    for seed, (name, extra) in enumerate({"sound": 0, "shaded": shading}.items()):
+        absent, present = scans(seed)
+        tables.append(stacks(tmp_path, absent, present + extra, condition=name, **PLACE))
+    study = mt.evaluate(pd.concat(tables), report=tmp_path / "report")
+    assert study.sham_checks()["passed"].tolist() == [True, False]
+    assert any("in shaded even at a sham site" in each for each in study.cautions())
+    records = json.loads(json.dumps(study.records(), allow_nan=False))
+    assert [each["sham"]["passed"] for each in records] == [True, False]
+    assert "<td>failed</td>" in (tmp_path / "report" / "report.html").read_text()
+    assert "failed" in repr(study)
+
+
+def test_a_classifier_that_reads_the_noise_level_fails_the_control(tmp_path):
+    absent, present = scans(contrast=0)
+    table = stacks(tmp_path, absent, 2 * present, **PLACE)
+    study = mt.evaluate(table, observer=QuadraticDiscriminantAnalysis(), channel_count=4)
+    assert pooled(study) > 0.75
+    assert not study.sham_checks()["passed"].any()
+
+
+def test_a_lesion_in_the_same_image_is_kept_out_of_an_absent_regions_sham(tmp_path):
+    images = 10 * scenes.ct(np.random.default_rng(0), 40, 64) + 100 * disc(64, 32, 41, 6)
+    table = stacks(tmp_path, images, images, row=32, size=6).assign(column=[19, 41])
+    table["image"] = table["image"][0]
+    assert mt.evaluate(table, crop=16).sham_checks()["passed"].all()
+
+
+def test_the_report_says_when_there_is_no_room_for_a_sham_site(tmp_path):
+    study = mt.evaluate(stacks(tmp_path, *scans(), **PLACE), crop=44, report=tmp_path / "report")
+    assert study.sham_checks().empty and study.records()[0]["sham"] is None
+    assert "no room for a sham site" in (tmp_path / "report" / "report.html").read_text()
