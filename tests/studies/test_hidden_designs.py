@@ -97,3 +97,11 @@ def test_the_reference_is_the_first_system_whichever_wins(gain):
     study = mt.evaluate(pd.concat(tables), factors=["recon", "dose"], dose="dose")
     assert study.dose_reductions()["against"].tolist() == ["FBP"]
     assert any("reference is FBP, the table's first" in each for each in study.answer())
+
+
+def test_two_readers_are_fixed_from_python_too_and_the_result_says_so():
+    conditions = mt.RoeMetz().sample({"A": 1.0, "B": 1.5}, readers=3, cases=20).values()
+    a, b = map(mt.reader_aucs, conditions)
+    assert "two readers" not in repr(a.minus(b))
+    a, b = (panel.only(list(panel.readers)[:2]) for panel in (a, b))
+    assert a.fixed_readers and repr(a.minus(b)).endswith("for these two readers only")

@@ -46,7 +46,7 @@ def forced_choice(
     shares : mapping, optional
         A positive weight for each sub-ensemble's label. By default its number of answers.
     fixed_readers : bool, default False
-        Draw conclusions about these readers only.
+        Draw conclusions about these readers only. That is always so with two readers.
 
     Returns
     -------
@@ -114,7 +114,7 @@ def predict_forced_choice(
     alternatives : int
         M, the number of images in a trial. Each sub-ensemble needs that many absent images.
     fixed_readers : bool, default False
-        Draw conclusions about these readers only.
+        Draw conclusions about these readers only. That is always so with two readers.
 
     Returns
     -------

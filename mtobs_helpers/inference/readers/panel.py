@@ -33,9 +33,15 @@ class ReaderDifference(Difference):
         The two-sided p-value for no difference.
     dof : float
         The degrees of freedom of its t test.
+    two_readers : bool
+        Whether a panel had only two readers, so that the result holds for those two alone.
     """
 
     dof: float
+    two_readers: bool = False
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (" for these two readers only" if self.two_readers else "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,7 +155,8 @@ class Panel:
             refuse_partly_crossed([frozenset(self.merits), frozenset(other.merits)])
         error = error_of_sum([term(1, self), term(-1, other)])
         difference = auc_difference(self.mean, other.mean, error.se, error.dof)
-        return ReaderDifference(**vars(difference), dof=float(error.dof))
+        two = any(1 < len(each.merits) < FEWEST_RANDOM_READERS for each in (self, other))
+        return ReaderDifference(**vars(difference), dof=float(error.dof), two_readers=two)
 
 
 def term(weight: float, panel: Panel) -> Term:

@@ -27,6 +27,7 @@ def reader_aucs(scores: Scores, *, lroc: bool = False, fixed_readers: bool = Fal
         Count a pair only if the present image was `localized`.
     fixed_readers : bool, default False
         Draw conclusions about these readers only, and not about the population of readers.
+        That is always so with two readers.
 
     Returns
     -------
