@@ -1,7 +1,10 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from mtobs_helpers.imaging.levelling import Lift
 
 
 @pytest.fixture(scope="session")
@@ -17,4 +20,7 @@ def reference():
 @pytest.fixture
 def unlevelled(monkeypatch):
     """Leave the classes' grey levels as they are, so that features are plain dot products."""
-    monkeypatch.setattr("mtobs_helpers.studies.previews.Preview.offset", 0.0)
+    monkeypatch.setattr(
+        "mtobs_helpers.studies.previews.measure_lift",
+        lambda means, *_: Lift(0.0, np.zeros(means.shape)),
+    )

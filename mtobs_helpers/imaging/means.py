@@ -1,4 +1,4 @@
-"""Mean images, kept as running sums, and the offset between the two classes' grey levels."""
+"""Mean images, kept as running sums, with the noise of each pixel."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,12 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage, special
 
-from ..validation import Floats, Mask
+from ..validation import Floats
 
 #: A pixel's variance is averaged with its neighbours', by a Gaussian of this SD in pixels.
 _VARIANCE_SMOOTHING = 3.0
-#: Hampel's rule: a value is an outlier beyond this many robust SDs from the median.
-_OUTLIER = 3.5
 
 
 class ClassMeans:
@@ -54,48 +52,30 @@ class ClassMeans:
         """The mean absent and present image; NaN where no image reaches."""
         return self._sums / np.where(self._counts > 0, self._counts, np.nan) + (self._zero or 0)
 
-    def difference(self, smoothing: float, offset: float) -> Floats:
-        """Return the difference of the mean images less an offset, smoothed by a Gaussian's SD."""
-        absent, present = self.means
-        known = ~np.isnan(present - absent)
-        smooth = ndimage.gaussian_filter(np.where(known, present - absent - offset, 0), smoothing)
-        return np.where(known, smooth, np.nan)
+    @cached_property
+    def variance(self) -> Floats:
+        """Each pixel's variance within the classes; zero if it is constant, and NaN if unknown."""
+        counts = np.maximum(self._counts, 1)
+        squares = (self._squares - self._sums**2 / counts).sum(axis=0)
+        squares[squares <= 1e-12 * self._squares.sum(axis=0)] = 0
+        return squares / np.where(counts.min(axis=0) > 1, counts.sum(axis=0) - 2, np.nan)
 
     @cached_property
     def precision(self) -> Floats:
         """One over the SD of each pixel's difference of means; zero where there is no noise."""
-        counts = np.maximum(self._counts, 1)
-        squares = (self._squares - self._sums**2 / counts).sum(axis=0)
-        noisy = (self._counts.min(axis=0) > 1) & (squares > 1e-12 * self._squares.max())
-        squares, dofs = (
-            ndimage.gaussian_filter(each * noisy, _VARIANCE_SMOOTHING, mode="constant")[noisy]
-            for each in (squares, counts.sum(axis=0) - 2)
+        noisy = self.variance > 0
+        total, weight = (
+            ndimage.gaussian_filter(each, _VARIANCE_SMOOTHING, mode="constant")[noisy]
+            for each in (np.where(noisy, self.variance, 0), noisy.astype(float))
         )
         precision = np.zeros(self.shape)
-        precision[noisy] = np.sqrt(dofs / squares / (1 / counts).sum(axis=0)[noisy])
+        precision[noisy] = np.sqrt(weight / total / (1 / self._counts[:, noisy]).sum(axis=0))
         return precision
 
-    def offset(self, background: Mask) -> tuple[float, float]:
-        """Return how much brighter the present images' background is, with a rough error.
-
-        It is the mean difference, weighted by the pixels' precisions. Outliers are skipped, so a
-        lesion that nobody mentioned does not count. The error takes the pixels as independent.
-        """
-        used = background & (self.precision > 0)
-        if not used.any():
-            return 0.0, np.inf
-        (absent, present), precision = self.means[:, used], self.precision[used]
-        gaps, weights = present - absent, precision**2
-        median = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
-        deviations = (gaps - median) * precision
-        sd = robust_sd(deviations)
-        weights *= np.abs(deviations) <= _OUTLIER * sd
-        return float(np.average(gaps, weights=weights)), float(sd / np.sqrt(weights.sum()))
-
-    def standardised(self, offset: float) -> Floats:
-        """Return each pixel's difference of means, less an offset, in SDs of its noise."""
+    def standardised(self, lift: Floats) -> Floats:
+        """Return each pixel's difference of means, less a lift, in SDs of its noise."""
         absent, present = self.means
-        return np.nan_to_num(present - absent - offset) * self.precision
+        return np.nan_to_num(present - absent - lift) * self.precision
 
 
 def robust_sd(deviations: Floats) -> float:

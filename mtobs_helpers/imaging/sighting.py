@@ -74,10 +74,10 @@ class Evidence:
 
     @cached_property
     def sds(self) -> Floats:
-        """The SDs of the Gaussians: half an octave apart, up to a lesion of half the image."""
+        """The SDs of the Gaussians: half an octave apart, up to a lesion of most of the image."""
         if self.size is not None:
             return np.array([smoothing_for(self.size)])
-        widest = smoothing_for(min(self.difference.shape) / 2)
+        widest = smoothing_for(min(self.difference.shape) * 2 / 3)
         return 2 ** np.arange(0, np.log2(widest) + 0.5, 0.5)
 
     @cached_property
@@ -95,16 +95,17 @@ class Evidence:
     @cached_property
     def _noise(self) -> tuple[Floats, Floats]:
         """The SD of the heights at each width, and its degrees of freedom."""
-        known = self.difference != 0
-        free = known & self.background if (known & self.background).any() else known
+        free = self.background
         if not free.any():
-            return np.ones(len(self.sds)), np.full(len(self.sds), _FEWEST_DOF)
+            free = np.ones_like(free)
         # A Gaussian averages over 4 pi sd^2 pixels, and a median is a third as good as an SD.
         dofs = free.sum() / (4 * np.pi * self.sds**2) / 3
         measured = np.array([robust_sd(height[free]) for height in self.heights])
         white = robust_sd(self.difference[free])
         noise = np.where(dofs < _FEWEST_DOF, np.maximum(measured, white), measured)
-        return np.maximum(noise, 1e-6), np.maximum(dofs, _FEWEST_DOF)
+        # Twins with the same noise leave none in their difference, apart from rounding.
+        least = 1e-3 * np.abs(self.heights).max() + 1e-6
+        return np.maximum(noise, least), np.maximum(dofs, _FEWEST_DOF)
 
     @cached_property
     def _peaks(self) -> list[tuple[int, int, int]]:
@@ -130,42 +131,46 @@ class Evidence:
         )
         return ((down @ values) * across).sum(axis=1) / (np.sqrt(np.pi) * self.sds)
 
+    def _best_width(self, heights: Floats) -> tuple[int, bool]:
+        """Return the width that fits best among those that show a signal, and whether any does."""
+        strengths = np.abs(heights / self._noise[0])
+        seen = strengths >= SEEN_AT_CENTRE
+        return int(np.argmax(np.abs(heights) * seen if seen.any() else strengths)), bool(seen.any())
+
+    def size_at(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> float | None:
+        """Return the diameter of the disc that fits best, if widths are tried and one shows."""
+        heights = np.abs(self._heights_at(centre, others))
+        best, seen = self._best_width(heights)
+        if self.size is not None or not seen:
+            return None
+        step = 0.0
+        if 0 < best < len(heights) - 1:  # Take the top of a parabola through three widths.
+            before, top, after = heights[best - 1 : best + 2]
+            if top >= max(before, after) and before + after < 2 * top:
+                step = (after - before) / (2 * top - before - after) / 2
+        return float(SIZE_PER_SD * self.sds[best] * np.sqrt(2) ** step)
+
     def sighting(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> Sighting:
         """Judge a stated centre. `others` has the row, column and radius of other lesions."""
         heights = self._heights_at(centre, others)
-        strengths = heights / self._noise[0]
-        seen = np.abs(strengths) >= SEEN_AT_CENTRE
-        best = int(np.argmax(np.abs(heights) * seen if seen.any() else np.abs(strengths)))
-        strength, own = float(strengths[best]), np.abs(heights)
+        best, seen = self._best_width(heights)
+        strength, own = float(heights[best] / self._noise[0][best]), np.abs(heights)
         shifts = [
             (y - centre[0], x - centre[1])
             for k, y, x in self._peaks
-            if self._outdoes(k, y, x, max(own[k], own[best] * seen[best]))
+            if self._outdoes(k, y, x, max(own[k], own[best] * seen))
             and all(np.hypot(y - a, x - b) > radius + 2 * self.sds[k] for a, b, radius in others)
             # A signal that is seen is doubted only if it may be the flank of a higher one.
-            and 1
-            < np.hypot(y - centre[0], x - centre[1])
-            < (4 * self.sds[k] if seen.any() else np.inf)
+            and 1 < np.hypot(y - centre[0], x - centre[1]) < (4 * self.sds[k] if seen else np.inf)
         ]
         if shifts:
             return Sighting("elsewhere", strength, min(shifts, key=lambda each: np.hypot(*each)))
-        if not seen.any():
+        if not seen:
             return Sighting("too faint", strength)
-        return Sighting(
-            "found", strength, size=self._size(own, best) if self.size is None else None
-        )
+        return Sighting("found", strength, size=self.size_at(centre, others))
 
     def _outdoes(self, k: int, y: int, x: int, at_centre: float) -> bool:
         """Say whether a peak is much higher than the centre, and by a likelihood-ratio test too."""
         peak = abs(self.heights[k, y, x])
         ratio = (peak**2 - at_centre**2) / self._noise[0][k] ** 2
         return bool(at_centre < _NEAR_ENOUGH * peak and ratio > special.chdtri(2, _FALSE_ALARM))
-
-    def _size(self, heights: Floats, best: int) -> float:
-        """The diameter at the top of a parabola through the best width and its neighbours."""
-        step = 0.0
-        if 0 < best < len(heights) - 1:
-            before, top, after = heights[best - 1 : best + 2]
-            if top >= max(before, after) and before + after < 2 * top:
-                step = (after - before) / (2 * top - before - after) / 2
-        return float(SIZE_PER_SD * self.sds[best] * np.sqrt(2) ** step)

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from ..inference.resampling import FEWEST_CASES
 from ..readers.cells import Cells, column_key
 from .options import ReadOptions
 
 _OTHER_NAMES = {
     "reader": ("readerid", "radiologist", "rater"),
     "condition": ("modality", "modalityid", "treatment"),
-    "case": ("caseid", "patient", "patientid", "subject", "subjectid"),
+    "case": ("caseid", "patient", "patientid"),
 }
 
 
@@ -17,13 +18,15 @@ def with_usual_names(cells: Cells, options: ReadOptions) -> Cells:
     named = *options.factors, *options.features, options.dose, options.score
     taken = set(map(column_key, named))
     answers = options.score or options.probabilities or any(map(cells.has, ("score", "correct")))
-    wanted = {"reader": answers, "condition": not options.factors, "case": True}
     header, renamed = list(cells.header), {}
     for usual, others in _OTHER_NAMES.items():
+        # Outside a reader study, a modality or a treatment may merely describe the patient.
+        has_readers = cells.has("reader") or "reader" in renamed
+        wanted = {"reader": answers, "condition": has_readers and not options.factors}
         found = [name for name in header if column_key(name) in set(others) - taken]
-        if wanted[usual] and not cells.has(usual) and len(found) == 1:
+        if wanted.get(usual, True) and not cells.has(usual) and len(found) == 1:
             labels = set(cells.labels(found[0]))
-            if len(labels) > 1 and "" not in labels:
+            if len(labels) >= (FEWEST_CASES if usual == "case" else 2) and "" not in labels:
                 header[header.index(found[0])], renamed[usual] = usual, found[0]
     return replace(cells, header=header, renamed=renamed) if renamed else cells
 

@@ -74,12 +74,11 @@ class Extraction:
     """The design with a row for each use of an image, and each one's features and sketch.
 
     `images` gains the columns image (its number within the row, from 0), source (equal for the
-    same image of the same file), match (what a pattern's wildcards stood for) and lift (what to add
-    to an absent image to bring it level with the present ones). For a search it also gains look and
-    flat_response, which say how to scan the image.
+    same image of the same file) and match (what a pattern's wildcards stood for). For a search it
+    also gains look, flat_response and preview, which say how to scan the image.
 
-    `at_shams` has the features at the sham sites, or NaN. Neither they nor `features` include the
-    lift: `levelling` is what it adds to them.
+    `features` are those of the images as they are, and `levelling` is what brings the absent ones
+    level with the present ones. `at_shams` has the levelled features at the sham sites, or NaN.
     """
 
     images: pd.DataFrame
@@ -133,12 +132,14 @@ def extract_features(
     images = found.join(places.design, on="use").reset_index(drop=True)
     features, at_shams = (each[found.index] for each in measurer.features())
     groups = list(zip(*(images[name] for name in GROUP)))
-    images["lift"] = [measurer.previews.of[key].offset for key in groups] * (1 - images["truth"])
-    flat = np.array([measurer.flat_responses[key] for key in groups])
-    levelling = images[["lift"]].to_numpy() * np.tile(flat, features.shape[1] // flat.shape[1])
+    previews, absent = measurer.previews, 1 - images[["truth"]].to_numpy()
+    lifts, sham_lifts = measurer.levelling(previews.of), measurer.levelling(previews.controls)
+    levelling = absent * [lifts[key] for key in groups]
+    at_shams += absent * [sham_lifts.get(key, np.nan * lifts[key]) for key in groups]
     if measurer.looks:
         images["look"] = [measurer.looks.found[k] for k in found.index]
-        images["flat_response"] = list(flat)
+        images["flat_response"] = [measurer.flat_responses[key] for key in groups]
+        images["preview"] = [previews.of[key] for key in groups]
     sketches = np.array(measurer.sketches)[found.index]
     return Extraction(images, features, at_shams, levelling, sketches, _imaging(places, measurer))
 
@@ -276,5 +277,7 @@ def _imaging(places: Places, measurer: StudyMeasurer) -> Imaging:
             (row.condition, row.subensemble): "dark" if row.contrast < 0 else "bright"
             for row in unsaid.itertuples()
         },
-        sham_centres=measurer.sham_centres,
+        sham_centres={
+            key: each.centre for key, each in measurer.previews.controls.items() if each.fixed
+        },
     )

@@ -17,6 +17,8 @@ from .options import ReadOptions
 
 #: The rows that agree in these columns are taken to be samples of one population.
 _CELL = ("condition", "subensemble", "truth", "reader")
+#: A column with no more levels than this may be a factor. So may one with equally large levels.
+_FEW_LEVELS = 12
 
 
 def ignored_columns(
@@ -75,7 +77,8 @@ def _groups_the_rows(
     group = numbered(condition, level)
     if _count(cell, level) == _count(cell) or _count(group, case) == _count(group):
         return False  # The design says as much, or no level reaches beyond one case.
-    few = _count(level) ** 2 <= len(level)
+    sizes = np.bincount(level)
+    few = len(sizes) <= _FEW_LEVELS or (np.ptp(sizes) == 0 and len(sizes) <= sizes[0])
     crossed = _count(cell, case, level) > _count(cell, case) and 2 * _count(level) <= len(level)
     return few or crossed or _chance_of_likeness(group, cell, case, values) < LENIENT_LEVEL
 

@@ -22,12 +22,13 @@ from ..readers.images import OpenImages
 from ..validation import Floats, Ints
 from .cases import sketch
 from .channel_choice import ChannelChoice
+from .fields import Fields
 from .framing import Frame, Framer, Grid, Place
 from .headers import GreyScales, PixelSizes, axes_of
 from .places import GROUP, Group, Places
-from .previews import Previews
+from .previews import Preview, Previews
 from .search.looks import Looks
-from .sham_places import sees_a_lesion, sham_frame
+from .sham_places import room_for, sees_a_lesion, sham_frame
 
 #: Patches are measured together until those that wait have this many pixels.
 _BATCH_PIXELS = 6_000_000
@@ -90,14 +91,15 @@ class _Features:
         self._kinds[group].setdefault(region.centred(), frame.channels)
         return region
 
-    def values(self, flat_responses: dict[Group, Floats]) -> Floats:
+    def values(self, flat_responses: dict[Group, Floats], *, common_zero: bool = True) -> Floats:
         """Return the features, from channels with these responses to a flat image."""
         responses = self.measurer.responses()
         number, groups = pd.factorize(pd.Series(self.groups))
         targets = np.array([flat_responses[group] for group in groups])
         number = number.repeat(len(responses.raw) // len(number))
         features = responses.with_flat_response(targets[number])
-        features -= _offsets(groups, targets, number, responses.level)
+        if common_zero:
+            features -= _offsets(groups, targets, number, responses.level)
         return features.reshape(len(self.groups), -1)
 
     def usual_flat_response(self, group: Group) -> Floats:
@@ -114,11 +116,10 @@ class StudyMeasurer:
     def __init__(self, places: Places, choice: ChannelChoice) -> None:
         self.choice, self.orientations = choice, choice.orientations
         self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
-        self.previews = Previews(places.design)
+        self.previews = Previews(Fields(places.design), searched=bool(choice.options.search))
         self.sketches: list[NDArray[np.float32]] = []
         self.looks = None if choice.options.search is None else Looks(choice)
         self.framer = Framer(choice, places.site_images)
-        self.sham_centres: dict[Group, tuple[float, float]] = {}
         self._features, self._shams = _Features(choice), _Features(choice)
         self._controlled, self._with_sham = _first_on_their_files(places.design), list[int]()
         self._waiting_pixels = 0
@@ -148,17 +149,18 @@ class StudyMeasurer:
             self.sketches.append(sketch(patch).astype(np.float32))
         else:
             self.sketches.append(self.sketches[-1])
-        plane = values[len(values) // 2]
-        if group not in self.previews.of:
-            size = self._size_in_pixels(frame)
-            self.previews.start(group, plane, frame.centre, size, frame.channels, region)
-        self.previews.add(group, use.truth, plane, frame.centre, (slab, use.truth))
+        plane, previews = values[len(values) // 2], self.previews
+        if group not in previews.of:
+            previews.of[group] = previews.new(group, frame, region, self._size_in_pixels(frame))
+        previews.add(previews.of[group], use.truth, plane, frame.centre, (slab, use.truth))
 
         if group in self._controlled and (sham := self._sham(frame, slab, grid)):
-            self._shams.add(group, sham, _cut(values, sham))
+            region = self._shams.add(group, sham, _cut(values, sham))
             self._with_sham.append(len(self.sketches) - 1)
-            if self.previews.of[group].fixed:
-                self.sham_centres.setdefault(group, sham.centre)
+            if group not in previews.at_shams:
+                size = room_for(frame.region) / step[1]
+                previews.at_shams[group] = previews.new(group, sham, region, size)
+            previews.add(previews.at_shams[group], use.truth, plane, sham.centre, (slab, use.truth))
 
     def _sham(self, frame: Frame, slab: Slab, grid: Grid) -> Frame | None:
         """Return the frame of a sham site, if there is one that is clear of the slab's lesions."""
@@ -191,6 +193,18 @@ class StudyMeasurer:
         if self._with_sham:
             at_shams[self._with_sham] = self._shams.values(self.flat_responses)
         return features, at_shams
+
+    def levelling(self, previews: dict[Group, Preview]) -> dict[Group, Floats]:
+        """Return what each preview's lift adds to the features of an absent image."""
+        if not previews:
+            return {}
+        lifts = _Features(self.choice)
+        for group, each in previews.items():
+            plane = each.lift_over(each.frame.target.shape[1:], each.centre)
+            slab = np.broadcast_to(plane, (each.frame.region.shape[0], *plane.shape))
+            lifts.add(group, each.frame, _cut(slab, each.frame))
+            lifts.measurer.flush()
+        return dict(zip(previews, lifts.values(self.flat_responses, common_zero=False)))
 
 
 def _cut(values: Floats, frame: Frame) -> Floats:

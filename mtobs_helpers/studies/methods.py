@@ -107,10 +107,10 @@ def _images(reading: Reading, imaging: Imaging) -> list[str]:
         "A constant was added to each channel so that it answered a uniform image as it does when "
         "centred in the region."
     )
-    if any(each.offset for each in previews):
+    if any(each.lift.offset for each in previews):
         found.append(
             "The absent images were brought to the grey level of the present ones, by the mean "
-            "difference away from the lesions, weighted by inverse variance and without outliers."
+            "difference of each material away from the lesions, without outliers."
         )
     return found
 

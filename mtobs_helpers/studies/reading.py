@@ -209,7 +209,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
     images["row"] = np.array(cells.numbers)[images["row"]]
     cases = _settled(cells, images, values, sketches, trained=contents.kind != "scores")
     if contents.kind == "images":  # Only now, so that an image in both classes is still a copy.
-        values, at_shams = values + found.levelling, found.at_shams + found.levelling
+        values, at_shams = values + found.levelling, found.at_shams
     kept = images.assign(case=cases.labels, subensemble=_typed_subensembles(images))[cases.keep]
     groups = dict(list(kept.groupby("condition", sort=False)))
     ensembles, scores, shams = {}, {}, {}
@@ -231,7 +231,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
     ignored = ignored_columns(cells, contents, conditions, images, options)
     doubts += cases.doubts
     doubts += doubts_on_ignored(cells, ignored, kept.assign(row=positions), values[cases.keep])
-    scanning = ["row", "index", "source", "look", "flat_response", "lift"]
+    scanning = ["row", "index", "source", "look", "flat_response", "preview"]
     return Reading(
         name=cells.name,
         options=options,

@@ -5,19 +5,26 @@ from dataclasses import replace
 from functools import lru_cache
 from math import cos, hypot, pi, sin
 
-from ..imaging.regions import lesion_reach
+from ..imaging.regions import Region, lesion_reach
 from .framing import Frame
 
 #: The distances that are tried in turn, in units of the lesion's reach.
-_DISTANCES = (4, 3, 2)
+_DISTANCES = (3, 2)
+#: With no stated size, room is left for a lesion of at most this many pixels.
+_LARGEST_GUESS = 24
 _DIRECTIONS = [(sin(k * pi / 4), cos(k * pi / 4)) for k in range(8)]
+
+
+def room_for(region: Region) -> float:
+    """Return the diameter of the lesion that a sham site keeps clear of, and stands in for."""
+    return region.size or min(region.widest_lesion / 2, _LARGEST_GUESS * region.step[1])
 
 
 @lru_cache(maxsize=4096)
 def sham_frame(frame: Frame) -> Frame | None:
     """Move a frame off its lesion, which is then masked out. Return None if there is no room."""
     region = frame.region
-    reach = lesion_reach(region.widest_lesion, region.step[1])
+    reach = lesion_reach(room_for(region), region.step[1])
     for rows, columns in _moves(frame, reach):
         down, across = rows * region.step[1], columns * region.step[2]
         others = [(y - down, x - across, radius) for y, x, radius in region.hidden]
@@ -37,7 +44,7 @@ def sees_a_lesion(sham: Frame, lesions: Sequence[Frame]) -> bool:
     for lesion in lesions:
         y = (lesion.centre[0] - sham.centre[0]) * down
         x = (lesion.centre[1] - sham.centre[1]) * across
-        is_near = hypot(y, x) < near + lesion.region.widest_lesion / 2
+        is_near = hypot(y, x) < near + room_for(lesion.region) / 2
         if is_near and all(hypot(y - a, x - b) > down for a, b, _ in region.hidden):
             return True
     return False
@@ -54,9 +61,9 @@ def _moves(frame: Frame, reach: float) -> Iterator[tuple[int, int]]:
 
 
 def _fits(frame: Frame, *move: int) -> bool:
-    """Say whether the moved crop, or without one a lesion at the moved centre, is in the image."""
+    """Say whether the moved crop, or without one a lesion there, is in the image."""
     for axis, (by, length) in enumerate(zip(move, frame.target.shape[1:])):
-        radius = frame.region.widest_lesion / 2 / frame.region.step[axis + 1]
+        radius = room_for(frame.region) / 2 / frame.region.step[axis + 1]
         first, last = frame.centre[axis] - radius + 0.5, frame.centre[axis] + radius + 0.5
         if frame.window:
             first, last = frame.window[axis].start, frame.window[axis].stop

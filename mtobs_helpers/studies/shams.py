@@ -56,8 +56,10 @@ def _against_chance(sham: Ensemble, seed: int) -> tuple[Estimate, float]:
         auc = compare_scores(score_ensemble(sham)).pooled
         return auc, 2 * _chance_of(abs(auc.value - 0.5), auc)
     # An observer who learns gains from a difference of either sign, so only a high AUC counts.
+    # Training and testing can each give an AUC of 0.5 at most the variance of tossing a coin.
     auc = compare_strategies(sham, resamples=_RESAMPLES, rng=seed).pooled
-    return auc, _chance_of(auc.value - 0.5, auc)
+    at_most = special.ndtr(-(auc.value - 0.5) * (2 * min(sham.cases_per_class)) ** 0.5)
+    return auc, min(_chance_of(auc.value - 0.5, auc), float(at_most))
 
 
 def _chance_of(excess: float, auc: Estimate) -> float:

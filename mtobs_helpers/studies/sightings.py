@@ -15,7 +15,7 @@ def sightings(previews: dict[Group, Preview]) -> dict[Group, Sighting]:
     """Judge the centre of each (condition, sub-ensemble). Shifts and sizes are in pixels."""
     sites: dict[object, list[Group]] = defaultdict(list)
     for group, each in previews.items():
-        place = np.round(each.discs[0], 1).tolist() if each.fixed else ()
+        place = np.round(each.place, 1).tolist() if each.fixed else ()
         sites[group[1], each.field.grid, each.size, *place].append(group)
     judge = _Judge(previews)
     for groups in sites.values():
@@ -40,26 +40,31 @@ class _Judge:
         first = previews[0]
         key = first.size, *(each.field for each in previews)
         if key not in self._evidence:
-            total = sum(each.field.means.standardised(each.offset) for each in previews)
+            total = sum(each.standardised for each in previews)
+            background = first.noisy_background
+            if first.places_differ:
+                background = background & first.seen
             size = first.size and first.size / first.field.block
-            self._evidence[key] = Evidence(np.asarray(total), first.background, size)
+            self._evidence[key] = Evidence(np.asarray(total), background, size)
         return self._evidence[key]
 
     def note_if_seen(self, groups: list[Group]) -> None:
         """Remember a site that shows a lesion, which then cannot be another site's."""
         first = self._previews[groups[0]]
-        if first.fixed and self._together(groups).strength_at(first.discs[0][:2]) >= SEEN_AT_CENTRE:
+        if first.fixed and self._together(groups).strength_at(first.place) >= SEEN_AT_CENTRE:
             for condition, _ in groups:
-                self._seen[condition, first.field.grid].add(first.discs[0])
+                self._seen[condition, first.field.grid].add(first.disc(first.extent))
 
     def site(self, groups: list[Group]) -> dict[Group, Sighting]:
-        """Give all conditions one verdict, unless one alone has its signal in another place."""
+        """Give all conditions one verdict, unless one alone shows more than all together."""
         together = self._sighting(groups)
         found = dict.fromkeys(groups, together)
         for group in groups if len(groups) > 1 and together.shift is None else ():
             own = self._sighting([group])
-            if own.shift is not None:
-                peak = np.add(self._previews[group].discs[0][:2], own.shift).tolist()
+            if own.verdict == "found" and together.verdict == "too faint":
+                found[group] = own  # A lesion can be bright in one condition and dark in another.
+            elif own.shift is not None:
+                peak = np.add(self._previews[group].place, own.shift).tolist()
                 alone, in_all = (self._together(k).strength_at(peak) for k in ([group], groups))
                 found[group] = own if alone > in_all else together
         block = self._previews[groups[0]].field.block
@@ -67,7 +72,7 @@ class _Judge:
 
     def _sighting(self, groups: list[Group]) -> Sighting:
         first = self._previews[groups[0]]
-        (y, x, reach), *masked = first.discs
+        (y, x, reach), masked = first.disc(first.extent), first.masked
         seen = self._seen[groups[0][0], first.field.grid] if first.fixed else set()
         apart = [(a, b, radius) for a, b, radius in seen if np.hypot(a - y, b - x) > radius + reach]
         return self._together(groups).sighting((y, x), list({*masked, *apart}))

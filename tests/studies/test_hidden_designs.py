@@ -23,7 +23,7 @@ def ratings(readers, cases=40, seed=0):
     [
         {"reader": "readerID", "case": "caseID", "condition": "modalityID"},
         {"reader": "Radiologist", "case": "patient_id", "condition": "modality"},
-        {"reader": "rater", "case": "Subject", "condition": "treatment"},
+        {"reader": "rater", "case": "Patient", "condition": "treatment"},
     ],
 )
 def test_the_usual_other_names_give_the_same_study(names):
@@ -105,3 +105,9 @@ def test_two_readers_are_fixed_from_python_too_and_the_result_says_so():
     assert "two readers" not in repr(a.minus(b))
     a, b = (panel.only(list(panel.readers)[:2]) for panel in (a, b))
     assert a.fixed_readers and repr(a.minus(b)).endswith("for these two readers only")
+
+
+@pytest.mark.parametrize("name", ["subject", "treatment", "patient"])
+def test_a_name_that_can_mean_something_else_is_asked_about(name):
+    study = mt.evaluate(normal_table(1, 30, 0).drop(columns="case").assign(**{name: [1, 2] * 30}))
+    assert study.ranking() == [""] and any(repr(name) in each for each in study.cautions())

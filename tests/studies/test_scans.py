@@ -81,14 +81,14 @@ def test_the_offset_is_the_mean_difference_and_ignores_a_bright_rod_that_nobody_
     away = np.hypot(*np.indices((48, 48)) - 24) > 5.5
     plain = (present - absent).mean(axis=0)[away].mean()
     table = stacks(tmp_path, absent, present + 0.7 + 900 * disc(48, 8, 38, 9), **PLACE)
-    assert mt.read_table(table).previews["", ""].offset == pytest.approx(0.7 + plain, abs=0.03)
+    assert mt.read_table(table).previews["", ""].lift.offset == pytest.approx(0.7 + plain, abs=0.03)
 
 
 @pytest.mark.parametrize(("offset", "taken"), [(0, 0), (2, 2)])
 def test_a_little_background_is_trusted_only_for_a_clear_offset(tmp_path, offset, taken):
     absent, present = np.random.default_rng(0).normal(size=(2, 30, 16, 16))
     table = stacks(tmp_path, absent, present + offset, row=7.5, column=7.5, size=10)
-    assert mt.read_table(table).previews["", ""].offset == pytest.approx(taken, rel=0.05)
+    assert mt.read_table(table).previews["", ""].lift.offset == pytest.approx(taken, rel=0.05)
 
 
 @pytest.mark.parametrize("options", [{}, {"crop": 16}, {"observer": "npw"}], ids=str)
@@ -139,3 +139,65 @@ def test_the_report_says_when_there_is_no_room_for_a_sham_site(tmp_path):
     study = mt.evaluate(stacks(tmp_path, *scans(), **PLACE), crop=44, report=tmp_path / "report")
     assert study.sham_checks().empty and study.records()[0]["sham"] is None
     assert "no room for a sham site" in (tmp_path / "report" / "report.html").read_text()
+
+
+RADIUS = np.hypot(*np.indices((48, 48)) - 24)
+
+
+def with_surroundings(images, kind, rng):
+    """Put something else beyond a radius of 18: padding, quiet air, or tissue that varies."""
+    beyond = {
+        "padding": -2000.0,
+        "air": -1000 + 0.3 * images,
+        "tissue": images + 200 * rng.normal(size=(len(images), 1, 1)),
+    }[kind]
+    return np.where(RADIUS > 18, beyond, images)
+
+
+@pytest.mark.parametrize("kind", ["padding", "air", "tissue"])
+@pytest.mark.parametrize("options", [{}, {"channels": "laguerre-gauss"}], ids=str)
+@pytest.mark.parametrize("size", [6, None])
+def test_an_offset_of_the_phantom_alone_moves_no_auc(tmp_path, kind, options, size):
+    def auc(offset):
+        rng, (absent, present) = np.random.default_rng(0), scans()
+        inside = np.where(RADIUS > 18, 0, offset)
+        classes = (
+            with_surroundings(absent, kind, rng),
+            with_surroundings(present, kind, rng) + inside,
+        )
+        place = PLACE | {"size": 6 if options else size}
+        return mt.fully_trained(mt.read_ensemble(stacks(tmp_path, *classes, **place), **options))
+
+    assert auc(1.5).pooled.value == pytest.approx(auc(0).pooled.value, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["padding", "air", "tissue"])
+@pytest.mark.parametrize("options", [{}, {"crop": 20}, {"observer": "npw"}], ids=str)
+def test_levelling_makes_no_signal_out_of_the_surroundings(tmp_path, kind, options):
+    excluded = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        classes = (
+            with_surroundings(each, kind, rng) for each in 10 * rng.normal(size=(2, 40, 48, 48))
+        )
+        ensemble = mt.read_ensemble(stacks(tmp_path, *classes, **PLACE), **options)
+        excluded += not mt.compare_strategies(ensemble, resamples=40).pooled.covers(0.5)
+    assert excluded <= 3  # which 5% would exceed once in 400 times
+
+
+@pytest.mark.parametrize("size", [22, 26])
+def test_a_large_lesion_with_no_size_is_not_taken_for_an_offset(tmp_path, size):
+    lesion = disc(32, 15.5, 15.5, size)
+    absent, present = np.random.default_rng(0).normal(size=(2, 200, 32, 32))
+    table = stacks(tmp_path, absent, present + 0.1 * lesion, row=15.5, column=15.5, case="{n}")
+    study = mt.evaluate(table)
+    assert abs(study.reading.previews["", ""].lift.offset) < 0.02
+    assert not study.cautions()
+
+
+def test_regions_at_different_places_may_have_different_surroundings(tmp_path):
+    images = 10 * scenes.ct(np.random.default_rng(0), 40, 96) + 4 * disc(96, 48, 72, 8)
+    images = np.where(np.hypot(*np.indices((96, 96)) - 48) > 40, -1000, images)
+    table = stacks(tmp_path, images, images, row=48, size=8, case="{n}").assign(column=[40, 72])
+    study = mt.evaluate(table.assign(image=table["image"][0]), crop=20)
+    assert study.signal_checks()["verdict"].tolist() == ["found"] and not study.cautions()

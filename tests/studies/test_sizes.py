@@ -173,3 +173,26 @@ def test_the_centres_of_the_fda_set(reference, shifts, verdicts):
     study = mt.evaluate(pd.DataFrame(rows, columns=columns), layout="stack", channel_count=3)
     assert study.signal_checks()["verdict"].tolist() == verdicts * 6
     assert bool(study.cautions()) == any(shifts)
+
+
+def test_a_lesion_that_is_bright_in_one_condition_and_dark_in_another_is_found(tmp_path):
+    tables = [
+        stacks(tmp_path, absent, present + sign * disc(48, 20, 20, 8), condition=f"c{sign}")
+        for sign in (1, -1)
+        for absent, present in [noise(48, seed=sign + 1)]
+    ]
+    study = mt.evaluate(pd.concat(tables).assign(row=20, column=20))
+    assert study.signal_checks()["verdict"].tolist() == ["found"] * 2
+
+
+@pytest.mark.parametrize(("row", "verdict"), [(20, "found"), (30, "elsewhere")])
+def test_twins_with_the_same_noise_show_their_lesion(tmp_path, row, verdict):
+    absent, _ = noise(48)
+    table = stacks(tmp_path, absent, absent + 0.3 * disc(48, 20, 20, 8), row=row, column=20, size=8)
+    assert mt.evaluate(table).signal_checks()["verdict"].tolist() == [verdict]
+
+
+def test_a_search_that_cannot_measure_its_lesion_asks_for_the_size(tmp_path):
+    table = stacks(tmp_path, *noise(48, count=20), row=24, column=24, case="{n}")
+    assert "give a column 'size'" in " ".join(mt.evaluate(table, search=8).cautions())
+    assert not mt.evaluate(table, search=8, mark_radius=3).cautions()

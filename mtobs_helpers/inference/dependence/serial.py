@@ -40,7 +40,7 @@ def chance_of_runs(series: list[Floats], memory: float = MEMORY) -> float:
         if len(points) > 3:
             by_length[len(points)].append(_without_outliers(points))
     moments = [_moments(np.hstack(each), memory) for each in by_length.values()]
-    excess, variance, third = np.sum([np.zeros(3), *moments], axis=0)
+    excess, variance, third = np.reshape(moments, (-1, 3)).sum(axis=0)
     if variance < 1e-12:
         return 1.0
     return float(stats.pearson3.sf(excess / np.sqrt(variance), third / variance**1.5))
@@ -69,8 +69,8 @@ def _moments(points: Floats, memory: float) -> tuple[float, float, float]:
     before = np.append(0, np.cumsum(memory**lags))
     weights = before + before[::-1]
     earlier = signal.lfilter([0, memory], [1, -memory], points, axis=0)
-    excess = centred(2 * np.vdot(points, earlier), weights, -squares)
-    of_weights = centred(2 * (n - lags) @ memory ** (2 * lags), weights, weights)
+    excess = centred(2 * float(np.vdot(points, earlier)), weights, -squares)
+    of_weights = centred(float(2 * (n - lags) @ memory ** (2 * lags)), weights, weights)
     of_products = max(centred((scatter**2).sum() - squares @ squares, squares, squares), 1e-300)
     variance = 2 * of_weights * of_products / (n * (n - 3))
 

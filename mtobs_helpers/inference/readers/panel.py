@@ -33,15 +33,16 @@ class ReaderDifference(Difference):
         The two-sided p-value for no difference.
     dof : float
         The degrees of freedom of its t test.
-    two_readers : bool
-        Whether a panel had only two readers, so that the result holds for those two alone.
     """
 
     dof: float
-    two_readers: bool = False
+
+
+class _DifferenceOfTwoReaders(ReaderDifference):
+    """A difference that says whom it holds for, since nobody asked for fixed readers."""
 
     def __repr__(self) -> str:
-        return super().__repr__() + (" for these two readers only" if self.two_readers else "")
+        return f"{super().__repr__()} for these two readers only"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,7 +157,8 @@ class Panel:
         error = error_of_sum([term(1, self), term(-1, other)])
         difference = auc_difference(self.mean, other.mean, error.se, error.dof)
         two = any(1 < len(each.merits) < FEWEST_RANDOM_READERS for each in (self, other))
-        return ReaderDifference(**vars(difference), dof=float(error.dof), two_readers=two)
+        kind = _DifferenceOfTwoReaders if two else ReaderDifference
+        return kind(**vars(difference), dof=float(error.dof))
 
 
 def term(weight: float, panel: Panel) -> Term:

@@ -37,11 +37,8 @@ def search_results(reading: Reading, seed: int, progress: bool) -> Results:
     assert options.search is not None
     _require_slice_distance(reading)
     conditions = {name: _Condition.of(reading, name) for name in reading.ensembles}
-    stated, measured = (
-        max(each.usual_radius for each in conditions.values()),
-        _measured_radius(reading),
-    )
-    usual = max(stated, measured)
+    stated, radii = max(each.usual_radius for each in conditions.values()), _measured_radii(reading)
+    usual = max([stated, *filter(None, radii)])
     mark_radius = usual if options.mark_radius is None else options.mark_radius
     for condition in conditions.values():
         condition.refuse_unreachable_lesions(mark_radius)
@@ -71,23 +68,26 @@ def search_results(reading: Reading, seed: int, progress: bool) -> Results:
             mark_radius,
             usual,
             options.units,
-            measured=options.mark_radius is None and measured > stated,
+            measured=options.mark_radius is None and usual > stated,
+            guessed=options.mark_radius is None and None in radii,
         ),
     )
 
 
-def _measured_radius(reading: Reading) -> float:
-    """Return the radius of the largest lesion with no stated size, as the mean images show it.
+def _measured_radii(reading: Reading) -> list[float | None]:
+    """Return the radius of each lesion with no stated size; None if the mean images do not show it.
 
     It is rounded to whole pixels. It decides which marks count, and has no part in any score.
     """
     assert reading.imaging is not None
-    radii = [0.0]
+    radii: dict[str, float | None] = {}
     for group, each in reading.previews.items():
         if each.region.size is None:
-            size = each.size or reading.imaging.sightings[group].size or 0
-            radii.append(round(size / 2) * each.region.step[1])
-    return max(radii)
+            size, known = each.size or reading.imaging.sightings[group].size, radii.get(group[1])
+            radii[group[1]] = (
+                max(round(size / 2) * each.region.step[1], known or 0) if size else known
+            )
+    return list(radii.values())
 
 
 def _require_slice_distance(reading: Reading) -> None:

@@ -52,6 +52,8 @@ class Searches:
     units : {"pixels", "mm"}
     measured : bool
         Whether `mark_radius` was measured from the images, because the table gives no size.
+    guessed : bool
+        Whether some lesion's size is neither stated nor to be seen, so that it may be too small.
     """
 
     conditions: dict[str, Searched]
@@ -60,6 +62,7 @@ class Searches:
     usual_radius: float
     units: str
     measured: bool
+    guessed: bool
 
     @cached_property
     def by_radius(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ...observers.whitening import whiten
 from ...readers.imagefile import ImageFile
 from ...readers.images import OpenImages, open_images
 from ...validation import Floats, Ints
+from ..previews import Preview
 from .candidates import Candidates
 from .looks import Look
 
@@ -30,7 +31,7 @@ def scan_images(
     scanner, looks, indices = ImageScanner(), uses["look"].tolist(), uses["index"].tolist()
     for part, (rows, places) in enumerate(zip(ensemble.members, candidates)):
         mixing = _mixing(ensemble, rows) if trained else np.ones((1, 1))
-        flat_target = uses["flat_response"].iloc[rows[0]]
+        flat_target, preview = uses[["flat_response", "preview"]].iloc[rows[0]]
         by_file: dict[ImageFile, list[int]] = defaultdict(list)
         for row in rows.tolist():
             by_file[looks[row].file].append(row)
@@ -38,7 +39,8 @@ def scan_images(
             with open_images(file) as images:
                 for row in sorted(own, key=indices.__getitem__):
                     look = looks[row]
-                    read = partial(_read, images, indices[row], look, uses["lift"].iloc[row])
+                    lift = 0.0 if ensemble.truth[row] else _lift(preview, look)
+                    read = partial(_read, images, indices[row], look, lift)
                     anchor, shifts = places.anchor(look), places.shifts[look.sight.region.step]
                     features = scanner.features(read, look.sight, anchor, shifts, flat_target)
                     maps.write(row, part, mixing @ features)
@@ -58,7 +60,13 @@ def _mixing(ensemble: Ensemble, rows: Ints) -> Floats:
     return white.matrix.T
 
 
-def _read(images: OpenImages, index: int, look: Look, lift: float, slices: range) -> Floats:
+def _lift(preview: Preview, look: Look) -> Floats:
+    return preview.lift_over(look.sight.shape[1:], look.sight.centre[1:])
+
+
+def _read(
+    images: OpenImages, index: int, look: Look, lift: Floats | float, slices: range
+) -> Floats:
     """Return some slices of an image, levelled and turned as the observer sees it."""
     if look.turn.reverse[0]:
         slices = range(images.shape[0] - slices.stop, images.shape[0] - slices.start)

@@ -71,6 +71,11 @@ def cautions(aucs: Results) -> list[str]:
     if aucs.searches is None:
         return []
     found, conditions = [], aucs.searches.conditions.values()
+    if aucs.searches.guessed:
+        found.append(
+            "A lesion has no stated size, and is too faint to measure. If it is large, right marks "
+            "were counted as misses: give a column 'size', or --mark-radius."
+        )
     if any(each.clipped for each in conditions):
         found.append(
             "Part of the region was not searched, because the observer would look beyond the edge "
