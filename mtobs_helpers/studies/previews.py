@@ -141,14 +141,20 @@ class Preview:
         ]
 
     @cached_property
-    def extent(self) -> float:
-        """The signal's diameter in pixels: as stated, as its neighbours allow, or as it shows."""
-        widest = self.region.widest_lesion / self.region.step[1]
-        if self.size or self.masked:
-            return self.size or widest
+    def shown_size(self) -> float:
+        """The signal's diameter in pixels: as stated, or else as it shows."""
+        if self.size:
+            return self.size
         difference = self.field.means.standardised(self._lift(_SMALL, self._all).image)
         measured = Evidence(difference, self.noisy_background, None).size_at(self.place)
         return self.field.block * measured if measured else _SMALL
+
+    @property
+    def extent(self) -> float:
+        """The diameter that is kept out of the offset. Neighbours bound one that is not stated."""
+        if self.masked and not self.size:
+            return self.region.widest_lesion / self.region.step[1]
+        return self.shown_size
 
     def disc(self, extent: float) -> Triple:
         """Return the row, column and reach in the field of a signal this many pixels wide."""
@@ -253,6 +259,6 @@ class Previews:
             for group, sham in self.at_shams.items()
             if sham.has_noise
             and not self.of[group].places_differ
-            and lesion_reach(self.of[group].extent)
+            and lesion_reach(self.of[group].shown_size)
             <= sham.region.hidden[-1][2] / sham.region.step[1] + 1
         }

@@ -65,6 +65,15 @@ def test_a_rod_with_no_size_gets_nothing_from_its_neighbours(tmp_path):
     np.testing.assert_allclose(among, alone, atol=1e-5)
 
 
+def test_rods_with_no_size_have_a_sham_site(tmp_path):
+    absent, present = noise(128)
+    places = [(32, 32), (32, 96), (96, 32)]
+    present += sum(2 * disc(128, *at, 8) for at in places)
+    table = stacks(tmp_path, absent, present, case="{n}")
+    rows = [table.assign(subensemble=k, row=y, column=x) for k, (y, x) in enumerate(places)]
+    assert mt.evaluate(pd.concat(rows)).sham_checks()["passed"].tolist() == [True]
+
+
 @pytest.mark.parametrize("columns", [{}, {"size": 14}])
 def test_a_faint_rod_is_not_found_at_another_listed_one(tmp_path, columns):
     table = rods(tmp_path, [0, 30, 20, 25], size=14).assign(**columns)
