@@ -1,13 +1,14 @@
 """Measure how far two scans' grey levels are apart, away from every lesion.
 
 Water, air and a scanner's padding need not share an offset, and the noise of one must not be taken
-for an offset of another. So each material gets its own.
+for an offset of another. So each material gets its own. Nor is it an offset if one class happens to
+have the patients with more uptake: the ways in which images vary are covariates of the fit.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from ..validation import Floats, Ints, Mask
 from .means import ClassMeans, robust_sd
@@ -18,6 +19,8 @@ _OUTLIER = 3.5
 AMPLE_BACKGROUND = 4
 #: A material has its own offset if it is this share of the background. Less may be a lesion.
 _LEAST_SHARE = 0.1
+#: The fit has at least this many pixels for each covariate.
+_PIXELS_PER_COVARIATE = 10
 #: The numbers of the lesion's own material, and of the pixels that never change.
 _OWN, _CONSTANT = 0, 1
 
@@ -46,14 +49,25 @@ def measure_lift(
     material, enough = _materials(means, centre, background, area), AMPLE_BACKGROUND * area
     own = background & (material == _OWN)
     used = background & seen if (own & seen).sum() >= enough else background
-    offset, se = _skipped_mean(gaps[own & used])
-    if own.sum() < enough and abs(offset) <= special.ndtri(0.975) * se:
-        offset = 0.0
-    image = np.full(means.shape, offset)
-    for number, count in zip(*np.unique(material[used], return_counts=True)):
-        if number == _CONSTANT or (number != _OWN and count >= _LEAST_SHARE * used.sum()):
-            image[material == number], _ = _skipped_mean(gaps[used & (material == number)])
-    return Lift(offset, image)
+    parts, constant = _parts(material, used), material == _CONSTANT
+    offsets, se = _fitted(gaps, parts, means.fluctuations, used & ~constant)
+    if own.sum() < enough and abs(offsets[0]) <= special.ndtri(0.975) * se:
+        offsets[0] = 0.0
+    image = np.tensordot(offsets, parts, 1)
+    if (used & constant).any():
+        image[constant] = np.median(gaps[used & constant])
+    return Lift(float(offsets[0]), image)
+
+
+def _parts(material: Ints, used: Mask) -> Mask:
+    """Divide the image among the lesion's material and the other large ones, in that order."""
+    numbers, counts = np.unique(material[used], return_counts=True)
+    large = numbers[counts >= _LEAST_SHARE * used.sum()]
+    large = np.array([_OWN, *np.setdiff1d(large, [_OWN, _CONSTANT])])
+    if len(large) == 1:
+        return np.ones((1, *material.shape), dtype=bool)
+    _, nearest = ndimage.distance_transform_edt(~np.isin(material, large), return_indices=True)
+    return material[*nearest] == large[:, None, None]
 
 
 def _materials(
@@ -74,11 +88,33 @@ def _materials(
     return np.where(sd > 0, 2 * (3 * octaves + darker_or_brighter), _CONSTANT).astype(np.int64)
 
 
-def _skipped_mean(values: Floats) -> tuple[float, float]:
-    """Return the mean without outliers such as an unlisted lesion, and its error if white."""
-    if len(values) == 0:
-        return 0.0, np.inf
-    deviations = values - np.quantile(values, 0.5, method="lower")
-    sd = robust_sd(deviations)
-    kept = values[np.abs(deviations) <= _OUTLIER * sd]
-    return float(kept.mean()), sd / np.sqrt(len(kept))
+def _fitted(gaps: Floats, parts: Mask, fluctuations: Floats, used: Mask) -> tuple[Floats, float]:
+    """Return each part's offset by least squares, and the first one's error in white noise.
+
+    The fit is repeated with each part weighted by its noise, and without outliers such as an
+    unlisted lesion.
+    """
+    if not used.any():
+        return np.zeros(len(parts)), np.inf
+    covariates = fluctuations[1 : 1 + used.sum() // _PIXELS_PER_COVARIATE]
+    design, values = np.vstack([parts[:, used], covariates[:, used]]).astype(float), gaps[used]
+    # Rows of one length keep the fit accurate in any units of grey.
+    lengths = np.maximum(np.linalg.norm(design, axis=1), np.finfo(float).tiny)
+    design /= lengths[:, None]
+    weights = np.ones(len(values))
+    for _ in range(3):
+        weighted = design * weights
+        covariance = np.linalg.pinv(weighted @ design.T, hermitian=True)
+        coefficients = covariance @ (weighted @ values)
+        weights = _weights(values - coefficients @ design, parts[:, used])
+    return (coefficients / lengths)[: len(parts)], np.sqrt(covariance[0, 0]) / lengths[0]
+
+
+def _weights(residuals: Floats, parts: Mask) -> Floats:
+    """Return one over the variance of each pixel's part, or zero for an outlier."""
+    weights, least = np.zeros(len(residuals)), 1e-6 * np.abs(residuals).max() + 1e-30
+    for part in parts[parts.any(axis=1)]:
+        deviations = residuals[part] - np.median(residuals[part])
+        sd = max(robust_sd(deviations), least)
+        weights[part] = (np.abs(deviations) <= _OUTLIER * sd) / sd**2
+    return weights

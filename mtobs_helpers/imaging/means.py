@@ -10,6 +10,8 @@ from ..validation import Floats
 
 #: A pixel's variance is averaged with its neighbours', by a Gaussian of this SD in pixels.
 _VARIANCE_SMOOTHING = 3.0
+#: The differences of this many pairs of images are kept, to show how whole images vary.
+_PAIRS_KEPT = 16
 
 
 class ClassMeans:
@@ -18,6 +20,8 @@ class ClassMeans:
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape = shape
         self._counts, self._sums, self._squares = np.zeros((3, 2, *shape))
+        self._pairs = np.zeros((_PAIRS_KEPT, *shape), dtype=np.float32)
+        self._added = [0, 0]
         # Sums are taken from a typical value, so that a level of 30,000 costs no precision.
         self._zero: float | None = None
 
@@ -30,6 +34,11 @@ class ClassMeans:
         self._counts[truth][inside] += 1
         self._sums[truth][inside] += values
         self._squares[truth][inside] += values**2
+        if self._added[truth] < _PAIRS_KEPT:
+            signed = np.full(self.shape, np.nan, dtype=np.float32)
+            signed[inside] = values if truth else -values
+            self._pairs[self._added[truth]] += signed
+        self._added[truth] += 1
 
     def window(self, shape: tuple[int, int], corner: tuple[int, int]) -> "ClassMeans":
         """Return a part of these means, which may reach beyond them."""
@@ -71,6 +80,21 @@ class ClassMeans:
         precision = np.zeros(self.shape)
         precision[noisy] = np.sqrt(weight / total / (1 / self._counts[:, noisy]).sum(axis=0))
         return precision
+
+    @property
+    def fluctuations(self) -> Floats:
+        """Some images of how the difference of the means varies by chance; zero where unknown.
+
+        For any weights over the pixels, the squares of their weighted sums add up to an estimate of
+        the variance of the difference's weighted sum. One of them is redundant.
+        """
+        pairs = self._pairs[: min(self._added)]
+        if len(pairs) < 2:
+            return np.zeros((0, *self.shape))
+        known = ~np.isnan(pairs)
+        mean = pairs.sum(axis=0, where=known) / np.maximum(known.sum(axis=0, dtype=np.float32), 1)
+        share = sum(1 / count for count in self._added) / 2 / (len(pairs) - 1)
+        return np.where(known, pairs - mean, 0) * np.float32(np.sqrt(share))
 
     def standardised(self, lift: Floats) -> Floats:
         """Return each pixel's difference of means, less a lift, in SDs of its noise."""

@@ -66,11 +66,15 @@ class Evidence:
         The pixels from which the noise may be measured.
     size : float or None
         The lesion's diameter, if it is known.
+    fluctuations : ndarray of shape (pairs, rows, columns), optional
+        As `ClassMeans.fluctuations`, in the same units. They show where the noise is greater
+        than in the background, as it is in an organ whose level varies among patients.
     """
 
     difference: Floats
     background: Mask
     size: float | None
+    fluctuations: Floats | None = None
 
     @cached_property
     def sds(self) -> Floats:
@@ -107,40 +111,56 @@ class Evidence:
         least = 1e-3 * np.abs(self.heights).max() + 1e-6
         return np.maximum(noise, least), np.maximum(dofs, _FEWEST_DOF)
 
+    def _noise_at(self, point: Sequence[float]) -> Floats:
+        """The background's noise, or the point's own where that is significantly greater."""
+        usual = self._noise[0]
+        if self.fluctuations is None or len(self.fluctuations) < 2:
+            return usual
+        own = np.linalg.norm(self._smoothed_at(self.fluctuations, point), axis=0)
+        dof = len(self.fluctuations) - 1
+        return np.where(dof * (own / usual) ** 2 > special.chdtri(dof, 0.01), own, usual)
+
+    @cached_property
+    def _threshold(self) -> Floats:
+        """How many SDs are too high for noise at each width, by Bonferroni."""
+        tries = len(self.sds) * self.difference.size / self.sds**2
+        return -special.stdtrit(self._noise[1], _FALSE_ALARM / tries)
+
     @cached_property
     def _peaks(self) -> list[tuple[int, int, int]]:
-        """The width, row and column of each peak that is too high for noise, by Bonferroni."""
-        (noise, dofs), sizes = self._noise, np.abs(self.heights)
-        tries = len(self.sds) * self.difference.size / self.sds**2
-        least = -special.stdtrit(dofs, _FALSE_ALARM / tries) * noise
-        high = sizes > least[:, None, None]
+        """The width, row and column of each peak that is too high for the background's noise."""
+        sizes = np.abs(self.heights)
+        high = sizes > (self._threshold * self._noise[0])[:, None, None]
         if high.any():
             high &= sizes == ndimage.maximum_filter(sizes, 3, mode="nearest")
         return [(k, y, x) for k, y, x in np.argwhere(high).tolist()]
 
     def strength_at(self, point: Sequence[float]) -> float:
         """Return the most that any width shows at a point, in SDs and without its sign."""
-        return float(np.abs(self._heights_at(point, ()) / self._noise[0]).max())
+        return float(np.abs(self._heights_at(point, ()) / self._noise_at(point)).max())
 
     def _heights_at(self, point: Sequence[float], hidden: Sequence[Triple]) -> Floats:
         """The heights at a point between pixels, with some discs blanked out."""
         values = self.difference * outside_discs(self.difference.shape, hidden)
+        return self._smoothed_at(values, point)
+
+    def _smoothed_at(self, images: Floats, point: Sequence[float]) -> Floats:
         down, across = (
             np.exp(-0.5 * ((np.arange(length) - at) / self.sds[:, None]) ** 2)
-            for length, at in zip(values.shape, point)
+            for length, at in zip(self.difference.shape, point)
         )
-        return ((down @ values) * across).sum(axis=1) / (np.sqrt(np.pi) * self.sds)
+        return ((down @ images) * across).sum(axis=-1) / (np.sqrt(np.pi) * self.sds)
 
-    def _best_width(self, heights: Floats) -> tuple[int, bool]:
+    def _best_width(self, heights: Floats, noise: Floats) -> tuple[int, bool]:
         """Return the width that fits best among those that show a signal, and whether any does."""
-        strengths = np.abs(heights / self._noise[0])
+        strengths = np.abs(heights / noise)
         seen = strengths >= SEEN_AT_CENTRE
         return int(np.argmax(np.abs(heights) * seen if seen.any() else strengths)), bool(seen.any())
 
     def size_at(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> float | None:
         """Return the diameter of the disc that fits best, if widths are tried and one shows."""
         heights = np.abs(self._heights_at(centre, others))
-        best, seen = self._best_width(heights)
+        best, seen = self._best_width(heights, self._noise_at(centre))
         if self.size is not None or not seen:
             return None
         step = 0.0
@@ -152,9 +172,9 @@ class Evidence:
 
     def sighting(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> Sighting:
         """Judge a stated centre. `others` has the row, column and radius of other lesions."""
-        heights = self._heights_at(centre, others)
-        best, seen = self._best_width(heights)
-        strength, own = float(heights[best] / self._noise[0][best]), np.abs(heights)
+        heights, noise = self._heights_at(centre, others), self._noise_at(centre)
+        best, seen = self._best_width(heights, noise)
+        strength, own = float(heights[best] / noise[best]), np.abs(heights)
         shifts = [
             (y - centre[0], x - centre[1])
             for k, y, x in self._peaks
@@ -162,6 +182,7 @@ class Evidence:
             and all(np.hypot(y - a, x - b) > radius + 2 * self.sds[k] for a, b, radius in others)
             # A signal that is seen is doubted only if it may be the flank of a higher one.
             and 1 < np.hypot(y - centre[0], x - centre[1]) < (4 * self.sds[k] if seen else np.inf)
+            and abs(self.heights[k, y, x]) > self._threshold[k] * self._noise_at((y, x))[k]
         ]
         if shifts:
             return Sighting("elsewhere", strength, min(shifts, key=lambda each: np.hypot(*each)))

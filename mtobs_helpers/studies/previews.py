@@ -146,7 +146,8 @@ class Preview:
         if self.size:
             return self.size
         difference = self.field.means.standardised(self._lift(_SMALL, self._all).image)
-        measured = Evidence(difference, self.noisy_background, None).size_at(self.place)
+        evidence = Evidence(difference, self.noisy_background, None, self.fluctuations)
+        measured = evidence.size_at(self.place)
         return self.field.block * measured if measured else _SMALL
 
     @property
@@ -210,6 +211,11 @@ class Preview:
         if self.places_differ or seen.all():
             return means.standardised(self.lift.image) * seen
         return means.standardised(self._lift(self.extent, self._all).image)
+
+    @property
+    def fluctuations(self) -> Floats:
+        """How that difference varies by chance, in the same units."""
+        return self.field.means.fluctuations * self.field.means.precision.astype(np.float32)
 
 
 def _corner(centre: tuple[float, ...], side: int = PREVIEW_SIDE) -> tuple[int, int]:

@@ -45,7 +45,9 @@ class _Judge:
             if first.places_differ:
                 background = background & first.seen
             size = first.size and first.size / first.field.block
-            self._evidence[key] = Evidence(np.asarray(total), background, size)
+            pairs = min(len(each.fluctuations) for each in previews)
+            chance = sum(each.fluctuations[:pairs] for each in previews)
+            self._evidence[key] = Evidence(np.asarray(total), background, size, np.asarray(chance))
         return self._evidence[key]
 
     def note_if_seen(self, groups: list[Group]) -> None:

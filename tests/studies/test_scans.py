@@ -11,6 +11,7 @@ from study_files import disc, pooled, stacks
 import mtobs_helpers as mt
 from benchmarks import scenes
 from mtobs_helpers.examples import blob
+from mtobs_helpers.imaging.means import ClassMeans
 
 PLACE = {"row": 24, "column": 24, "size": 6, "case": "{n}"}
 
@@ -201,3 +202,48 @@ def test_regions_at_different_places_may_have_different_surroundings(tmp_path):
     table = stacks(tmp_path, images, images, row=48, size=8, case="{n}").assign(column=[40, 72])
     study = mt.evaluate(table.assign(image=table["image"][0]), crop=20)
     assert study.signal_checks()["verdict"].tolist() == ["found"] and not study.cautions()
+
+
+def uptake(rng, count):
+    """A ring and a liver in a body, each with an uptake that varies among patients."""
+    ring = np.exp(-0.5 * ((np.hypot(*(np.indices((48, 48)).T - (24, 34)).T) - 10) / 2.5) ** 2)
+    organs = 400 * ring, 40 * disc(48, 24, 24, 43), 300 * disc(48, 40, 20, 16)
+    gains = np.exp(0.3 * rng.normal(size=(count, 3)))
+    return rng.poisson(np.tensordot(gains, organs, 1) + 0.5).astype(float)
+
+
+def restless_organ(rng, count):
+    return rng.normal(100, 20, (count, 1, 1)) * scenes.disc(48, 34) + scenes.white(rng, count, 48)
+
+
+@pytest.mark.parametrize(
+    "draw", [uptake, restless_organ, lambda rng, count: scenes.patients(rng, count, 48)]
+)
+def test_patients_who_differ_by_chance_make_neither_an_offset_nor_a_signal(tmp_path, draw):
+    excluded = cautioned = 0
+    for seed in range(12):
+        absent, present = draw(np.random.default_rng(seed), 80).reshape(2, 40, 48, 48)
+        study = mt.evaluate(stacks(tmp_path, absent, present + 0.2, **PLACE))
+        excluded += not study.aucs.estimate("", study.measure).covers(0.5)
+        cautioned += bool(study.cautions())
+    assert excluded <= 3 and cautioned <= 2  # which 5% and 1% would seldom exceed
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_offset_is_the_same_in_any_units(tmp_path, unit):
+    def offset(scale):
+        absent, present = scans()
+        table = stacks(tmp_path, scale * absent, scale * (present + 2), **PLACE)
+        return mt.read_table(table).previews["", ""].lift.offset / scale
+
+    assert offset(unit) == pytest.approx(offset(1), rel=1e-4)
+
+
+def test_the_fluctuations_give_the_variance_of_a_sum_over_the_difference_of_means():
+    rng, estimates = np.random.default_rng(0), []
+    for _ in range(200):
+        means = ClassMeans((2, 2))
+        for truth in [0] * 20 + [1] * 10:
+            means.add(truth, 50 + rng.normal() + rng.normal(size=(2, 2)))
+        estimates.append((means.fluctuations.sum(axis=(1, 2)) ** 2).sum())
+    assert np.mean(estimates) == pytest.approx((16 + 4) * (1 / 20 + 1 / 10), rel=0.1)
