@@ -7,7 +7,7 @@ from scipy import ndimage, signal
 
 import mtobs_helpers as mt
 from mtobs_helpers.studies.cases import sketch
-from mtobs_helpers.studies.cases.blocks import gap_for
+from mtobs_helpers.studies.cases.blocks import best_spacing, gap_for
 
 
 @pytest.fixture
@@ -299,3 +299,7 @@ def test_a_table_sorted_into_clear_kinds_is_left_alone(rng, classes):
     kinds = 3 * rng.normal(size=(3, 6)).repeat(30, axis=0)
     table = features(*(rng.normal(size=(90, 6)) + k * kinds for k in classes))
     assert len(mt.read_table(table).case_notes) == 1
+
+
+def test_a_short_scan_may_lose_more_than_half_its_slices_to_the_gaps():
+    assert best_spacing(np.array([0.7, 0.4, 0.2]), 20, 30) == (4, 3)

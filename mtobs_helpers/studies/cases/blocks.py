@@ -55,7 +55,7 @@ def best_spacing(correlations: Floats, span: int, most: int) -> tuple[int, int] 
     for count in range(FEWEST_CASES, min(most, span // 2) + 1):
         period = span // count
         gap = gap_for(correlations, period)
-        if gap is not None and 2 * gap <= period:
+        if gap is not None:
             # The interval narrows with the images that are kept, and with its degrees of freedom.
             widths[count, gap] = special.stdtrit(count - 1, 0.975) * period / (period - gap)
     return min(widths, key=widths.__getitem__, default=None)
