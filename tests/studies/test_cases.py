@@ -6,6 +6,7 @@ import pytest
 from scipy import ndimage, signal
 
 import mtobs_helpers as mt
+from mtobs_helpers.inference.dependence.runs import Runs
 from mtobs_helpers.studies.cases import sketch
 from mtobs_helpers.studies.cases.blocks import best_spacing, gap_for
 
@@ -303,3 +304,13 @@ def test_a_table_sorted_into_clear_kinds_is_left_alone(rng, classes):
 
 def test_a_short_scan_may_lose_more_than_half_its_slices_to_the_gaps():
     assert best_spacing(np.array([0.7, 0.4, 0.2]), 20, 30) == (4, 3)
+
+
+def test_two_scans_that_drift_by_different_amounts_are_not_taken_for_a_sorted_table():
+    rng, mistaken = np.random.default_rng(0), 0
+    for _ in range(200):
+        steps, noise = rng.normal(size=(2, 2, 300, 6))
+        scans = 0.24 * signal.lfilter([1], [1, -0.9], steps, axis=1) + 0.84 * noise
+        absent, present = scans - scans.mean(axis=1, keepdims=True)
+        mistaken += Runs([absent], [present]).is_sorted
+    assert mistaken <= 6  # Two standard errors leave 1 to 2%.

@@ -49,7 +49,7 @@ class Runs:
         powers = [np.mean(np.hstack(each) ** 2) for each in (absent, present, gaps) if each]
         noise = np.mean([_without_course(each).var() for each in self.absent + self.present])
         # The least of the three is given the benefit of two standard errors of a mean square.
-        least = min(powers) + 2 * noise * np.sqrt(2 / np.hstack(absent).size)
+        least = min(powers) + 2 * max(min(powers), noise) * np.sqrt(2 / np.hstack(absent).size)
         return bool(least - noise < _OWN_SHARE * (max(powers[:2]) - noise))
 
     @cached_property
