@@ -46,11 +46,16 @@ class Runs:
             return False
         absent, present = ([_course(each) for each in own] for own in (self.absent, self.present))
         gaps = [(a - b) / np.sqrt(2) for a, b in zip(absent, present) if a.shape == b.shape]
-        powers = [np.mean(np.hstack(each) ** 2) for each in (absent, present, gaps) if each]
+        powers = [np.mean(np.hstack(each) ** 2) for each in (absent, present)]
         noise = np.mean([_without_course(each).var() for each in self.absent + self.present])
-        # The least of the three is given the benefit of two standard errors of a mean square.
-        least = min(powers) + 2 * max(min(powers), noise) * np.sqrt(2 / np.hstack(absent).size)
-        return bool(least - noise < _OWN_SHARE * (max(powers[:2]) - noise))
+        # The lesser power is given the benefit of two standard errors of a mean square.
+        doubt = 2 * np.sqrt(2 / np.hstack(absent).size)
+        lesser = min(powers) + doubt * max(min(powers), noise)
+        unshared = np.mean(np.hstack(gaps) ** 2) + doubt * noise if gaps else np.inf
+        return bool(
+            lesser - noise < _OWN_SHARE * (max(powers) - noise)
+            or unshared - noise < _OWN_SHARE * (np.mean(powers) - noise)
+        )
 
     @cached_property
     def p_value_nearby(self) -> float:
