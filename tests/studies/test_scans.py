@@ -247,3 +247,11 @@ def test_the_fluctuations_give_the_variance_of_a_sum_over_the_difference_of_mean
             means.add(truth, 50 + rng.normal() + rng.normal(size=(2, 2)))
         estimates.append((means.fluctuations.sum(axis=(1, 2)) ** 2).sum())
     assert np.mean(estimates) == pytest.approx((16 + 4) * (1 / 20 + 1 / 10), rel=0.1)
+
+
+def test_a_small_organ_whose_level_varies_is_not_a_misplaced_signal(tmp_path):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        organ = rng.normal(0, 4, (2, 50, 1, 1)) * disc(48, 38, 10, 12)
+        table = stacks(tmp_path, *(organ + rng.normal(size=organ.shape)), **PLACE)
+        assert mt.evaluate(table).signal_checks()["verdict"].tolist() != ["elsewhere"]
