@@ -109,8 +109,9 @@ def _images(reading: Reading, imaging: Imaging) -> list[str]:
     )
     if any(each.lift.offset for each in previews):
         found.append(
-            "The absent images were brought to the grey level of the present ones, by the mean "
-            "difference of each material away from the lesions, without outliers."
+            "The absent images were brought to the grey level of the present ones, by an offset "
+            "for each material. It was fitted by least squares away from the lesions, without "
+            "outliers, and with the variation between images as covariates."
         )
     return found
 
