@@ -45,9 +45,11 @@ class _Judge:
             if first.places_differ:
                 background = background & first.seen
             size = first.size and first.size / first.field.block
-            pairs = min(len(each.fluctuations) for each in previews)
-            chance = sum(each.fluctuations[:pairs] for each in previews)
-            self._evidence[key] = Evidence(np.asarray(total), background, size, np.asarray(chance))
+            # Conditions with more images than the others have fluctuations to spare.
+            chance = first.fluctuations
+            for more in (each.fluctuations for each in previews[1:]):
+                chance = chance[: len(more)] + more[: len(chance)]
+            self._evidence[key] = Evidence(np.asarray(total), background, size, chance)
         return self._evidence[key]
 
     def note_if_seen(self, groups: list[Group]) -> None:
