@@ -33,7 +33,7 @@ class Plan:
     Attributes
     ----------
     cases : int
-        The number to plan for, in cases like the pilot's. It is enough for four pilots in five.
+        The number to plan for, in cases like the pilot's. It aims to suffice four times in five.
     width : float
         The wanted width of the AUC's 95% interval, from end to end.
     pilot_cases : int
@@ -65,7 +65,7 @@ class ComparisonPlan:
     Attributes
     ----------
     cases : int
-        The number to plan for in each condition. It is enough for four pilots in five.
+        The number to plan for in each condition. It aims to suffice four times in five.
     low, high : int
         The range of the need that the pilot leaves open, with about 95% confidence.
     difference : float
