@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import mtobs_helpers as mt
-from mtobs_helpers.readers.imagefile import ImageFile
+from mtobs_helpers.io.imagefile import ImageFile
 
 from .writers import WRITERS, Scan, store, write_png
 

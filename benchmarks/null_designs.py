@@ -10,8 +10,8 @@ from numpy.random import Generator
 from scipy import ndimage, signal
 
 import mtobs_helpers as mt
+from mtobs_helpers.cases import Cases, settle_cases, sketch
 from mtobs_helpers.examples import blob
-from mtobs_helpers.studies.cases import Cases, settle_cases, sketch
 from mtobs_helpers.validation import Floats
 
 SIDE = 16

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import mtobs_helpers as mt
-from mtobs_helpers.inference.planning import MEASURES
+from mtobs_helpers.stats.planning import MEASURES
 
 from .designs import Design
 from .fully_trained import true_aucs

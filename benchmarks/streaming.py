@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mtobs_helpers.readers.images import ImageFile, open_images
+from mtobs_helpers.io.images import ImageFile, open_images
 
 
 def _noise(*shape: int) -> np.ndarray:

@@ -18,7 +18,7 @@ import tifffile
 from pydicom import uid
 from scipy import io
 
-from mtobs_helpers.readers.imagefile import ImageFile
+from mtobs_helpers.io.imagefile import ImageFile
 from mtobs_helpers.validation import Floats
 
 from . import dicom_writers as dicom

@@ -15,41 +15,11 @@ from .imaging.channels import (
 from .imaging.image import Image
 from .imaging.scanning import scan
 from .imaging.sites import Site, find_sites
-from .inference.comparison import STRATEGIES, StrategyComparison
-from .inference.diagnostics import (
-    class_covariances,
-    correlation_matrix_distance,
-    determinant_ratio,
-    diagnose,
-    mardia_test,
-    predicted_auc_loss,
-    verdicts,
-)
-from .inference.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
-from .inference.fixed import compare_scores
-from .inference.localization import LrocComparison, compare_lroc
-from .inference.nonlinear import (
-    ClusteredStrategies,
-    clustered_strategies,
-    mixture_scores,
-    quadratic_scores,
-    sum_of_likelihoods_scores,
-)
-from .inference.planning import ComparisonPlan, Plan, plan_cases, plan_comparison
-from .inference.readers.choices import forced_choice, predict_forced_choice
-from .inference.readers.model import ModelAgreement, Prediction, RankAgreement, compare_model
-from .inference.readers.panel import Panel, ReaderDifference
-from .inference.readers.ratings import reader_aucs
-from .inference.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
-from .inference.search import SearchResult, compare_search
-from .inference.strategies import (
-    StrategyAucs,
-    compare_strategies,
-    strategy_aucs,
-)
-from .inference.sweep import Sweep, sweep
-from .inference.trained.law import NotApplicableError
-from .inference.trained.result import FullyTrained, TrainedEstimates, fully_trained
+from .metrics.binormal import BinormalFit, DegenerateDataError, fit_binormal
+from .metrics.empirical import RocCurve, auc, compare_aucs, roc_curve
+from .metrics.estimate import Difference, Estimate, auc_from_detectability, detectability
+from .metrics.forced_choice import forced_choice_d_prime, proportion_correct
+from .metrics.lroc import LrocCurve, lroc_curve
 from .observers.best_template import BestTemplateObserver
 from .observers.clusters import ClusteredDiscriminant
 from .observers.heldout import held_out_scores, score_ensemble
@@ -62,12 +32,42 @@ from .observers.quadratic import QuadraticObserver
 from .observers.search.task import Search
 from .observers.slices import SliceScoresObserver
 from .observers.templates import Template, fit_template, fit_templates, known_template
-from .roc.binormal import BinormalFit, DegenerateDataError, fit_binormal
-from .roc.empirical import RocCurve, auc, compare_aucs, roc_curve
-from .roc.estimate import Difference, Estimate, auc_from_detectability, detectability
-from .roc.forced_choice import forced_choice_d_prime, proportion_correct
-from .roc.lroc import LrocCurve, lroc_curve
 from .scores import Scores
+from .stats.comparison import STRATEGIES, StrategyComparison
+from .stats.diagnostics import (
+    class_covariances,
+    correlation_matrix_distance,
+    determinant_ratio,
+    diagnose,
+    mardia_test,
+    predicted_auc_loss,
+    verdicts,
+)
+from .stats.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
+from .stats.fixed import compare_scores
+from .stats.localization import LrocComparison, compare_lroc
+from .stats.nonlinear import (
+    ClusteredStrategies,
+    clustered_strategies,
+    mixture_scores,
+    quadratic_scores,
+    sum_of_likelihoods_scores,
+)
+from .stats.planning import ComparisonPlan, Plan, plan_cases, plan_comparison
+from .stats.readers.choices import forced_choice, predict_forced_choice
+from .stats.readers.model import ModelAgreement, Prediction, RankAgreement, compare_model
+from .stats.readers.panel import Panel, ReaderDifference
+from .stats.readers.ratings import reader_aucs
+from .stats.schemes import SCHEMES, auc_by_case, paper_recipe_aucs, scheme_aucs, split_aucs
+from .stats.search import SearchResult, compare_search
+from .stats.strategies import (
+    StrategyAucs,
+    compare_strategies,
+    strategy_aucs,
+)
+from .stats.sweep import Sweep, sweep
+from .stats.trained.law import NotApplicableError
+from .stats.trained.result import FullyTrained, TrainedEstimates, fully_trained
 from .studies.analysis import evaluate
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions

@@ -11,6 +11,9 @@ Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator
 
+#: Cases needed in each class: fewer show too little of how cases differ.
+FEWEST_CASES = 4
+
 
 def require_type(value: object, kind: type | tuple[type, ...], name: str) -> None:
     """Refuse an argument of the wrong kind, such as an array where an `Ensemble` is needed.

@@ -21,6 +21,6 @@ def reference():
 def unlevelled(monkeypatch):
     """Leave the classes' grey levels as they are, so that features are plain dot products."""
     monkeypatch.setattr(
-        "mtobs_helpers.studies.previews.measure_lift",
+        "mtobs_helpers.studies.images.previews.measure_lift",
         lambda means, *_: Lift(0.0, np.zeros(means.shape)),
     )

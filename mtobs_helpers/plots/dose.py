@@ -10,8 +10,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..inference.dose import DoseCurve, DoseReduction
-from ..roc.estimate import auc_from_detectability
+from ..metrics.estimate import auc_from_detectability
+from ..stats.dose import DoseCurve, DoseReduction
 from ..validation import Floats
 from .style import GREY, PALETTE, literal
 

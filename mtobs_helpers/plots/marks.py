@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
-from ..roc.empirical import RocCurve
-from ..roc.estimate import Estimate
+from ..metrics.empirical import RocCurve
+from ..metrics.estimate import Estimate
 from ..validation import Floats, Ints
 from .style import COLOURS, GREY, PALETTE, literal
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
 from ..validation import Floats, Ints
 
 #: The side of a picture on the page, in CSS pixels. Two fit beside each other on a phone.

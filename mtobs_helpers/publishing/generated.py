@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plots
+from ..metrics.empirical import roc_curve
 from ..observers.heldout import held_out_scores
 from ..plots.style import use_style
-from ..roc.empirical import roc_curve
 from ..spect import Parameters
 from ..synthetic.mixtures import ring_mixture
 from .chapters import all_chapters

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..files import SOURCES
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
 
 
 def published() -> dict[str, Any]:

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import stats
 
 from .. import threeclass
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
 from ..threeclass.models import Distribution
 from ..validation import Floats
 from .claims import Claim, Verdict, brief, published, verdict

@@ -18,11 +18,11 @@ import pandas as pd
 
 from ..ensemble import Ensemble
 from ..files import SOURCES
-from ..inference.diagnostics import IMPORTANT_AUC, determinant_ratio
-from ..inference.sweep import Sweep, sweep
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
 from ..spect import Parameters
 from ..spect.parameters import merged
+from ..stats.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..stats.sweep import Sweep, sweep
 from ..validation import Floats
 from .measures import gap_summary, mean_gap, normal_estimate
 

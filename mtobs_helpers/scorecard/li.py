@@ -6,8 +6,8 @@ in `spect_findings`. Give it a test in which it fails.
 
 from collections.abc import Iterator, Mapping
 
-from ..inference.sweep import Sweep
 from ..spect import ISOTOPES, Study
+from ..stats.sweep import Sweep
 from . import li_defects, li_features, li_strategies
 from .claims import Claim, published
 from .factorial import factorial_summary

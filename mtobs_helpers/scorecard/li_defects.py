@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ..inference.comparison import STRATEGIES
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..inference.sweep import Sweep
-from ..roc.estimate import Difference
+from ..metrics.estimate import Difference
+from ..stats.comparison import STRATEGIES
+from ..stats.diagnostics import IMPORTANT_AUC
+from ..stats.sweep import Sweep
 from .claims import Claim, Verdict, brief, published, verdict
 from .measures import defect_gains
 from .rules import all_of, important

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import stats
 
 from ..ensemble import Ensemble
+from ..metrics.estimate import Estimate
 from ..observers.heldout import held_out_scores
 from ..observers.templates import fit_templates
-from ..roc.estimate import Estimate
 from ..validation import Floats, Mask
 from . import measures
 from .claims import Claim, Verdict, brief, published

@@ -1,7 +1,7 @@
 """What Li et al. (2017) found when they compared the strategies. Each function is one row."""
 
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..inference.sweep import Sweep
+from ..stats.diagnostics import IMPORTANT_AUC
+from ..stats.sweep import Sweep
 from . import measures
 from .claims import Claim, Verdict, brief, published, verdict
 from .rules import agrees, all_of, important, inside, no_test

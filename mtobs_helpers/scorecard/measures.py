@@ -8,12 +8,12 @@ import pandas as pd
 from scipy import optimize, stats
 
 from ..ensemble import Ensemble
-from ..inference.diagnostics import correlation_matrix_distance, determinant_ratio
-from ..inference.resampling import Replicates
-from ..inference.strategies import STRATEGIES
-from ..inference.sweep import Sweep, sweep
-from ..roc.estimate import Z_95, Difference, Estimate
+from ..metrics.estimate import Z_95, Difference, Estimate
 from ..spect import Study
+from ..stats.diagnostics import correlation_matrix_distance, determinant_ratio
+from ..stats.resampling import Replicates
+from ..stats.strategies import STRATEGIES
+from ..stats.sweep import Sweep, sweep
 from ..validation import Floats, Mask, Seed
 
 

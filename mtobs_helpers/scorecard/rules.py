@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..roc.estimate import Z_95, Estimate
+from ..metrics.estimate import Z_95, Estimate
 from ..spect import Parameters, Study
+from ..stats.diagnostics import IMPORTANT_AUC
 from .claims import Claim, Verdict, published
 
 

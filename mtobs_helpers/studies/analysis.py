@@ -5,15 +5,15 @@ from typing import Any
 
 from ..design import Design
 from ..ensemble import Ensemble
-from ..inference.localization import compare_lroc
-from ..inference.sweep import sweep
-from ..inference.trained.law import NotApplicableError
-from ..inference.trained.result import FullyTrained, fully_trained
+from ..io.design import describe_group
 from ..observers.heldout import score_ensemble
 from ..observers.known_signal import KnownSignalObserver
 from ..observers.linear import LinearDiscriminant
-from ..readers.design import describe_group
 from ..scores import Scores
+from ..stats.localization import compare_lroc
+from ..stats.sweep import sweep
+from ..stats.trained.law import NotApplicableError
+from ..stats.trained.result import FullyTrained, fully_trained
 from ..validation import finite_array, whole_number
 from .answer import guessed_signs
 from .contents import refuse_scores_as_features

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
+from ..stats.diagnostics import IMPORTANT_AUC
 from . import shams
 from .doses import Doses
 from .phrases import counted, interval, listing, number, p_clause, spanning

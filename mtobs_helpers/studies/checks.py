@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..inference.diagnostics import diagnose, verdicts
 from ..observers.templates import fit_template
+from ..stats.diagnostics import diagnose, verdicts
 from ..validation import Floats
 from .reading import Reading
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ..inference.resampling import FEWEST_CASES
-from ..readers.cells import Cells, column_key
+from ..io.cells import Cells, column_key
+from ..validation import FEWEST_CASES
 from .options import ReadOptions
 
 _OTHER_NAMES = {

@@ -6,7 +6,7 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from ..readers.imagefile import LAYOUTS
+from ..io.imagefile import LAYOUTS
 from .analysis import evaluate
 from .options import CHANNEL_FAMILIES, OBSERVERS, SLICE_MODELS, UNITS, ReadOptions
 from .outputs import PAGE

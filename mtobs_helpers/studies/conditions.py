@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..readers.cells import Cells, column_key, label_key
+from ..io.cells import Cells, column_key, label_key
 from .options import ReadOptions
 
 Label = TypeVar("Label")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..ensemble import Ensemble
-from ..readers import limits
-from ..readers.cells import Cells, column_key
-from ..readers.design import LABEL_COLUMNS
-from ..roc.empirical import auc
+from ..io import limits
+from ..io.cells import Cells, column_key
+from ..io.design import LABEL_COLUMNS
+from ..metrics.empirical import auc
 from .options import IMAGE_OPTIONS, ReadOptions
 
 FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")

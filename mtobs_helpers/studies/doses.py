@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..inference.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
+from ..stats.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
 from .conditions import find_label
 from .results import Results
 

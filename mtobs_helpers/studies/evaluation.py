@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..inference.dose import DoseCurve, DoseReduction
-from ..inference.sweep import Sweep
-from ..inference.trained.result import FullyTrained
+from ..metrics.estimate import Difference
 from ..observers.heldout import score_ensemble
-from ..roc.estimate import Difference
 from ..scores import Scores
+from ..stats.dose import DoseCurve, DoseReduction
+from ..stats.sweep import Sweep
+from ..stats.trained.result import FullyTrained
 from ..validation import Floats
 from . import answer, checks, console, methods, shams
 from .conditions import find_label

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from .. import plots
-from ..roc.empirical import roc_curve
+from ..metrics.empirical import roc_curve
 from ..scores import Scores
 from ..validation import Floats
 from .evaluation import Evaluation

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..inference.dependence.coordinates import directions, whitened
-from ..inference.dependence.groups import group_sums, numbered
-from ..inference.dependence.levels import LENIENT_LEVEL
-from ..readers.cells import Cells, column_key
-from ..readers.design import LABEL_COLUMNS
+from ..cases.dependence.coordinates import directions, whitened
+from ..cases.dependence.groups import group_sums, numbered
+from ..cases.dependence.levels import LENIENT_LEVEL
+from ..io.cells import Cells, column_key
+from ..io.design import LABEL_COLUMNS
 from ..validation import Floats, Ints
 from .conditions import Conditions
 from .contents import Contents
-from .extraction import IMAGE_COLUMNS
+from .images.extraction import IMAGE_COLUMNS
 from .options import ReadOptions
 
 #: The rows that agree in these columns are taken to be samples of one population.

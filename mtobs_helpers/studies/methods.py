@@ -3,8 +3,8 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from ..inference.trained.departures import NON_NORMAL
-from .extraction import Imaging
+from ..stats.trained.departures import NON_NORMAL
+from .images.extraction import Imaging
 from .phrases import listing, spanning
 from .reading import Reading
 from .results import Results

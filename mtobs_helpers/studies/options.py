@@ -10,9 +10,9 @@ import numpy as np
 
 from ..imaging.channel_sets import USUAL_COUNTS
 from ..imaging.orientation import orientation_from_code
+from ..io import limits
+from ..io.cells import label_key
 from ..observers.interface import Observer, check_observer
-from ..readers import limits
-from ..readers.cells import label_key
 from ..validation import finite_array, positive_array, require_type, whole_number
 
 CHANNEL_FAMILIES = tuple(USUAL_COUNTS)

@@ -11,7 +11,7 @@ from .. import plots
 from ..validation import Floats
 from .evaluation import Evaluation
 from .figures import WIDTH, short
-from .previews import PREVIEW_SIDE, Preview
+from .images.previews import PREVIEW_SIDE, Preview
 
 MOST_SIGNALS = 6
 _MARK = "#F0E442"

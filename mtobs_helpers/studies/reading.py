@@ -8,29 +8,28 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ..cases import Cases, settle_cases
 from ..design import Design
 from ..ensemble import Ensemble
-from ..inference.resampling import FEWEST_CASES
+from ..io.cells import Cells, read_cells
+from ..io.design import describe_group, read_design, typed_labels
 from ..observers.interface import Observer
 from ..observers.known_signal import KnownSignalObserver
 from ..observers.linear import LinearDiscriminant
 from ..observers.slices import SliceScoresObserver
 from ..observers.whitening import whiten
-from ..readers.cells import Cells, read_cells
-from ..readers.design import describe_group, read_design, typed_labels
 from ..scores import Scores
-from ..validation import Floats, require_type
-from .cases import Cases, settle_cases
+from ..validation import FEWEST_CASES, Floats, require_type
 from .column_names import notes_on_header, with_usual_names
 from .conditions import Conditions, find_label, read_conditions
 from .contents import find_contents
-from .extraction import Imaging, extract_features
 from .ignored import doubts_on_ignored, ignored_columns
+from .images.extraction import Imaging, extract_features
+from .images.previews import Preview
+from .images.sources import filled_in_cases
 from .options import ReadOptions, with_keywords
-from .previews import Preview
 from .readers.lookalikes import readers_as_subensembles
 from .search.marks import read_localized
-from .sources import filled_in_cases
 
 Table: TypeAlias = str | Path | pd.DataFrame
 

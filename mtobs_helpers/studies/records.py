@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..inference.comparison import STRATEGIES
-from ..inference.trained.result import TrainedEstimates
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
+from ..stats.comparison import STRATEGIES
+from ..stats.trained.result import TrainedEstimates
 from .results import Results
 
 

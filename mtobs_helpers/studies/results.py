@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..design import Design
-from ..inference.comparison import STRATEGIES
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..inference.localization import LrocComparison
-from ..inference.sweep import Sweep
-from ..inference.trained.result import FullyTrained
-from ..roc.estimate import Difference, Estimate, detectability
+from ..metrics.estimate import Difference, Estimate, detectability
+from ..stats.comparison import STRATEGIES
+from ..stats.diagnostics import IMPORTANT_AUC
+from ..stats.localization import LrocComparison
+from ..stats.sweep import Sweep
+from ..stats.trained.result import FullyTrained
 from ..validation import Floats
 from .conditions import Conditions
 from .search.outcome import Searches

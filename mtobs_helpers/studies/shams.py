@@ -12,14 +12,14 @@ import pandas as pd
 from scipy import special
 
 from ..ensemble import Ensemble
-from ..inference.diagnostics import IMPORTANT_AUC
-from ..inference.fixed import compare_scores
-from ..inference.strategies import compare_strategies
-from ..inference.trained.law import NotApplicableError
-from ..inference.trained.result import fully_trained
+from ..metrics.estimate import Z_95, Estimate
 from ..observers.heldout import score_ensemble
 from ..observers.known_signal import KnownSignalObserver
-from ..roc.estimate import Z_95, Estimate
+from ..stats.diagnostics import IMPORTANT_AUC
+from ..stats.fixed import compare_scores
+from ..stats.strategies import compare_strategies
+from ..stats.trained.law import NotApplicableError
+from ..stats.trained.result import fully_trained
 from .phrases import interval, listing, number
 from .reading import Reading
 

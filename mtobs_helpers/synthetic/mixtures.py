@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from ..ensemble import Ensemble
-from ..inference.strategies import StrategyAucs
+from ..metrics.estimate import auc_from_detectability
 from ..observers.templates import Template, fit_template, fit_templates, known_template
-from ..roc.estimate import auc_from_detectability
+from ..stats.strategies import StrategyAucs
 from ..validation import Floats, Ints, Seed, finite_array, require_type, whole_number
 from .theory import pooled_auc, shares_from
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..roc.estimate import Z_95
+from ..metrics.estimate import Z_95
 from ..validation import (
     Floats,
     Ints,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..roc.estimate import Estimate
+from ..metrics.estimate import Estimate
 from ..validation import Floats, Ints, class_labels, finite_array
 from .montecarlo import binomial_interval
 

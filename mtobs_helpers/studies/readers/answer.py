@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from ...inference.readers.designs import INCOMPLETE
-from ...roc.estimate import Estimate
+from ...metrics.estimate import Estimate
+from ...stats.readers.designs import INCOMPLETE
 from ..answer import LEVEL, versus
 from ..phrases import counted, interval, listing, number, spanning
 from ..results import holm

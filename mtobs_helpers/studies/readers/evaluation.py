@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ...inference.readers.model import ModelAgreement
-from ...inference.readers.panel import Panel, ReaderDifference
-from ...readers.cells import Cells
+from ...io.cells import Cells
+from ...stats.readers.model import ModelAgreement
+from ...stats.readers.panel import Panel, ReaderDifference
 from .. import console
 from ..options import ReadOptions
 from . import answer, methods, tables

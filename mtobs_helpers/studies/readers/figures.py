@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ... import plots
-from ...roc.empirical import roc_curve
-from ...roc.lroc import lroc_curve
+from ...metrics.empirical import roc_curve
+from ...metrics.lroc import lroc_curve
 from ...scores import Scores
 from ...validation import Floats
 from ..figures import MOST_CONDITIONS, MOST_CURVES, WIDTH, short

@@ -4,8 +4,8 @@ from dataclasses import fields
 
 import pandas as pd
 
-from ...readers.cells import Cells, column_key
-from ...readers.cells.spellings import truth_of
+from ...io.cells import Cells, column_key
+from ...io.cells.spellings import truth_of
 from ..conditions import read_conditions
 from ..contents import FEATURE, find_contents
 from ..options import ReadOptions

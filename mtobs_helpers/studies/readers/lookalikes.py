@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ...readers.cells import Cells
+from ...io.cells import Cells
 from ...validation import Floats
 
 #: Independent answers are taken for those of shared cases in fewer than one study in 1,000.

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from ...inference.readers.choices import forced_choice, predict_forced_choice
-from ...inference.readers.panel import FEWEST_RANDOM_READERS, Panel, weighted_panel
-from ...inference.readers.ratings import reader_aucs
-from ...inference.readers.variance import refuse_partly_crossed
 from ...scores import Scores
+from ...stats.readers.choices import forced_choice, predict_forced_choice
+from ...stats.readers.panel import FEWEST_RANDOM_READERS, Panel, weighted_panel
+from ...stats.readers.ratings import reader_aucs
+from ...stats.readers.variance import refuse_partly_crossed
 from .results import ReaderResults
 from .table import ReaderTable
 from .three_class import class_panels, operating_point

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from ...inference.readers.choices import predict_forced_choice
-from ...roc.estimate import Estimate, auc_from_detectability, detectability
-from ...roc.forced_choice import proportion_correct
+from ...metrics.estimate import Estimate, auc_from_detectability, detectability
+from ...metrics.forced_choice import proportion_correct
+from ...stats.readers.choices import predict_forced_choice
 from ..phrases import listing
 from ..reading import Reading
 from ..results import Results, with_levels

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...inference.readers.panel import Panel
+from ...stats.readers.panel import Panel
 from .results import ReaderResults
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from ...inference.readers.designs import design_name
-from ...inference.readers.model import ModelAgreement, compare_model
-from ...inference.readers.panel import Panel
-from ...roc.estimate import Estimate
+from ...metrics.estimate import Estimate
+from ...stats.readers.designs import design_name
+from ...stats.readers.model import ModelAgreement, compare_model
+from ...stats.readers.panel import Panel
 from ..results import holm, with_levels
 from .table import ReaderTable
 from .three_class import PAIRS

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...readers.cells import Cells, column_key, label_key
-from ...readers.design import read_design, typed_labels
+from ...io.cells import Cells, column_key, label_key
+from ...io.design import read_design, typed_labels
 from ..column_names import notes_on_header
 from ..conditions import Conditions, find_label, read_conditions
 from ..ignored import doubts_on_ignored

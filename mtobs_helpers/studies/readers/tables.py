@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ...roc.estimate import Difference, Estimate
+from ...metrics.estimate import Difference, Estimate
 from ..phrases import interval, number, p_value
 from ..tables import Shown
 from .results import ReaderResults

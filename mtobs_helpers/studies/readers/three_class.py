@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...inference.readers.choices import forced_choice
-from ...inference.readers.merit import from_placements
-from ...inference.readers.panel import Panel, weighted_panel
-from ...inference.readers.ratings import group_rows, reader_aucs, require_two_cases
-from ...roc.estimate import Estimate
+from ...metrics.estimate import Estimate
 from ...scores import Scores
+from ...stats.readers.choices import forced_choice
+from ...stats.readers.merit import from_placements
+from ...stats.readers.panel import Panel, weighted_panel
+from ...stats.readers.ratings import group_rows, reader_aucs, require_two_cases
 from ...threeclass.criteria import Criteria
 from ...threeclass.volume import volume_placements
 from ...validation import Floats

@@ -9,11 +9,11 @@ import pandas as pd
 from tqdm import tqdm
 
 from ...ensemble import Ensemble
-from ...inference.resampling import Resamples, draw_resamples
-from ...inference.search import search_on_resamples
-from ...inference.sweep import Sweep
 from ...observers.search.maps import MapsInFile
 from ...observers.search.task import Search
+from ...stats.resampling import Resamples, draw_resamples
+from ...stats.search import search_on_resamples
+from ...stats.sweep import Sweep
 from ...validation import Floats, Ints
 from ..reading import Reading
 from ..results import Results

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from ... import plots
-from ...roc.lroc import lroc_curve
+from ...metrics.lroc import lroc_curve
 from ..evaluation import Evaluation
 from ..figures import MOST_CURVES, WIDTH, short
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...readers.cells import Cells
+from ...io.cells import Cells
 from ...validation import Ints
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ...ensemble import Ensemble
 from ...imaging.scanning import ImageScanner
+from ...io.imagefile import ImageFile
+from ...io.images import OpenImages, open_images
 from ...observers.search.maps import MapsInFile
 from ...observers.whitening import whiten
-from ...readers.imagefile import ImageFile
-from ...readers.images import OpenImages, open_images
 from ...validation import Floats, Ints
-from ..previews import Preview
+from ..images.previews import Preview
 from .candidates import Candidates
 from .looks import Look
 

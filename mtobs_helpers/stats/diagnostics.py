@@ -1,0 +1,349 @@
+"""Is each sub-ensemble normal, with the same covariance in both classes?"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from ..ensemble import Ensemble
+from ..metrics.estimate import auc_from_detectability
+from ..observers.whitening import Whitening, whiten
+from ..validation import Floats, Ints, Seed, finite_array, require_type, whole_number
+
+#: An AUC difference that matters, as in Li et al. (2017).
+IMPORTANT_AUC = 0.01
+
+
+def _matrices(values: ArrayLike, name: str) -> Floats:
+    array = finite_array(values, name)
+    if array.ndim < 2 or array.shape[-1] != array.shape[-2]:
+        raise ValueError(f"{name} must be a square covariance matrix, but has shape {array.shape}")
+    return array
+
+
+def correlation_matrix_distance(k0: ArrayLike, k1: ArrayLike) -> Floats:
+    """Return the CMD, 1 - tr(K0 K1) / (norm(K0) norm(K1)), with Frobenius norms.
+
+    It depends on the channels' units.
+
+    Parameters
+    ----------
+    k0, k1 : array_like of shape (..., channels, channels)
+        Two covariance matrices, or two stacks of them.
+
+    Returns
+    -------
+    float or ndarray of shape (...)
+        0 for proportional covariances, and at most 1.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II.
+    """
+    k0, k1 = _matrices(k0, "k0"), _matrices(k1, "k1")
+    unit_0 = k0 / np.linalg.norm(k0, axis=(-2, -1), keepdims=True)
+    unit_1 = k1 / np.linalg.norm(k1, axis=(-2, -1), keepdims=True)
+    return np.maximum(1 - (unit_0 * unit_1).sum(axis=(-2, -1)), 0)
+
+
+def determinant_ratio(k0: ArrayLike, k1: ArrayLike) -> Floats:
+    """Return det((K0 + K1) / 2) / sqrt(det K0 det K1).
+
+    Parameters
+    ----------
+    k0, k1 : array_like of shape (..., channels, channels)
+        Two covariance matrices, or two stacks of them.
+
+    Returns
+    -------
+    float or ndarray of shape (...)
+        1 for equal covariances, and more otherwise. It does not depend on the channels' units.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II.
+    """
+    k0, k1 = _matrices(k0, "k0"), _matrices(k1, "k1")
+    log_mean = np.linalg.slogdet((k0 + k1) / 2).logabsdet
+    log_0 = np.linalg.slogdet(k0).logabsdet
+    log_1 = np.linalg.slogdet(k1).logabsdet
+    if np.isinf(log_mean).any():
+        raise ValueError("the covariances are singular; drop constant and duplicated channels")
+    return np.exp(np.clip(log_mean - (log_0 + log_1) / 2, 0, 700))  # exp overflows at 710
+
+
+def predicted_auc_loss(d_prime: ArrayLike, ratio: ArrayLike) -> Floats:
+    """Approximate the AUC that a linear observer loses to the ideal one at a determinant ratio.
+
+    In the Bhattacharyya distance, unequal covariances add 4 log(ratio) to the square of d'.
+
+    Parameters
+    ----------
+    d_prime : array_like
+        The linear observer's detectability.
+    ratio : array_like
+        The `determinant_ratio` of the two classes. A value below 1 counts as 1.
+
+    Returns
+    -------
+    float or ndarray
+        The ideal observer's AUC minus the linear one's, in the arguments' broadcast shape.
+    """
+    ideal = np.sqrt(np.square(d_prime) + 4 * np.log(np.maximum(ratio, 1)))
+    return auc_from_detectability(ideal) - auc_from_detectability(d_prime)
+
+
+def mardia_test(features: ArrayLike) -> float:
+    """Test for multivariate normality by Mardia's skewness and kurtosis.
+
+    Parameters
+    ----------
+    features : array_like of shape (images, channels)
+        Independent feature vectors of one class: at least three more than there are independent
+        channels.
+
+    Returns
+    -------
+    float
+        The p-value of the two tests, combined by Bonferroni's rule. A small one speaks against
+        normality.
+
+    References
+    ----------
+    Mardia (1970), Measures of multivariate skewness and kurtosis with applications,
+    Biometrika 57, 519-530.
+    """
+    features = finite_array(features, "features", 2)
+    n = len(features)
+    if n < 2:
+        raise ValueError(f"a test of normality needs at least 4 rows, not {n}")
+    z = whiten(features, np.zeros(n, np.int64)).residuals * np.sqrt(n / (n - 1))
+    p = z.shape[1]
+    if p == 0 or n < p + 3:
+        raise ValueError(f"a test of normality in {p} varying channels needs {p + 3} rows, not {n}")
+
+    skewness = 0.0  # the sum of the squares of all third moments
+    for column in z.T:
+        third_moments = (z * column[:, None]).T @ z / n
+        skewness += (third_moments**2).sum()
+    small_sample = (p + 1) * (n + 1) * (n + 3) / ((n + 1) * (p + 1) - 6)
+    p_skewness = stats.chi2.sf(small_sample * skewness / 6, df=p * (p + 1) * (p + 2) / 6)
+
+    kurtosis = ((z**2).sum(axis=1) ** 2).mean()
+    expected = p * (p + 2) * (n - 1) / (n + 1)
+    variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1)
+    variance /= (n + 1) ** 2 * (n + 3) * (n + 5)
+    p_kurtosis = 2 * stats.norm.sf(abs(kurtosis - expected) / np.sqrt(variance))
+    return float(min(1, 2 * min(p_skewness, p_kurtosis)))
+
+
+def class_covariances(ensemble: Ensemble) -> Floats:
+    """Return the sample covariance of each class, over all sub-ensembles together.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images. For one sub-ensemble, pass one of the values of `ensemble.split()`.
+
+    Returns
+    -------
+    ndarray of shape (2, channels, channels)
+        The absent and the present covariance.
+    """
+    require_type(ensemble, Ensemble, "ensemble")
+    return _covariances(ensemble.features, ensemble.truth)
+
+
+def _covariances(features: Floats, truth: Ints) -> Floats:
+    covariances = []
+    for label in (0, 1):
+        own = features[truth == label]
+        residuals = own - own.sum(axis=0) / len(own)
+        covariances.append(residuals.T @ residuals / (len(own) - 1))
+    return np.array(covariances)
+
+
+def _reshuffled_classes(part: Ensemble, generator: np.random.Generator) -> Ints:
+    """Exchange the classes in a way that changes nothing if their covariances are equal."""
+    share_present = np.bincount(part.case_index, part.truth) / np.bincount(part.case_index)
+    # In a case with both classes the twins may change places. The other cases trade classes.
+    flipped = generator.integers(2, size=len(share_present))
+    one_class = (share_present == 0) | (share_present == 1)
+    flipped[one_class] = generator.permutation(share_present[one_class]) != share_present[one_class]
+    return np.where(flipped[part.case_index], 1 - part.truth, part.truth)
+
+
+def _require_enough_images(part: Ensemble, white: Whitening, label: object) -> None:
+    absent, present = part.counts[0].tolist()
+    if min(absent, present) < white.rank + 3:
+        channels = part.features.shape[1]
+        raise ValueError(
+            f"sub-ensemble '{label}' has {absent} absent and {present} present images, and "
+            f"diagnosing {channels} channels needs {channels + 3} of each; add cases or use "
+            "fewer channels"
+        )
+    white.require_training_rows(len(part), f"sub-ensemble '{label}'")
+    if white.rank == 0:
+        raise ValueError(f"in sub-ensemble '{label}' no feature varies")
+
+
+def _normality(part: Ensemble) -> dict[str, float]:
+    """Return the worst skewness, kurtosis and p-value over the two classes."""
+    skewness: list[float] = []
+    kurtosis: list[float] = []
+    p_values = []
+    for truth in (0, 1):
+        features = part.features[part.truth == truth]
+        varying = features[:, np.ptp(features, axis=0) > 0]
+        if varying.size == 0:
+            p_values.append(0.0)
+            continue
+        z = (varying - varying.mean(axis=0)) / varying.std(axis=0)
+        skewness.extend((z**3).mean(axis=0))
+        kurtosis.extend((z**4).mean(axis=0) - 3)
+        p_values.append(mardia_test(varying))
+    return {
+        "skewness": max(skewness, key=abs),
+        "kurtosis": max(kurtosis, key=abs),
+        "normality_p": min(1, 2 * min(p_values)),
+    }
+
+
+def _covariance_distances(
+    part: Ensemble, white: Whitening, labellings: list[Ints]
+) -> tuple[Floats, Floats]:
+    """Return the CMD and the determinant ratio for each assignment of the images to classes."""
+    whitened = np.array([_covariances(white.residuals, truth) for truth in labellings])
+    ratio = determinant_ratio(whitened[:, 0], whitened[:, 1])
+    # The CMD depends on the units, so it needs the original coordinates back.
+    restore = np.linalg.lstsq(white.residuals, part.features - white.means[part.truth])[0]
+    original = restore.T @ whitened @ restore
+    return correlation_matrix_distance(original[:, 0], original[:, 1]), ratio
+
+
+def _diagnose_part(
+    part: Ensemble, label: object, permutations: int, generator: np.random.Generator
+) -> dict[str, object]:
+    white = whiten(part.features, part.truth)
+    _require_enough_images(part, white, label)
+    shuffles = [_reshuffled_classes(part, generator) for _ in range(permutations)]
+    cmd, ratio = _covariance_distances(part, white, [part.truth, *shuffles])
+    absent, present = part.counts[0].tolist()
+    row: dict[str, object] = {
+        "absent": absent,
+        "present": present,
+        "cmd": cmd[0],
+        "determinant_ratio": ratio[0],
+        **_normality(part),
+    }
+    if permutations:
+        gap = (white.means[1] - white.means[0]) @ white.matrix
+        noise_in_gap = white.rank * (1 / absent + 1 / present)
+        d_prime = np.sqrt(max(gap @ gap - noise_in_gap, 0))
+        row["cmd_reference"] = np.quantile(cmd[1:], 0.95)
+        row["determinant_ratio_reference"] = np.quantile(ratio[1:], 0.95)
+        row["equal_covariance_p"] = np.mean(ratio >= ratio[0])
+        row["auc_loss"] = predicted_auc_loss(d_prime, ratio[0] / np.median(ratio[1:]))
+    return row
+
+
+def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> pd.DataFrame:
+    """Measure how far each sub-ensemble is from normal classes of equal covariance.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        In each sub-ensemble, each class needs three more images than there are independent
+        channels.
+    permutations : int, default 199
+        How often the classes are exchanged at random. With 0 the last four columns are left out.
+    rng : int or numpy.random.Generator, default 0
+        The source of those exchanges.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each sub-ensemble, indexed by its label, with these columns:
+
+        absent, present
+            Image counts.
+        cmd, determinant_ratio
+            How far apart the two classes' covariances are.
+        skewness, kurtosis
+            The value furthest from 0 over channels and classes. Kurtosis is excess kurtosis.
+        normality_p
+            Mardia's test of multivariate normality, in both classes. It takes a class's images to
+            be independent, and is too quick to reject if a case has several.
+        cmd_reference, determinant_ratio_reference
+            What 95% of samples of this size stay below when the covariances are equal, found by
+            exchanging the classes at random, a whole case at a time.
+        equal_covariance_p
+            The share of those exchanges, and of the sample itself, that reach the sample's
+            determinant ratio.
+        auc_loss
+            A rough upper estimate of the AUC that the LD loses to unequal covariances.
+
+    References
+    ----------
+    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II.
+
+    Mardia (1970), Measures of multivariate skewness and kurtosis with applications,
+    Biometrika 57, 519-530.
+
+    Examples
+    --------
+    Here the signal triples the noise, and the diagnosis finds it.
+
+    >>> import numpy as np
+    >>> import mtobs_helpers as mt
+    >>> truth = np.repeat([0, 1], 100)
+    >>> features = np.random.default_rng(0).normal(size=(200, 2))
+    >>> features[truth == 1] *= 3
+    >>> diagnostics = mt.diagnose(mt.Ensemble(features, truth))
+    >>> print(mt.verdicts(diagnostics)["all"])
+    The covariances differ: the ideal observer may gain up to ...
+    """
+    require_type(ensemble, Ensemble, "ensemble")
+    permutations = whole_number(permutations, "permutations", least=0)
+    generator = np.random.default_rng(rng)
+    rows = {
+        label: _diagnose_part(part, label, permutations, generator)
+        for label, part in ensemble.split().items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("subensemble")
+
+
+def verdicts(diagnostics: pd.DataFrame) -> pd.Series:
+    """Put each row of `diagnose` into words.
+
+    Parameters
+    ----------
+    diagnostics : pandas.DataFrame
+        The result of `diagnose`, with permutations.
+
+    Returns
+    -------
+    pandas.Series of str
+        For each sub-ensemble, a sentence on the covariances and one on normality.
+    """
+    require_type(diagnostics, pd.DataFrame, "diagnostics")
+    if "auc_loss" not in diagnostics:
+        raise ValueError("a verdict needs the reference; call diagnose with permutations")
+
+    def verdict(row: pd.Series) -> str:
+        if row["equal_covariance_p"] > 0.05:
+            covariances = "No sign of unequal covariances."
+        elif row["auc_loss"] < IMPORTANT_AUC:
+            covariances = f"The covariances differ, but cost less than {IMPORTANT_AUC} in AUC."
+        else:
+            covariances = (
+                f"The covariances differ: the ideal observer may gain up to "
+                f"{row['auc_loss']:.2f} in AUC."
+            )
+        if row["normality_p"] > 0.01:
+            return f"{covariances} No sign of non-normality."
+        if abs(row["skewness"]) < 1 and abs(row["kurtosis"]) < 1:
+            return f"{covariances} Not normal, though no single channel is far from it."
+        return f"{covariances} Clearly not normal: look for outliers or hidden sub-ensembles."
+
+    return diagnostics.apply(verdict, axis=1).rename("verdict")

@@ -1,0 +1,208 @@
+"""A panel of readers in one condition: their mean, each one's figure, and differences."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ...metrics.estimate import Z_95, Difference, Estimate, auc_difference, auc_estimate
+from ...metrics.forced_choice import forced_choice_d_prime
+from ...metrics.lroc import lroc_estimate
+from ...validation import Floats, require_type
+from .merit import Merit, mean_of, weighted_sum
+from .variance import Error, Term, error_of_sum, refuse_partly_crossed
+
+#: Two readers give their spread one degree of freedom, and a test on it rejects far too often.
+FEWEST_RANDOM_READERS = 3
+
+
+@dataclass(frozen=True, repr=False)
+class ReaderDifference(Difference):
+    """A difference between two means over readers.
+
+    Attributes
+    ----------
+    value, se : float
+        The difference and its standard error.
+    low, high : float
+        The ends of its 95% interval.
+    p_value : float
+        The two-sided p-value for no difference.
+    dof : float
+        The degrees of freedom of its t test.
+    """
+
+    dof: float
+
+
+class _DifferenceOfTwoReaders(ReaderDifference):
+    """A difference that says whom it holds for, since nobody asked for fixed readers."""
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} for these two readers only"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    """What some readers achieved in one condition, as `reader_aucs` and `forced_choice` return it.
+
+    Attributes
+    ----------
+    measure : {"auc", "lroc", "proportion_correct", "vus"}
+        What was measured.
+    merits : mapping
+        Each reader's figure, with the parts that the cases have in its error.
+    fixed_readers : bool
+        Whether the intervals hold for these readers only. That is always so for fewer than
+        three readers, who show too little of how readers vary.
+    alternatives : int
+        The number of alternatives through which the measure becomes a d'. It is 2 for an AUC, and
+        0 if there is no d'.
+    trials : mapping
+        For a forced choice, each reader's number of trials.
+    subensembles : dict of Panel
+        The same for each sub-ensemble, by its label.
+    """
+
+    measure: str
+    merits: Mapping[Hashable, Merit]
+    fixed_readers: bool
+    alternatives: int = 0
+    trials: Mapping[Hashable, int] = field(default_factory=dict)
+    subensembles: dict[Any, "Panel"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        too_few = len(self.merits) < FEWEST_RANDOM_READERS
+        object.__setattr__(self, "fixed_readers", self.fixed_readers or too_few)
+
+    def __repr__(self) -> str:
+        fixed = ", fixed" if self.fixed_readers and len(self.merits) > 1 else ""
+        return f"Panel({self.measure}={self.mean}, readers={len(self.merits)}{fixed})"
+
+    @cached_property
+    def _error(self) -> Error:
+        return error_of_sum([term(1, self)])
+
+    @cached_property
+    def mean(self) -> Estimate:
+        """The mean over the readers, with its 95% interval."""
+        merit, error = mean_of(list(self.merits.values())), self._error
+        if self.measure in ("auc", "lroc"):
+            estimate = auc_estimate if self.measure == "auc" else lroc_estimate
+            return estimate(merit.value, error.se, (merit.sizes[0], merit.sizes[1]), error.dof)
+        cases = len(merit.cases) if self.trials else min(merit.sizes)
+        return _wilson(merit.value, error, cases, sum(self.trials.values()))
+
+    @property
+    def dof(self) -> float:
+        """The degrees of freedom of the mean's standard error."""
+        return self._error.dof
+
+    @cached_property
+    def readers(self) -> dict[Any, Estimate]:
+        """Each reader's own figure, with its 95% interval."""
+        return {reader: self.only([reader]).mean for reader in self.merits}
+
+    @property
+    def d_prime(self) -> Floats:
+        """The mean as a d', and then the two ends of its interval."""
+        if not self.alternatives:
+            raise ValueError("a d' needs AUCs, or forced choices with their number of alternatives")
+        mean = self.mean
+        return forced_choice_d_prime([mean.value, mean.low, mean.high], self.alternatives)
+
+    def only(self, readers: Sequence[Hashable]) -> "Panel":
+        """Keep some of the readers, for example to set a model apart from the people.
+
+        Parameters
+        ----------
+        readers : sequence of labels
+            Those to keep.
+
+        Returns
+        -------
+        Panel
+            Their results alone.
+        """
+        if isinstance(readers, str) or not len(readers) or set(readers) - set(self.merits):
+            raise ValueError(f"give a list of readers from {list(self.merits)}, not {readers!r}")
+        return replace(
+            self,
+            merits={reader: self.merits[reader] for reader in readers},
+            trials={reader: self.trials[reader] for reader in readers if self.trials},
+            subensembles={label: part.only(readers) for label, part in self.subensembles.items()},
+        )
+
+    def minus(self, other: "Panel") -> ReaderDifference:
+        """Compare two conditions, or a model with the readers.
+
+        Readers and cases are paired through their labels, and the design follows from that.
+
+        Parameters
+        ----------
+        other : Panel
+            With the same readers, or wholly different ones. The cases may overlap in any way.
+
+        Returns
+        -------
+        ReaderDifference
+            This mean minus the other, with its 95% interval and two-sided p-value.
+        """
+        require_comparable(self, other)
+        if len(self.merits) > 1 and len(other.merits) > 1:
+            refuse_partly_crossed([frozenset(self.merits), frozenset(other.merits)])
+        error = error_of_sum([term(1, self), term(-1, other)])
+        difference = auc_difference(self.mean, other.mean, error.se, error.dof)
+        two = any(1 < len(each.merits) < FEWEST_RANDOM_READERS for each in (self, other))
+        kind = _DifferenceOfTwoReaders if two else ReaderDifference
+        return kind(**vars(difference), dof=float(error.dof))
+
+
+def term(weight: float, panel: Panel) -> Term:
+    """Return a multiple of a panel's mean, for `error_of_sum`."""
+    return Term(weight, panel.merits, panel.fixed_readers)
+
+
+def require_comparable(first: Panel, second: Panel) -> None:
+    """Refuse two panels that measure different things. An AUC is a choice between two."""
+    require_type(second, Panel, "the other result")
+    if first.alternatives != second.alternatives or (
+        first.measure != second.measure and not first.alternatives
+    ):
+        first_is, second_is = (
+            each.measure + (f" with {each.alternatives} alternatives" if each.trials else "")
+            for each in (first, second)
+        )
+        raise ValueError(f"{first_is} cannot be compared with {second_is}; use one measure")
+
+
+def weighted_panel(panels: Sequence[Panel], weights: Sequence[float] | Floats) -> Panel:
+    """Return each reader's weighted mean over some panels, such as those of the sub-ensembles."""
+    readers = panels[0].merits
+    return replace(
+        panels[0],
+        merits={k: weighted_sum([panel.merits[k] for panel in panels], weights) for k in readers},
+        trials={k: sum(panel.trials[k] for panel in panels) for k in panels[0].trials},
+        subensembles={},
+    )
+
+
+def _wilson(value: float, error: Error, cases: int, trials: int) -> Estimate:
+    """Give Wilson's interval, for the number of independent trials that has this error.
+
+    It is never narrower than that of the actual trials. Where there is no error to measure, as at
+    0 and 1, each case counts as one trial.
+    """
+    value = float(np.clip(value, 0, 1))
+    if error.se < 1e-12 or min(value, 1 - value) < 1e-12:
+        reach = Z_95**2 / cases
+    else:
+        reach = special.stdtrit(error.dof, 0.975) ** 2 * error.se**2 / (value * (1 - value))
+        reach = max(reach, Z_95**2 / trials) if trials else reach
+    centre = (value + reach / 2) / (1 + reach)
+    half = np.sqrt(reach * value * (1 - value) + reach**2 / 4) / (1 + reach)
+    low, high = np.clip([centre - half, centre + half], [0, value], [value, 1]).tolist()
+    return Estimate(value, error.se, low, high)

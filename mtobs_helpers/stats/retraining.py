@@ -1,0 +1,90 @@
+"""Train and score an observer again for every resample of the cases."""
+
+import numpy as np
+
+from ..ensemble import Ensemble
+from ..labels import reading_order
+from ..metrics.noisy import noisy_auc
+from ..observers.heldout import make_scorer
+from ..observers.interface import HeldOut, Observer
+from ..scores import Scores
+from ..validation import Floats
+from .resampling import STEP, Resamples
+
+#: Resamples are scored in batches of about this many scores, which bounds the memory.
+_BATCH = 1_000_000
+#: The compiled loops are fastest for a multiple of this many resamples, and at least two.
+_TOGETHER = 8
+
+
+class Retrainer:
+    """An observer with a template for each sub-ensemble, or with a single one, ready to train.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images.
+    observer : classifier
+        The observer.
+    single : bool
+        Train one observer on all images.
+    folds : int or None
+        Hold the cases out in this many groups, or by default one at a time.
+    """
+
+    def __init__(
+        self, ensemble: Ensemble, observer: Observer, *, single: bool, folds: int | None
+    ) -> None:
+        self.ensemble = ensemble
+        # The folds belong to the estimate, which neither a seed nor the labels' spelling may move.
+        self._order = reading_order(ensemble.case_labels)
+        if (np.diff(self._order) < 0).any():
+            ensemble = ensemble.with_cases(np.argsort(self._order)[ensemble.case_index])
+        self._scorer = make_scorer(ensemble, observer, single=single, folds=folds, rng=0)
+
+    def scores(self) -> Scores:
+        """Return the held-out scores of the study as it is."""
+        held_out = self._scorer.score(np.ones(len(self._order)))
+        return Scores.of(self.ensemble, held_out.values, noise=held_out.noise)
+
+    def resampled(self, drawn: Resamples) -> Floats:
+        """Return the held-out AUCs in every resample.
+
+        Parameters
+        ----------
+        drawn : Resamples
+            The resamples.
+
+        Returns
+        -------
+        ndarray of shape (2 + subensembles, pairs, 2)
+            The averaged AUC, the pooled AUC, and then each sub-ensemble's.
+        """
+        signs = np.stack([drawn.signs, -drawn.signs], axis=1).reshape(-1, len(self._order))
+        size = _TOGETHER * max(_BATCH // _TOGETHER // len(self.ensemble), 2)
+        starts = range(0, len(signs), size)
+        aucs = np.vstack([self._aucs(1 + STEP * signs[k : k + size]) for k in starts]).T
+        averaged = self.ensemble.shares @ aucs[1:]
+        return np.vstack([averaged, aucs]).reshape(-1, len(drawn.signs), 2)
+
+    def _aucs(self, copies: Floats) -> Floats:
+        """The pooled and each sub-ensemble's AUC, when case c counts copies[r, c] times."""
+        from .areas import grouped_aucs  # numba loads on first use
+
+        held_out = self._scorer.score_resamples(copies.take(self._order, axis=1))
+        if held_out.noise is None:
+            return grouped_aucs(held_out.values, self.ensemble, copies)
+        return np.array(
+            [self._noisy_aucs(held_out.resample(r), row) for r, row in enumerate(copies)]
+        )
+
+    def _noisy_aucs(self, scores: HeldOut, copies: Floats) -> list[float]:
+        assert scores.noise is not None
+        values, noise, truth = scores.values, scores.noise, self.ensemble.truth
+        weights = self.ensemble.weights_for(copies)
+        parts = [
+            noisy_auc(values[rows], noise[rows], truth[rows], weights[rows])
+            for rows in self.ensemble.members
+        ]
+        pooled = parts[0] if len(parts) == 1 else noisy_auc(values, noise, truth, weights)
+        return [pooled, *parts]

@@ -1,0 +1,298 @@
+"""Compare the strategies over any labelled set of ensembles or scores, and find the best."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from ..ensemble import Ensemble
+from ..metrics.estimate import Difference, detectability
+from ..observers.heldout import choose_observer
+from ..observers.interface import Observer
+from ..scores import Scores
+from ..validation import Floats, Seed, require_type
+from .comparison import STRATEGIES, StrategyComparison, covariance
+from .diagnostics import IMPORTANT_AUC
+from .fixed import compare_scores
+from .resampling import Resamples, draw_resamples
+from .strategies import compare_on_resamples
+
+#: The simulated repeats of a study from which `optimism` and `wins` are counted.
+_DRAWS = 4000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The strategies at every setting, paired wherever settings share cases. `sweep` makes it.
+
+    Attributes
+    ----------
+    results : dict of StrategyComparison
+        The result at each setting.
+    names : tuple of str
+        What the parts of a setting are called.
+    """
+
+    results: dict[Any, StrategyComparison]
+    names: tuple[str, ...]
+    _errors: dict[str, Floats] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{s:<9} best of {len(self.results)} at {self.optimum(s)}: "
+            f"AUC {self.results[self.optimum(s)][s]}"
+            for s in STRATEGIES
+        )
+
+    def optimum(self, strategy: str) -> Any:
+        """Find the setting with the highest AUC.
+
+        Parameters
+        ----------
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+
+        Returns
+        -------
+        hashable
+            The setting's key in `results`.
+        """
+        return max(self.results, key=lambda setting: self.results[setting][strategy].value)
+
+    @property
+    def resamples(self) -> int:
+        """The most resamples behind any setting's intervals. Fixed scores need none."""
+        return max(result.resamples for result in self.results.values())
+
+    def difference(
+        self, strategy: str, a: Any, b: Any, *, subensemble: Hashable = None
+    ) -> Difference:
+        """Subtract the AUC at one setting from that at another, paired by the cases they share.
+
+        Parameters
+        ----------
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+        a, b : hashable
+            The settings.
+        subensemble : label, optional
+            Compare the AUCs of this sub-ensemble alone.
+
+        Returns
+        -------
+        Difference
+            `a` minus `b`. Its p-value is not adjusted for the number of settings.
+        """
+        for setting in (a, b):
+            if setting not in self.results:
+                raise ValueError(f"there is no setting {setting!r}; choose from {[*self.results]}")
+        return self.results[a].minus(self.results[b], strategy, subensemble=subensemble)
+
+    def covariance(self, strategy: str, subensemble: Hashable = None) -> pd.DataFrame:
+        """Return the sampling covariance of an AUC across the settings.
+
+        Parameters
+        ----------
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+        subensemble : label, optional
+            Take the AUC of this sub-ensemble alone.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row and a column for each setting, with the squared standard errors on the diagonal
+            and zero between settings that share no case. See also `degrees_of_freedom`.
+        """
+        matrix, _ = covariance(list(self.results.values()), strategy, subensemble)
+        settings = pd.Index(list(self.results))
+        return pd.DataFrame(matrix, settings, settings)
+
+    def degrees_of_freedom(self, strategy: str, subensemble: Hashable = None) -> pd.Series:
+        """Return the degrees of freedom of the variances in `covariance`.
+
+        Parameters
+        ----------
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+        subensemble : label, optional
+            Take the AUC of this sub-ensemble alone.
+
+        Returns
+        -------
+        pandas.Series
+            One for each setting. It is infinite for fixed scores of independent images.
+        """
+        dofs = [result.measure(strategy, subensemble)[1].dof for result in self.results.values()]
+        return pd.Series(dofs, pd.Index(list(self.results)), name="dof")
+
+    def _resampled(self, strategy: str) -> tuple[Floats, Floats]:
+        """Each setting's AUC, and normal errors with their covariance, shape (settings, draws)."""
+        values = np.array([result[strategy].value for result in self.results.values()])
+        if strategy not in self._errors:
+            variances, axes = np.linalg.eigh(self.covariance(strategy))
+            root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+            errors = root @ np.random.default_rng(0).standard_normal((len(values), _DRAWS // 2))
+            self._errors[strategy] = np.hstack([errors, -errors])
+        return values, self._errors[strategy]
+
+    def optimism(self, strategy: str) -> float:
+        """Estimate by how much the highest AUC is too high for having been picked as highest.
+
+        Parameters
+        ----------
+        strategy : {"single", "averaged", "pooled"}
+            The strategy.
+
+        Returns
+        -------
+        float
+            The mean error of the winning setting's AUC, in simulated repeats of the study.
+        """
+        values, errors = self._resampled(strategy)
+        winners = (values[:, None] + errors).argmax(axis=0)
+        return float(errors[winners, np.arange(len(winners))].mean())
+
+    def table(self, tolerance: float = IMPORTANT_AUC) -> pd.DataFrame:
+        """Return a tidy row for each strategy and setting.
+
+        Parameters
+        ----------
+        tolerance : float, default 0.01
+            The largest loss of AUC that does not matter.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the strategy, the parts of the setting, and these columns.
+
+            auc, se, low, high, d_prime
+                The estimate.
+            optimum
+                Whether this is the strategy's best setting.
+            deficit, p_value, not_worse
+                The optimum's AUC minus this one, its paired test, and whether p > 0.05. The
+                p-value is not adjusted for the number of settings.
+            near_optimal
+                Whether the deficit is at most `tolerance`.
+            wins
+                The share of simulated repeats of the study in which this setting is the best.
+        """
+        rows = []
+        for strategy in STRATEGIES:
+            best, (values, errors) = self.optimum(strategy), self._resampled(strategy)
+            resampled = values[:, None] + errors
+            top = resampled >= resampled.max(axis=0) - 1e-7
+            wins = (top / top.sum(axis=0)).mean(axis=1)
+            for (setting, result), share in zip(self.results.items(), wins):
+                estimate, gap = result[strategy], self.difference(strategy, best, setting)
+                parts = setting if len(self.names) > 1 else (setting,)
+                rows.append(
+                    {"strategy": strategy, **dict(zip(self.names, parts)), "auc": estimate.value}
+                    | {"se": estimate.se, "low": estimate.low, "high": estimate.high}
+                    | {"d_prime": detectability(estimate.value), "optimum": setting == best}
+                    | {"deficit": gap.value, "p_value": gap.p_value}
+                    | {"not_worse": gap.p_value > 0.05, "near_optimal": gap.value <= tolerance}
+                    | {"wins": share}
+                )
+        return pd.DataFrame(rows)
+
+
+def sweep(
+    ensembles: Mapping[Any, Ensemble] | Mapping[Any, Scores],
+    *,
+    names: Sequence[str] = ("setting",),
+    observer: Observer | None = None,
+    folds: int | None = None,
+    resamples: int = 200,
+    prewhiten: bool = True,
+    sharing: float = 0.0,
+    rng: Seed = 0,
+    progress: bool = False,
+) -> Sweep:
+    """Run `compare_strategies` on every ensemble, or `compare_scores` on all scores, on all cores.
+
+    Settings are paired through the case labels that they have in common. The result at a setting
+    is the one that it would have on its own, whatever the other settings are.
+
+    Parameters
+    ----------
+    ensembles : mapping of Ensemble, or mapping of Scores
+        The keys are the settings: single labels, or tuples with one entry for each of `names`.
+    names : sequence of str, default ("setting",)
+        What the parts of a setting are called.
+    observer : classifier, optional
+        As in `compare_strategies`. By default the ensemble's own, or the linear discriminant.
+    folds : int, optional
+        Hold the cases out in this many groups.
+    resamples : int, default 200
+        How many times to train again at each setting.
+    prewhiten : bool, default True
+        As in `LinearDiscriminant`.
+    sharing : float, default 0
+        As in `LinearDiscriminant`.
+    rng : int or numpy.random.Generator, default 0
+        Draws the resamples. Scores need none of the arguments from `observer` to this one.
+    progress : bool, default False
+        Show a progress bar.
+
+    Returns
+    -------
+    Sweep
+        The results, with their differences and their optimum.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> swept = mt.sweep({d: mt.ring_mixture([d]).sample(100) for d in (1.0, 1.2)})
+    >>> swept.optimum("pooled")
+    1.2
+    >>> swept.difference("pooled", 1.2, 1.0).low > 0
+    True
+    """
+    require_type(ensembles, Mapping, "ensembles")
+    if not ensembles:
+        raise ValueError("there is no ensemble to sweep over")
+    fixed = isinstance(next(iter(ensembles.values())), Scores)
+    if fixed and (observer is not None or folds is not None or not prewhiten or sharing):
+        raise ValueError(
+            "scores are never trained on; leave out observer, folds, prewhiten and sharing"
+        )
+    for setting, ensemble in ensembles.items():
+        require_type(ensemble, Scores if fixed else Ensemble, f"the value at {setting!r}")
+        if len(names) > 1 and not (isinstance(setting, tuple) and len(setting) == len(names)):
+            raise ValueError(f"setting {setting!r} needs one value for each of {list(names)}")
+
+    def compare(setting: Hashable, draws: list[Resamples]) -> StrategyComparison:
+        try:
+            ensemble = ensembles[setting]
+            if isinstance(ensemble, Scores):
+                return compare_scores(ensemble)
+            chosen = choose_observer(ensemble, observer, prewhiten, sharing)
+            return compare_on_resamples(ensemble, chosen, folds, draws)
+        except ValueError as error:
+            raise ValueError(f"{', '.join(names)} {setting!r}: {error}") from None
+
+    cases = [ensemble.case_labels for ensemble in ensembles.values()]
+    drawn = [[] for _ in cases] if fixed else draw_resamples(cases, resamples, rng)
+    tasks = zip(ensembles, drawn)
+    pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
+    # The settings fill the cores, so threads within a matrix product would only wait for them.
+    with _thread_pools().limit(limits=1 if len(ensembles) > 1 else None, user_api="blas"):
+        running = pool(joblib.delayed(compare)(*task) for task in tasks)
+        results = list(
+            tqdm(running, "Resampling", len(ensembles), leave=False, disable=not progress)
+        )
+    return Sweep(dict(zip(ensembles, results)), tuple(names))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Find the libraries' thread pools once, since that takes longer than a small sweep."""
+    return ThreadpoolController()

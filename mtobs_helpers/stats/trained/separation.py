@@ -1,0 +1,203 @@
+"""How far apart one sub-ensemble's classes are, and the law by which that distance varies."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...observers.whitening import Whitening, whiten
+from ...validation import FEWEST_CASES, Floats, Ints
+from . import departures
+from .influence import sandwich_dof
+from .law import Law, NotApplicableError
+from .shape import measure_shape
+from .strata import Contrasts, split_residuals
+
+#: Images needed beyond the number of channels.
+SPARE_IMAGES = 4
+#: The variance in a typical direction counts as this many cases beside that along the template.
+PRIOR_CASES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """The squared distance between the classes of one sub-ensemble, in a sample."""
+
+    #: The sample's D^2.
+    observed: float
+    law: Law
+    #: Each image's influence on the distance, up to a common factor.
+    influence: Floats
+    #: Each image's linear discriminant, by the template of the whole sample.
+    scores: Floats
+    #: The number of absent and of present images.
+    images: tuple[int, int]
+    #: What the law allows for; nothing if it is the exact one.
+    allowances: tuple[str, ...] = ()
+    #: The degrees of freedom with which the law's spread is known.
+    dof: float = np.inf
+    #: The d' that is equivalent to the AUC, over the distance between the classes.
+    shape: float = 1.0
+
+    @property
+    def tied(self) -> bool:
+        """Whether a case's absent and present images may be alike."""
+        return departures.TWINS in self.allowances or departures.SEVERAL_IMAGES in self.allowances
+
+    @property
+    def overfit(self) -> float:
+        """The share of the sample's D^2 that comes from fitting the template to its noise."""
+        genuine = self.observed * self.law.shrinkage - self.law.floor
+        return max(1 - genuine / self.observed, 0.0) if genuine > 0 else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """Images seen by the Hotelling template of the mean of the two classes' covariances."""
+
+    #: Each image minus the mean of its class, in coordinates where that covariance is one.
+    residuals: Floats
+    #: The difference of the class means there, which is also the template.
+    gap: Floats
+    truth: Ints
+    #: Images that may be alike have the same number.
+    group: Ints
+    contrasts: Contrasts
+
+    @property
+    def observed(self) -> float:
+        """The squared distance between the class means."""
+        return float(self.gap @ self.gap)
+
+    @property
+    def scores(self) -> Floats:
+        """Each image's score minus the mean of its class, in units of their SD."""
+        return self.residuals @ _direction(self.gap)
+
+    @property
+    def discriminants(self) -> Floats:
+        """Each image's score, measured from the midpoint of the classes."""
+        return self.residuals @ self.gap + (self.truth - 0.5) * self.observed
+
+    @property
+    def images(self) -> tuple[int, int]:
+        """The number of absent and of present images."""
+        absent, present = np.bincount(self.truth).tolist()
+        return absent, present
+
+    @property
+    def influence(self) -> Floats:
+        """Each image's influence on the distance, through the gap and through the scores' SD."""
+        sizes, scores = np.bincount(self.truth)[self.truth], self.scores
+        variances = np.bincount(self.truth, scores**2)[self.truth] / sizes
+        on_log_sd = (scores**2 - variances) / (4 * sizes)
+        return (2 * self.truth - 1) * scores / sizes - np.sqrt(self.observed) * on_log_sd
+
+
+def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separation:
+    """Measure one sub-ensemble, by the exact law unless the data speak against it.
+
+    Parameters
+    ----------
+    features : ndarray of shape (images, channels)
+    truth, case : ndarray of int, shape (images,)
+        Cases are numbered from 0 without gaps.
+    where : str
+        What to call the images in an error.
+
+    Returns
+    -------
+    Separation
+    """
+    cases = [len(np.unique(case[truth == t])) for t in (0, 1)]
+    white = whiten(features, truth)
+    _require_enough(white, cases, where)
+    gap = (white.means[1] - white.means[0]) @ white.matrix
+    scores = white.residuals @ _direction(gap)
+
+    found = departures.dependence(white.residuals, scores, truth, case)
+    group = case if found else np.arange(len(truth))
+    sample = _sample(white.residuals, gap, truth, group)
+    if not found and departures.unequal_covariances(white.residuals, scores, truth):
+        found.append(departures.UNEQUAL_COVARIANCES)
+    if departures.non_normal(sample.contrasts.tail_evidence(), sample.scores, truth):
+        found.append(departures.NON_NORMAL)
+
+    if not found:
+        law = Law.exact(*sample.images, white.rank)
+        return Separation(gap @ gap, law, sample.influence, sample.discriminants, sample.images)
+    if sample.contrasts.effective_dof < white.rank + 0.5:
+        raise NotApplicableError(
+            f"the images of a case are so alike in {where} that its {case.max() + 1} cases cannot "
+            f"give a fully trained value for {white.rank} channels; add cases or use fewer channels"
+        )
+    return _approximate(sample, tuple(found), min(cases))
+
+
+def _require_enough(white: Whitening, cases: list[int], where: str) -> None:
+    images = len(white.residuals)
+    channels = white.means.shape[1] if white.rank == images - 2 else white.rank
+    if min(cases) < FEWEST_CASES:
+        raise NotApplicableError(
+            f"{where} has {cases[0]} case(s) with absent images and {cases[1]} with present ones, "
+            f"and a fully trained value needs {FEWEST_CASES} of each; add cases"
+        )
+    if images < white.rank + SPARE_IMAGES:
+        raise NotApplicableError(
+            f"{where} has {images} images, and a fully trained value for {channels} "
+            f"channels needs {channels + SPARE_IMAGES}; add cases or use fewer channels"
+        )
+    try:
+        white.require_training_rows(images, where)
+    except ValueError as error:
+        raise NotApplicableError(str(error)) from None
+    if white.rank == 0:
+        raise NotApplicableError(f"no feature varies in {where}, so there is nothing to train on")
+
+
+def _direction(gap: Floats) -> Floats:
+    length = np.linalg.norm(gap)
+    return gap / length if length > 0 else np.eye(len(gap))[0]
+
+
+def _sample(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> _Sample:
+    """Whiten again, so that each class has half the weight whatever its size."""
+    weights = 1 / (2 * np.bincount(truth)[truth])
+    root = np.linalg.cholesky(residuals.T @ (residuals * weights[:, None]))
+    residuals, gap = np.linalg.solve(root, residuals.T).T, np.linalg.solve(root, gap)
+    contrasts = split_residuals(residuals, truth, group)
+    return _Sample(residuals, gap, truth, group, contrasts)
+
+
+def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Separation:
+    """Take the law that holds in a typical direction, and correct it by what the scores show."""
+    of_variance = 2 / sample.contrasts.effective_dof
+    typical = max(sample.contrasts.gap_variance + sample.observed * of_variance / 4, 1e-300)
+    shape, influence, bias = 1.0, sample.influence, 0.0
+    # Ranks say nothing of how far apart two classes are that do not overlap.
+    by_ranks = departures.NON_NORMAL in allowances and _overlap(sample)
+    if by_ranks:
+        measured = measure_shape(sample.residuals, sample.gap, sample.truth, sample.group)
+        shape = measured.factor
+        influence, bias = measured.influence / shape, measured.bias / shape
+
+    # The scores' own variance of the distance is noisy, so it is drawn towards the typical one.
+    squares = np.bincount(sample.group, influence).astype(float) ** 2
+    own = (squares.sum() + bias**2) / typical
+    dof = float(cases - 1 + PRIOR_CASES)
+    ratio = ((cases - 1) * own + PRIOR_CASES) / dof
+    if by_ranks:  # What is typical of normal images is no reason to doubt a larger one here.
+        ratio, dof = max(ratio, own), min(dof, sandwich_dof(squares))
+
+    # Both the gap's variance and that of the scores' variance, 2 / dof, grow by this ratio.
+    law = sample.contrasts.law()
+    inverse_dof = max(1 / law.dof + (ratio - 1) * of_variance / 2, ratio / law.dof / 2)
+    law = replace(law, along=law.along * ratio, dof=1 / inverse_dof, full_dof=law.full_dof / ratio)
+    return Separation(
+        sample.observed, law, influence, sample.discriminants, sample.images, allowances, dof, shape
+    )
+
+
+def _overlap(sample: _Sample) -> bool:
+    """Say whether the template misranks some pair, although the class means differ."""
+    scores, truth = sample.discriminants, sample.truth
+    return bool(sample.observed > 1e-12 and scores[truth == 1].min() < scores[truth == 0].max())

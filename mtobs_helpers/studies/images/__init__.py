@@ -1,0 +1,1 @@
+"""The images that a table names, streamed through the channels."""

@@ -1,0 +1,99 @@
+"""The image files that a table's rows name, one by one or by a pattern."""
+
+import glob
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ...imaging.image import Image
+from ...io.cells import Cells
+from ...io.imagefile import ImageFile
+from ...io.images import open_images
+from ..options import ReadOptions
+
+#: The columns that say how a file is arranged. Each has an option that fills its empty cells.
+FILE_COLUMNS = ("layout", "axes", "array_name", "raw_shape", "raw_type")
+
+
+def row_files(cells: Cells, options: ReadOptions) -> list[dict[ImageFile, str]]:
+    """Return each row's files in order, with the text that the wildcards of a pattern stand for."""
+    texts = {name: cells.text(name) for name in ("image", "slice", *FILE_COLUMNS)}
+    known: dict[tuple[str, ...], dict[ImageFile, str]] = {}
+    rows = []
+    for row, name in enumerate(texts["image"]):
+        if not name:
+            raise cells.error(row, "image", "the cell is empty; name a file")
+        settings = {key: texts[key][row] or getattr(options, key) for key in FILE_COLUMNS}
+        if texts["slice"][row] and settings["layout"].lower() == "stack":
+            raise cells.error(row, "slice", "a stack has no slice; clear it, or say 'volume'")
+        key = (name, *settings.values())
+        if key not in known:
+            paths = _matches(cells.folder, name.replace("\\", "/"))
+            if not paths:
+                problem = f"no file matches {name!r}; patterns start from the table's folder"
+                raise cells.error(row, "image", problem)
+            known[key] = {_file(cells, row, path, settings): text for path, text in paths.items()}
+        rows.append(known[key])
+    return rows
+
+
+def _file(cells: Cells, row: int, path: Path, settings: dict[str, str]) -> ImageFile:
+    try:
+        return ImageFile(path, **settings)
+    except ValueError as error:
+        column = next((name for name in FILE_COLUMNS if f"the {name} " in str(error)), "image")
+        raise cells.error(row, column, str(error)) from None
+
+
+def _matches(folder: Path, name: str) -> dict[Path, str]:
+    """Return the one file of that name, or else those that match it, with numbers in order."""
+    if not re.search(r"[*?]|\[.+\]", name) or (folder / name).exists():
+        return {folder / name: ""}
+    # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
+    names = glob.iglob(name, root_dir=folder, recursive=True)  # noqa: PTH207
+    found = [Path(each).as_posix() for each in names]
+    before = re.split(r"[*?\[]", Path(name).as_posix())[0]
+    after = re.split(r"[*?\]]", Path(name).as_posix())[-1]
+    return {
+        folder / each: each.removeprefix(before).removesuffix(after)
+        for each in sorted(found, key=_numbers_in_order)
+    }
+
+
+def _numbers_in_order(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
+
+
+def filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
+    """Put each image's number for {n}, and what a pattern's wildcards stood for for {*}."""
+    parts = zip(images["case"], images["image"], images["match"])
+    cases = pd.Series(
+        [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],
+        dtype=object,
+    )
+    unmatched = images["case"].str.contains("{*}", regex=False) & (images["match"] == "")
+    if unmatched.any():
+        problem = "{*} needs a pattern such as scan_*.png in the column 'image'; write the label"
+        raise cells.error(images["row"][unmatched.idxmax()], "case", problem)
+    counted = images[images["case"].str.contains("{n}", regex=False) & (images["match"] != "")]
+    starts = counted.groupby(["case", "match", "row"])["image"].min()
+    shifted = starts.groupby(["case", "match"]).transform("min") != starts
+    if shifted.any():
+        _, match, row = shifted.idxmax()
+        problem = (
+            f"the file with {match!r} in its name has another number here than in another row, so "
+            "{n} would pair the wrong images; write {*} for it, or supply the missing files"
+        )
+        raise cells.error(row, "case", problem)
+    return cases
+
+
+def read_whole(path: Path, options: ReadOptions) -> Image:
+    """Read a file that is one image or one volume, such as a mask or a signal."""
+    if not path.exists():
+        raise ValueError(f"{path} does not exist; check the path")
+    file = ImageFile(path, layout="volume", axes=options.axes.lower().replace("n", ""))
+    with open_images(file) as images:
+        return images.read(0)

@@ -1,0 +1,92 @@
+"""The fully trained AUC of images that are far from normal, against a large population's."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, special
+
+import mtobs_helpers as mt
+from benchmarks.ordinary import area, hotelling_scores, with_auc
+from mtobs_helpers.examples import blob
+from mtobs_helpers.stats.trained.influence import sandwich_dof
+from mtobs_helpers.stats.trained.shape import _template_influences
+
+CASES, SIDE = 12_000, 20
+
+
+def outputs(images):
+    return mt.apply_channels(images, mt.square_channels(SIDE, edges=2.0 ** np.arange(-6, 0)))
+
+
+def smooth(images, sd):
+    return ndimage.gaussian_filter(images, sd, mode="wrap", axes=(2, 3))
+
+
+@pytest.fixture(scope="module")
+def populations():
+    """Sparse bright spots, a thresholding denoiser, and that denoiser's own input."""
+    rng = np.random.default_rng(0)
+    shape, lesion = (2, CASES, SIDE, SIDE), np.array([0, 1])[:, None, None, None] * blob(SIDE, 2)
+    noise = rng.standard_normal(shape, dtype=np.float32)
+    spots = smooth(rng.poisson(4 / 32**2, shape) * rng.exponential(50, shape), 2)
+    raw = noise + 0.5 * lesion
+    denoised = np.maximum(smooth(raw, 1.2) - 0.4, 0) + 0.02 * raw
+    images = {"spots": spots + 0.3 * noise + 0.55 * lesion, "denoised": denoised, "raw": raw}
+    return {name: outputs(each) for name, each in images.items()}
+
+
+def studies(features, pairs):
+    """Split a population into studies on cases of their own."""
+    for cases in np.arange(CASES).reshape(-1, pairs):
+        values = features[:, cases].reshape(2 * pairs, -1)
+        yield mt.Ensemble(values, np.repeat([0, 1], pairs), case=np.tile(cases, 2))
+
+
+@pytest.mark.parametrize("kind", ["spots", "denoised"])
+def test_the_interval_holds_the_populations_auc(populations, kind):
+    truth = area(hotelling_scores(populations[kind]))
+    found = [mt.fully_trained(each).pooled for each in studies(populations[kind], 150)]
+    assert np.mean([each.covers(truth) for each in found]) >= 0.85  # 90%, less 1.5 errors
+    assert np.median([each.value for each in found]) == pytest.approx(truth, abs=0.015)
+
+
+def test_a_denoiser_does_not_lose_to_a_linear_system_that_is_as_good(populations):
+    denoised = populations["denoised"]
+    linear = with_auc(populations["raw"], area(hotelling_scores(denoised)))
+    pairs = zip(studies(denoised, 200), studies(linear, 200))
+    found = [mt.fully_trained(a).minus(mt.fully_trained(b)) for a, b in pairs]
+    assert np.mean([each.p_value < 0.05 for each in found]) <= 0.12  # 5%, and 2.5 errors
+    assert abs(np.mean([each.value for each in found])) < 0.008
+
+
+def test_pooling_unlike_distributions_gives_the_auc_of_their_pooled_scores(populations):
+    weak = with_auc(populations["spots"] * 1.0, 0.72)
+    parts = [weak, with_auc(populations["raw"], 0.9)]
+    truth = area(np.hstack([hotelling_scores(each) for each in parts]))
+    part, state, _ = np.indices((2, 2, CASES)).reshape(3, -1)
+    case = np.tile(np.arange(CASES), 4)
+    found = mt.fully_trained(mt.Ensemble(np.reshape(parts, (4 * CASES, -1)), state, part, case))
+    own = np.array([each.value for each in found.d_prime.subensembles.values()])
+    if_normal = special.ndtr(np.hypot.outer(own, own) / 2).mean()
+    assert found.pooled.value == pytest.approx(truth, abs=0.003)
+    assert abs(if_normal - truth) > 0.006
+
+
+def test_an_images_turn_of_the_template_is_that_of_leaving_it_out():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 2000)
+    residuals = rng.standard_t(6, (4000, 3))
+    residuals -= np.repeat(residuals.reshape(2, -1, 3).mean(axis=1), 2000, axis=0)
+    residuals = residuals @ np.linalg.inv(np.linalg.cholesky(residuals.T @ residuals / 4000)).T
+    gap = np.array([1.5, 0, 0])
+    points, turns = residuals + truth[:, None] * gap, _template_influences(residuals, gap, truth)
+    for row in np.abs(turns).sum(axis=1).argsort()[-5:]:
+        rest = mt.Ensemble(np.delete(points, row, axis=0), np.delete(truth, row))
+        assert mt.fit_template(rest).weights[1:] == pytest.approx(
+            -turns[row, 1:], rel=0.05, abs=1e-4
+        )
+
+
+def test_a_variance_has_the_degrees_of_freedom_of_its_terms():
+    assert sandwich_dof(np.random.default_rng(0).normal(size=40_000) ** 2) == pytest.approx(
+        40_000, rel=0.05
+    )
+    assert sandwich_dof(np.r_[1.0, np.zeros(999)]) == pytest.approx(2, rel=0.01)
