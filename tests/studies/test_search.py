@@ -9,7 +9,7 @@ from scipy import ndimage
 import mtobs_helpers as mt
 from mtobs_helpers import cli
 from mtobs_helpers.imaging.scanning import ImageScanner
-from mtobs_helpers.studies.search.candidates import find_candidates
+from mtobs_helpers.studies.images.candidates import find_candidates
 
 LG = {"channels": "laguerre-gauss", "channel_count": 3}
 

@@ -21,11 +21,11 @@ from ...io import limits
 from ...io.cells import Cells
 from ...io.images import OpenImages
 from ...validation import Floats, Ints
-from ..search.looks import Looks
 from .channel_choice import ChannelChoice
 from .fields import Fields
 from .framing import Frame, Framer, Grid, Place
 from .headers import GreyScales, PixelSizes, axes_of
+from .looks import Looks
 from .places import GROUP, Group, Places
 from .previews import Preview, Previews
 from .sham_places import room_for, sees_a_lesion, sham_frame

@@ -15,12 +15,12 @@ from ...stats.resampling import Resamples, draw_resamples
 from ...stats.search import search_on_resamples
 from ...stats.sweep import Sweep
 from ...validation import Floats, Ints
+from ..images.candidates import Candidates, find_candidates
+from ..images.looks import Look
+from ..images.scanning import scan_images
 from ..reading import Reading
 from ..results import Results
-from .candidates import Candidates, find_candidates
-from .looks import Look
 from .outcome import Searched, Searches
-from .scanning import scan_images
 
 #: By default a mark counts within the largest lesion's radius, and at least this many pixels.
 LEAST_MARK_RADIUS = 3

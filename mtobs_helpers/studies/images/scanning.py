@@ -14,9 +14,9 @@ from ...io.images import OpenImages, open_images
 from ...observers.search.maps import MapsInFile
 from ...observers.whitening import whiten
 from ...validation import Floats, Ints
-from ..images.previews import Preview
 from .candidates import Candidates
 from .looks import Look
+from .previews import Preview
 
 
 def scan_images(

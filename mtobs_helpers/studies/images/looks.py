@@ -10,10 +10,10 @@ from ...imaging.orientation import Turn
 from ...imaging.scanning import Sight
 from ...io.imagefile import ImageFile
 from ...validation import Floats, Ints, Mask
-from ..images.channel_choice import ChannelChoice
-from ..images.framing import Frame
-from ..images.headers import Axes, axes_of
-from ..images.sources import read_whole
+from .channel_choice import ChannelChoice
+from .framing import Frame
+from .headers import Axes, axes_of
+from .sources import read_whole
 
 
 @dataclass(frozen=True, eq=False)
