@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import special
 
 from ..validation import FEWEST_CASES, Floats, Ints, Mask
-from .dependence.groups import joined, members, numbered
-from .dependence.levels import LAX_LEVEL, alarms
-from .runs import WANTED_BLOCKS, Likeness, evidence
+from .finding_runs import WANTED_BLOCKS, Likeness, evidence
+from .groups import joined, members, numbered
+from .levels import LAX_LEVEL, alarms
 from .study import Part, Study
 
 #: The covariance of a block with its two neighbours may be this share of its variance.

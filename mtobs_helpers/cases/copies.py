@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..validation import Ints
-from .dependence.groups import first_rows, joined, linked, members, numbered
-from .dependence.repeats import equal_rows, repeated_rows
+from .groups import first_rows, joined, linked, members, numbered
 from .labels import split_pair
+from .repeats import equal_rows, repeated_rows
 from .study import Study
 
 

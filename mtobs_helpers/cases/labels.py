@@ -4,7 +4,7 @@ import numpy as np
 
 from ..io.design import typed_labels
 from ..validation import FEWEST_CASES, Ints
-from .dependence.groups import first_rows, joined, numbered, ranks_within
+from .groups import first_rows, joined, numbered, ranks_within
 from .study import Study
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..validation import Ints
-from .dependence.alignment import chance_of_alignment
-from .dependence.coordinates import standardised, whitened
-from .dependence.groups import joined, linked, members, numbered
-from .dependence.levels import alarms
+from .alignment import chance_of_alignment
+from .coordinates import standardised, whitened
+from .groups import joined, linked, members, numbered
+from .levels import alarms
 from .study import Study
 
 #: Each condition is compared with so many before it, which keeps the check linear in time.

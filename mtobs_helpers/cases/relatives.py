@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..validation import Ints
-from .dependence import neighbours
-from .dependence.groups import first_rows
-from .dependence.levels import LENIENT_LEVEL, LEVEL, alarms
-from .dependence.likeness import chance_of_likeness
+from . import neighbours
+from .groups import first_rows
+from .levels import LENIENT_LEVEL, LEVEL, alarms
+from .likeness import chance_of_likeness
 from .study import Part, Study, View
 
 #: Grouping compares every image of a sub-ensemble with every other, so it has a limit.

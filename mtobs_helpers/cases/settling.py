@@ -8,11 +8,11 @@ import pandas as pd
 from ..validation import FEWEST_CASES, Floats, Ints, Mask
 from .blocks import form_blocks
 from .copies import find_copies
-from .dependence.groups import first_rows, joined, numbered
+from .finding_runs import WANTED_BLOCKS, Likeness, find_runs
+from .groups import first_rows, joined, numbered
 from .labels import case_labels, cases_per_cell, form_cases, plain_cases, same_images, split_pair
 from .pairing import pair_conditions
 from .relatives import group_relatives, refuse_hidden_twins, refuse_relatives, suspects
-from .runs import WANTED_BLOCKS, Likeness, find_runs
 from .study import Study
 
 

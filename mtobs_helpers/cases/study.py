@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..validation import Floats, Ints, Mask
-from .dependence.coordinates import standardised, whitened
-from .dependence.groups import group_means, members, numbered
-from .dependence.repeats import is_coarse
-from .dependence.sorting import is_sorted, is_sorted_by_a_score
+from .coordinates import standardised, whitened
+from .groups import group_means, members, numbered
+from .repeats import is_coarse
+from .sorting import is_sorted, is_sorted_by_a_score
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,7 @@ class Region:
         return replace(self, centre=(slices // 2, rows // 2, columns // 2), hidden=())
 
 
-def lesion_reach(size: float, pixel: float = 1.0) -> float:
+def outer_radius(size: float, pixel: float = 1.0) -> float:
     """Return the distance from a lesion's centre beyond which its blurred edge has faded."""
     return 0.75 * size + pixel
 

@@ -94,7 +94,7 @@ class Shifts:
 
 
 @dataclass(frozen=True)
-class Sight:
+class ScanGeometry:
     """How an observer sees one image, at whichever place it looks.
 
     Attributes
@@ -123,7 +123,7 @@ class Sight:
             return [round(at - inside) for at, inside in zip(anchor, self.region.centre)]
         return [span(at, side).start for at, side in zip(anchor, self.region.shape)]
 
-    def reach(self, anchor: Triple) -> tuple[Ints, Ints]:
+    def shift_limits(self, anchor: Triple) -> tuple[Ints, Ints]:
         """Return the lowest and the highest shifts at which the region stays inside the image."""
         sides, first = self.region.shape, np.array(self.corner(anchor))
         if not self.cropped:
@@ -140,7 +140,7 @@ class ImageScanner:
     def features(
         self,
         read: Callable[[range], Floats],
-        sight: Sight,
+        geometry: ScanGeometry,
         anchor: Triple,
         shifts: Shifts,
         flat_target: Floats,
@@ -150,15 +150,15 @@ class ImageScanner:
         `read` returns some slices of the image. `flat_target` is the response that the channels
         are to give to an image of ones, as in `Responses.with_flat_response`.
         """
-        window, kernel, first = _layout(sight, anchor, shifts)
+        window, kernel, first = _layout(geometry, anchor, shifts)
         patch = read(range(window[0].start, window[0].stop))[:, *window[1:]]
         seen = Region((1, patch.shape[1], patch.shape[2]), (0, 0, 0))
-        if sight.region.hidden:
-            y, x = (sight.centre[axis] - window[axis].start for axis in (1, 2))
-            seen = replace(sight.region, shape=seen.shape, centre=(0, y, x))
-        layers = sight.region.shape[0] // kernel.shape[0]
+        if geometry.region.hidden:
+            y, x = (geometry.centre[axis] - window[axis].start for axis in (1, 2))
+            seen = replace(geometry.region, shape=seen.shape, centre=(0, y, x))
+        layers = geometry.region.shape[0] // kernel.shape[0]
         correlator, starts, visible, flat = self._prepared(
-            sight.channels, kernel, seen, len(patch), shifts, first, layers
+            geometry.channels, kernel, seen, len(patch), shifts, first, layers
         )
         products = correlator.at(patch * visible, starts)
         level = products[-1] / flat[-1]
@@ -173,23 +173,25 @@ def _extent(shifts: Shifts) -> tuple[list[int], list[int]]:
 
 
 def _layout(
-    sight: Sight, anchor: Triple, shifts: Shifts
+    geometry: ScanGeometry, anchor: Triple, shifts: Shifts
 ) -> tuple[tuple[slice, ...], Region, tuple[int, ...]]:
     """Return the pixels that are needed, the channels' region, and where it starts among them."""
-    window, sides, starts, corner = [], [], [], sight.corner(anchor)
+    window, sides, starts, corner = [], [], [], geometry.corner(anchor)
     for axis, (low, high) in enumerate(zip(*_extent(shifts))):
-        if sight.cropped or axis == 0:
-            pixels = range(corner[axis], corner[axis] + sight.region.shape[axis])
+        if geometry.cropped or axis == 0:
+            pixels = range(corner[axis], corner[axis] + geometry.region.shape[axis])
             window.append(slice(pixels.start + low, pixels.stop + high))
         else:  # The channels must cover the whole image from every place.
-            pixels = range(-high, sight.shape[axis] - low)
-            window.append(slice(0, sight.shape[axis]))
+            pixels = range(-high, geometry.shape[axis] - low)
+            window.append(slice(0, geometry.shape[axis]))
         sides.append(len(pixels))
         starts.append(pixels.start)
     z, y, x = (at - start for at, start in zip(anchor, starts))
-    if sight.slice_by_slice and sides[0] > 1:
+    if geometry.slice_by_slice and sides[0] > 1:
         sides[0], z = 1, 0
-    kernel = Region((sides[0], sides[1], sides[2]), (z, y, x), sight.region.step, sight.region.size)
+    kernel = Region(
+        (sides[0], sides[1], sides[2]), (z, y, x), geometry.region.step, geometry.region.size
+    )
     return tuple(window), kernel, tuple(at - part.start for at, part in zip(starts, window))
 
 

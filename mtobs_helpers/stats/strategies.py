@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..cases.dependence.default_cases import require_independent_cases
+from ..cases.default_cases import require_independent_cases
 from ..ensemble import Ensemble
 from ..metrics.estimate import Estimate, allow_for_pessimism, auc_estimate
 from ..observers.heldout import choose_observer, has_fast_path, require_cases, usual_folds

@@ -19,7 +19,7 @@ def signal_checks(reading: Reading) -> pd.DataFrame:
     rows = []
     if imaging := reading.imaging:
         for (condition, label), place in imaging.places.iterrows():
-            found = imaging.sightings[condition, label]
+            found = imaging.centre_checks[condition, label]
             shift = found.shift or (np.nan, np.nan)
             rows.append((condition, label or "all", *place, found.verdict, found.strength, *shift))
     stated = ["condition", "subensemble", "row", "column", "slice", "size", "contrast"]

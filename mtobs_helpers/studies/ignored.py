@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..cases.dependence.coordinates import directions, whitened
-from ..cases.dependence.groups import group_sums, numbered
-from ..cases.dependence.levels import LENIENT_LEVEL
+from ..cases.coordinates import directions, whitened
+from ..cases.groups import group_sums, numbered
 from ..io.cells import Cells, column_key
 from ..io.design import LABEL_COLUMNS
 from ..validation import Floats, Ints
@@ -19,6 +18,8 @@ from .options import ReadOptions
 _CELL = ("condition", "subensemble", "truth", "reader")
 #: A column with no more levels than this may be a factor. So may one with equally large levels.
 _FEW_LEVELS = 12
+#: The level of the test for alike rows within a column's groups.
+_LEVEL = 0.01
 
 
 def ignored_columns(
@@ -80,7 +81,7 @@ def _groups_the_rows(
     sizes = np.bincount(level)
     few = len(sizes) <= _FEW_LEVELS or (np.ptp(sizes) == 0 and len(sizes) <= sizes[0])
     crossed = _count(cell, case, level) > _count(cell, case) and 2 * _count(level) <= len(level)
-    return few or crossed or _chance_of_likeness(group, cell, case, values) < LENIENT_LEVEL
+    return few or crossed or _chance_of_likeness(group, cell, case, values) < _LEVEL
 
 
 def _count(*keys: Ints) -> int:

@@ -107,7 +107,7 @@ def _images(reading: Reading, imaging: Imaging) -> list[str]:
         "A constant was added to each channel so that it answered a uniform image as it does when "
         "centred in the region."
     )
-    if any(each.lift.offset for each in previews):
+    if any(each.offset for each in previews):
         found.append(
             "The absent images were brought to the grey level of the present ones, by an offset "
             "for each material. It was fitted by least squares away from the lesions, without "

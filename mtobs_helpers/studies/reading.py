@@ -230,7 +230,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
     ignored = ignored_columns(cells, contents, conditions, images, options)
     doubts += cases.doubts
     doubts += doubts_on_ignored(cells, ignored, kept.assign(row=positions), values[cases.keep])
-    scanning = ["row", "index", "source", "look", "flat_response", "preview"]
+    scanning = ["row", "source", "searched"]
     return Reading(
         name=cells.name,
         options=options,
@@ -247,7 +247,7 @@ def interpret(cells: Cells, options: ReadOptions, progress: bool) -> Reading:
         rows=len(cells),
         case_notes=cases.notes,
         objection=cases.objection,
-        looks={name: rows[scanning] for name, rows in groups.items() if "look" in rows},
+        looks={name: rows[scanning] for name, rows in groups.items() if "searched" in rows},
         notes=(*notes_on_header(cells), *doubts),
         doubts=tuple(doubts),
     )

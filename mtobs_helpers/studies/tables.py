@@ -153,7 +153,7 @@ def offsets(reading: Reading) -> pd.DataFrame:
     """Return the offset that was taken out of each condition, over its sub-ensembles."""
     found: dict[str, list[float]] = {}
     for (condition, _), preview in reading.previews.items():
-        found.setdefault(condition or "all", []).append(preview.lift.offset)
+        found.setdefault(condition or "all", []).append(preview.offset)
     return pd.DataFrame(
         {"Condition": name, "Present minus absent": spanning(values, "+z.2g")}
         for name, values in found.items()

@@ -8,7 +8,7 @@ from scipy import ndimage, signal
 import mtobs_helpers as mt
 from mtobs_helpers.cases import sketch
 from mtobs_helpers.cases.blocks import best_spacing, gap_for
-from mtobs_helpers.cases.dependence.runs import Runs
+from mtobs_helpers.cases.runs import Runs
 
 
 @pytest.fixture

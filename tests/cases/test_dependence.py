@@ -7,10 +7,10 @@ import pytest
 from scipy import signal
 
 import mtobs_helpers as mt
-from mtobs_helpers.cases.dependence import groups, serial
-from mtobs_helpers.cases.dependence.alignment import chance_of_alignment
-from mtobs_helpers.cases.dependence.likeness import chance_of_likeness
-from mtobs_helpers.cases.dependence.neighbours import chance_of_relatives
+from mtobs_helpers.cases import groups, serial
+from mtobs_helpers.cases.alignment import chance_of_alignment
+from mtobs_helpers.cases.likeness import chance_of_likeness
+from mtobs_helpers.cases.neighbours import chance_of_relatives
 
 TRUTH = np.repeat([0, 1], 40)
 

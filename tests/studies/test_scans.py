@@ -82,14 +82,14 @@ def test_the_offset_is_the_mean_difference_and_ignores_a_bright_rod_that_nobody_
     away = np.hypot(*np.indices((48, 48)) - 24) > 5.5
     plain = (present - absent).mean(axis=0)[away].mean()
     table = stacks(tmp_path, absent, present + 0.7 + 900 * disc(48, 8, 38, 9), **PLACE)
-    assert mt.read_table(table).previews["", ""].lift.offset == pytest.approx(0.7 + plain, abs=0.03)
+    assert mt.read_table(table).previews["", ""].offset == pytest.approx(0.7 + plain, abs=0.03)
 
 
 @pytest.mark.parametrize(("offset", "taken"), [(0, 0), (2, 2)])
 def test_a_little_background_is_trusted_only_for_a_clear_offset(tmp_path, offset, taken):
     absent, present = np.random.default_rng(0).normal(size=(2, 30, 16, 16))
     table = stacks(tmp_path, absent, present + offset, row=7.5, column=7.5, size=10)
-    assert mt.read_table(table).previews["", ""].lift.offset == pytest.approx(taken, rel=0.05)
+    assert mt.read_table(table).previews["", ""].offset == pytest.approx(taken, rel=0.05)
 
 
 @pytest.mark.parametrize("options", [{}, {"crop": 16}, {"observer": "npw"}], ids=str)
@@ -192,7 +192,7 @@ def test_a_large_lesion_with_no_size_is_not_taken_for_an_offset(tmp_path, size):
     absent, present = np.random.default_rng(0).normal(size=(2, 200, 32, 32))
     table = stacks(tmp_path, absent, present + 0.1 * lesion, row=15.5, column=15.5, case="{n}")
     study = mt.evaluate(table)
-    assert abs(study.reading.previews["", ""].lift.offset) < 0.02
+    assert abs(study.reading.previews["", ""].offset) < 0.02
     assert not study.cautions()
 
 
@@ -234,7 +234,7 @@ def test_the_offset_is_the_same_in_any_units(tmp_path, unit):
     def offset(scale):
         absent, present = scans()
         table = stacks(tmp_path, scale * absent, scale * (present + 2), **PLACE)
-        return mt.read_table(table).previews["", ""].lift.offset / scale
+        return mt.read_table(table).previews["", ""].offset / scale
 
     assert offset(unit) == pytest.approx(offset(1), rel=1e-4)
 

@@ -76,14 +76,14 @@ def test_radius_zero_lays_your_own_channels_where_they_would_lie(tmp_path):
 def test_each_place_gets_the_features_of_a_lesion_there(tmp_path, images, options):
     table = stacks(tmp_path, **images)
     use = mt.read_table(table, search=3, **options).looks[""].iloc[0]
-    look, image = use["look"], np.load(table["image"][0])[0]
+    look, image = use["searched"], np.load(table["image"][0])[0]
     places = find_candidates([look], 3.0, 1)
     scanned = ImageScanner().features(
-        lambda slices: image.reshape(look.sight.shape)[slices],
-        look.sight,
-        look.sight.centre,
-        places.shifts[look.sight.region.step],
-        use["flat_response"],
+        lambda slices: image.reshape(look.geometry.shape)[slices],
+        look.geometry,
+        look.geometry.centre,
+        places.shifts[look.geometry.region.step],
+        look.flat_response,
     )
     for place in (1, len(places.positions) - 2):
         centre = dict(zip(("slice", "row", "column"), places.point(look, place)))

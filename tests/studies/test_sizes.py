@@ -10,7 +10,7 @@ from study_files import disc, stacks
 import mtobs_helpers as mt
 from benchmarks import scenes
 from mtobs_helpers.examples import textured_noise
-from mtobs_helpers.imaging.sighting import Evidence
+from mtobs_helpers.imaging.matched_filter import MatchedFilter
 
 
 def noise(side, count=30, seed=0):
@@ -99,9 +99,9 @@ def test_a_right_centre_with_no_size_is_found_and_measured(size):
     rng, lesion = np.random.default_rng(0), disc(96, 40.3, 50, size)
     away = np.hypot(*(np.indices((96, 96)).T - [40, 50]).T) > 25
     found = [
-        Evidence(
+        MatchedFilter(
             rng.normal(size=(96, 96)) + 14 * lesion / np.linalg.norm(lesion), away, None
-        ).sighting((40.3, 50))
+        ).check_centre((40.3, 50))
         for _ in range(30)
     ]
     assert {each.verdict for each in found} == {"found"}
@@ -110,8 +110,8 @@ def test_a_right_centre_with_no_size_is_found_and_measured(size):
 
 def test_noise_alone_is_hardly_ever_a_signal():
     verdicts = [
-        Evidence(textured_noise(1, 48, seed % 3, rng=seed)[0], np.ones((48, 48), bool), size)
-        .sighting((20, 17))
+        MatchedFilter(textured_noise(1, 48, seed % 3, rng=seed)[0], np.ones((48, 48), bool), size)
+        .check_centre((20, 17))
         .verdict
         for seed, size in product(range(100), (3, 9, None))
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...cases.dependence.default_cases import require_independent_cases
+from ...cases.default_cases import require_independent_cases
 from ...ensemble import Ensemble
 from ...metrics.empirical import weighted_auc
 from ...metrics.estimate import detectability

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...cases.dependence.groups import group_sums
+from ...cases.groups import group_sums
 from ...metrics.empirical import weighted_auc
 from ...metrics.estimate import auc_slope, detectability
 from ...validation import Floats, Ints

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ...imaging.matched_filter import CentreCheck
 from ...imaging.regions import Triple, span
-from ...imaging.sighting import Sighting
 from ...io import limits
 from ...io.cells import Cells
 from ...io.imagefile import ImageFile
@@ -20,13 +20,13 @@ from ...io.images import OpenImages, open_images
 from ...validation import Floats
 from ..options import ReadOptions
 from .bands import choose_bands
+from .centre_checks import check_centres
 from .channel_choice import ChannelChoice, read_own_channels
-from .framing import Place
 from .headers import Axes, Orientations, Spacing, axes_of
 from .measuring import Slab, StudyMeasurer, Use, blaming
 from .places import GROUP, PLACE_COLUMNS, Places, read_places
 from .previews import Preview
-from .sightings import sightings
+from .rois import Place
 from .sources import FILE_COLUMNS, row_files
 
 IMAGE_COLUMNS = ("image", *PLACE_COLUMNS, *FILE_COLUMNS)
@@ -64,9 +64,9 @@ class Imaging:
     sham_centres: dict[tuple[str, str], tuple[float, float]]
 
     @cached_property
-    def sightings(self) -> dict[tuple[str, str], Sighting]:
+    def centre_checks(self) -> dict[tuple[str, str], CentreCheck]:
         """Whether each (condition, sub-ensemble) shows its signal at the stated centre."""
-        return sightings(self.previews)
+        return check_centres(self.previews)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Extraction:
 
     `images` gains the columns image (its number within the row, from 0), source (equal for the
     same image of the same file) and match (what a pattern's wildcards stood for). For a search it
-    also gains look, flat_response and preview, which say how to scan the image.
+    also gains searched, which says how to scan the image.
 
     `features` are those of the images as they are, and `levelling` is what brings the absent ones
     level with the present ones. `at_shams` has the levelled features at the sham sites, or NaN.
@@ -137,9 +137,15 @@ def extract_features(
     levelling = absent * [lifts[key] for key in groups]
     at_shams += absent * [sham_lifts.get(key, np.nan * lifts[key]) for key in groups]
     if measurer.looks:
-        images["look"] = [measurer.looks.found[k] for k in found.index]
-        images["flat_response"] = [measurer.flat_responses[key] for key in groups]
-        images["preview"] = [previews.of[key] for key in groups]
+        images["searched"] = [
+            replace(
+                measurer.looks.found[k],
+                index=index,
+                flat_response=measurer.flat_responses[key],
+                preview=previews.of[key],
+            )
+            for k, index, key in zip(found.index, found["index"], groups)
+        ]
     sketches = np.array(measurer.sketches)[found.index]
     return Extraction(images, features, at_shams, levelling, sketches, _imaging(places, measurer))
 
@@ -243,7 +249,7 @@ def _slices(images: OpenImages, axes: Axes, place: Place, measurer: StudyMeasure
     if place.z is None and depth == 1 == count:
         return range(1)
     backwards = measurer.orientations.turn(axes).reverse[0]
-    z = None if place.z is None else measurer.framer.depth(place, images.shape, axes)
+    z = None if place.z is None else measurer.roi_finder.depth(place, images.shape, axes)
     if z is None or not 0 <= z <= depth - 1:
         raise ValueError(
             f"{images.file.path}: a volume needs the signal's slice, 0 to {depth - 1}, in a "

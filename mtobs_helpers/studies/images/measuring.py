@@ -23,12 +23,12 @@ from ...io.images import OpenImages
 from ...validation import Floats, Ints
 from .channel_choice import ChannelChoice
 from .fields import Fields
-from .framing import Frame, Framer, Grid, Place
 from .headers import GreyScales, PixelSizes, axes_of
-from .looks import Looks
 from .places import GROUP, Group, Places
 from .previews import Preview, Previews
-from .sham_places import room_for, sees_a_lesion, sham_frame
+from .rois import Grid, Place, Roi, RoiFinder
+from .searched_images import SearchedImages
+from .sham_sites import room_for, sees_a_lesion, sham_roi
 
 #: Patches are measured together until those that wait have this many pixels.
 _BATCH_PIXELS = 6_000_000
@@ -67,28 +67,28 @@ class Slab:
 
 
 class _Features:
-    """Measures the patch that each frame cuts out, and keeps the features in that order."""
+    """Measures the patch that each roi cuts out, and keeps the features in that order."""
 
     def __init__(self, choice: ChannelChoice) -> None:
         self._choice, self.measurer = choice, Measurer()
         self.groups: list[Group] = []
         self._kinds: dict[Group, dict[Region, ChannelSet]] = defaultdict(dict)
 
-    def add(self, group: Group, frame: Frame, patch: Floats) -> Region:
+    def add(self, group: Group, roi: Roi, patch: Floats) -> Region:
         """Hand a patch to the measurer, and return the region that the channels cover."""
-        parts, region = [patch], frame.region
+        parts, region = [patch], roi.region
         if self._choice.slice_by_slice and len(patch) > 1:
             parts = np.split(patch, len(patch))
             region = replace(region, shape=parts[0].shape, centre=(0, *region.centre[1:]))
-        if len(parts) * len(frame.channels) > limits.CHANNELS:
+        if len(parts) * len(roi.channels) > limits.CHANNELS:
             raise ValueError(
-                f"{len(parts)} slices of {len(frame.channels)} channels are more than the limit of "
+                f"{len(parts)} slices of {len(roi.channels)} channels are more than the limit of "
                 f"{limits.CHANNELS} features; use fewer, or --slice-model volumetric"
             )
         for part in parts:
-            self.measurer.add(frame.channels, region, part)
+            self.measurer.add(roi.channels, region, part)
         self.groups.append(group)
-        self._kinds[group].setdefault(region.centred(), frame.channels)
+        self._kinds[group].setdefault(region.centred(), roi.channels)
         return region
 
     def values(self, flat_responses: dict[Group, Floats], *, common_zero: bool = True) -> Floats:
@@ -118,8 +118,8 @@ class StudyMeasurer:
         self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
         self.previews = Previews(Fields(places.design), searched=bool(choice.options.search))
         self.sketches: list[NDArray[np.float32]] = []
-        self.looks = None if choice.options.search is None else Looks(choice)
-        self.framer = Framer(choice, places.site_images)
+        self.looks = None if choice.options.search is None else SearchedImages(choice)
+        self.roi_finder = RoiFinder(choice, places.site_images)
         self._features, self._shams = _Features(choice), _Features(choice)
         self._controlled, self._with_sham = _first_on_their_files(places.design), list[int]()
         self._waiting_pixels = 0
@@ -137,45 +137,45 @@ class StudyMeasurer:
         step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
         self.grey_scales.admit(image, group[0], slab.file.turned_over)
         grid = Grid(shape, step, axes_of(image))
-        frame = self.framer.frame(use.place, grid)
+        roi = self.roi_finder.roi(use.place, grid)
         if self.looks:
-            self.looks.add(slab.file.file, axes_of(image), frame)
+            self.looks.add(slab.file.file, axes_of(image), roi)
 
         values = turn.values(image.values.reshape(-1, *shape[1:]))
-        patch = _cut(values, frame)
-        region = self._features.add(group, frame, patch)
-        if frame.window or is_new:
+        patch = _cut(values, roi)
+        region = self._features.add(group, roi, patch)
+        if roi.window or is_new:
             self._waiting_pixels += patch.size
             self.sketches.append(sketch(patch).astype(np.float32))
         else:
             self.sketches.append(self.sketches[-1])
         plane, previews = values[len(values) // 2], self.previews
         if group not in previews.of:
-            previews.of[group] = previews.new(group, frame, region, self._size_in_pixels(frame))
-        previews.add(previews.of[group], use.truth, plane, frame.centre, (slab, use.truth))
+            previews.of[group] = previews.new(group, roi, region, self._size_in_pixels(roi))
+        previews.add(previews.of[group], use.truth, plane, roi.centre, (slab, use.truth))
 
-        if group in self._controlled and (sham := self._sham(frame, slab, grid)):
+        if group in self._controlled and (sham := self._sham(roi, slab, grid)):
             region = self._shams.add(group, sham, _cut(values, sham))
             self._with_sham.append(len(self.sketches) - 1)
             if group not in previews.at_shams:
-                size = room_for(frame.region) / step[1]
+                size = room_for(roi.region) / step[1]
                 previews.at_shams[group] = previews.new(group, sham, region, size)
             previews.add(previews.at_shams[group], use.truth, plane, sham.centre, (slab, use.truth))
 
-    def _sham(self, frame: Frame, slab: Slab, grid: Grid) -> Frame | None:
-        """Return the frame of a sham site, if there is one that is clear of the slab's lesions."""
+    def _sham(self, roi: Roi, slab: Slab, grid: Grid) -> Roi | None:
+        """Return the roi of a sham site, if there is one that is clear of the slab's lesions."""
         try:
-            lesions = [self.framer.frame(place, grid) for place in slab.lesions]
+            lesions = [self.roi_finder.roi(place, grid) for place in slab.lesions]
         except ValueError:
             return None  # The faulty row is named when its own turn comes.
-        sham = sham_frame(frame)
+        sham = sham_roi(roi)
         return None if sham is None or sees_a_lesion(sham, lesions) else sham
 
-    def _size_in_pixels(self, frame: Frame) -> float | None:
+    def _size_in_pixels(self, roi: Roi) -> float | None:
         """Return the stated size or, for a known signal that has none, that of its image."""
-        region = frame.region
+        region = roi.region
         if region.size is None and self.choice.options.observer == "npw":
-            return equivalent_diameter(frame.channels, region)
+            return equivalent_diameter(roi.channels, region)
         return region.size and region.size / sqrt(region.step[1] * region.step[2])
 
     @cached_property
@@ -200,15 +200,15 @@ class StudyMeasurer:
             return {}
         lifts = _Features(self.choice)
         for group, each in previews.items():
-            plane = each.lift_over(each.frame.target.shape[1:], each.centre)
-            slab = np.broadcast_to(plane, (each.frame.region.shape[0], *plane.shape))
-            lifts.add(group, each.frame, _cut(slab, each.frame))
+            plane = each.lift_over(each.roi.target.shape[1:], each.centre)
+            slab = np.broadcast_to(plane, (each.roi.region.shape[0], *plane.shape))
+            lifts.add(group, each.roi, _cut(slab, each.roi))
             lifts.measurer.flush()
         return dict(zip(previews, lifts.values(self.flat_responses, common_zero=False)))
 
 
-def _cut(values: Floats, frame: Frame) -> Floats:
-    return values[:, *frame.window].copy() if frame.window else values
+def _cut(values: Floats, roi: Roi) -> Floats:
+    return values[:, *roi.window].copy() if roi.window else values
 
 
 def _first_on_their_files(design: pd.DataFrame) -> set[Group]:

@@ -10,7 +10,7 @@ from ...imaging.image import Image
 from ...imaging.sites import Site, find_sites
 from ...io.cells import Cells
 from ..options import ReadOptions
-from .looks import lend_centres
+from .searched_images import lend_centres
 from .sources import read_whole
 
 PLACE_COLUMNS = ("row", "column", "slice", "size", "sites", "signal", "pixel_size")

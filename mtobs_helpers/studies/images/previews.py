@@ -10,13 +10,13 @@ from scipy import ndimage
 
 from ...imaging.channel_sets import ChannelSet
 from ...imaging.levelling import Lift, measure_lift
+from ...imaging.matched_filter import MatchedFilter, smoothing_for
 from ...imaging.means import ClassMeans, overlap
-from ...imaging.regions import Region, Triple, lesion_reach, outside_discs
-from ...imaging.sighting import Evidence, smoothing_for
+from ...imaging.regions import Region, Triple, outer_radius, outside_discs
 from ...validation import Floats, Mask
 from .fields import Field, Fields
-from .framing import Frame
 from .places import Group
+from .rois import Roi
 
 #: The side of the pictures that show what lies around a signal.
 PREVIEW_SIDE = 65
@@ -40,7 +40,7 @@ class Preview:
     around : ClassMeans or None
         Of the surroundings, with each image's centre on the middle pixel. It is None if they can
         be cut out of the field.
-    frame : Frame
+    roi : Roi
         What was measured in the first image.
     region : Region
         Where the channels were laid there, which is one slice if they go on each in turn.
@@ -55,7 +55,7 @@ class Preview:
     field: Field
     fixed: bool
     around: ClassMeans | None
-    frame: Frame
+    roi: Roi
     region: Region
     size: float | None
     searched: bool
@@ -66,12 +66,12 @@ class Preview:
     @property
     def centre(self) -> Centre:
         """The signal's row and column in the first image."""
-        return self.frame.centre
+        return self.roi.centre
 
     @property
     def channel_set(self) -> ChannelSet:
         """The channels of that image."""
-        return self.frame.channels
+        return self.roi.channels
 
     @property
     def places_differ(self) -> bool:
@@ -146,7 +146,7 @@ class Preview:
         if self.size:
             return self.size
         difference = self.field.means.standardised(self._lift(_SMALL, self._all).image)
-        evidence = Evidence(difference, self.noisy_background, None, self.fluctuations)
+        evidence = MatchedFilter(difference, self.noisy_background, None, self.fluctuations)
         measured = evidence.size_at(self.place)
         return self.field.block * measured if measured else _SMALL
 
@@ -159,7 +159,7 @@ class Preview:
 
     def disc(self, extent: float) -> Triple:
         """Return the row, column and reach in the field of a signal this many pixels wide."""
-        return *self.place, lesion_reach(extent) / self.field.block
+        return *self.place, outer_radius(extent) / self.field.block
 
     @property
     def noisy_background(self) -> Mask:
@@ -181,12 +181,12 @@ class Preview:
     @property
     def seen(self) -> Mask:
         """The pixels of the field that the observer sees."""
-        if self.frame.window is None or self.searched:
+        if self.roi.window is None or self.searched:
             return self._all
         seen, block = ~self._all, self.field.block
         down, across = (
             slice(max(part.start - first, 0) // block, (part.stop - first) // block)
-            for part, first in zip(self.frame.window, self.corner(self.centre))
+            for part, first in zip(self.roi.window, self.corner(self.centre))
         )
         seen[down, across] = True
         return seen
@@ -199,6 +199,11 @@ class Preview:
     def lift(self) -> Lift:
         """What levels the two classes, measured as far as possible where the observer looks."""
         return self._lift(self.extent, self.seen)
+
+    @property
+    def offset(self) -> float:
+        """The present images' grey level less the absent ones', around the lesion."""
+        return self.lift.offset
 
     def lift_over(self, shape: tuple[int, ...], centre: Centre) -> Floats:
         """Return what to add to an absent image of this shape, whose signal has this centre."""
@@ -232,14 +237,12 @@ class Previews:
         self._last: object = None
         self._last_added: set[Field] = set()
 
-    def new(self, group: Group, frame: Frame, region: Region, size: float | None) -> Preview:
+    def new(self, group: Group, roi: Roi, region: Region, size: float | None) -> Preview:
         """Return an empty preview for the first image of a group. The `size` is in pixels."""
         side = max(PREVIEW_SIDE, *region.shape[1:], ceil(4 * (size or 0)))
-        field = self._fields.of(group, frame.target.shape[1:], side)
+        field = self._fields.of(group, roi.target.shape[1:], side)
         around = None if field.block == 1 else ClassMeans(_WINDOW)
-        return Preview(
-            field, self._fields.fixed[group], around, frame, region, size, self._searched
-        )
+        return Preview(field, self._fields.fixed[group], around, roi, region, size, self._searched)
 
     def add(
         self, preview: Preview, truth: int, plane: Floats, centre: Centre, identity: object
@@ -265,6 +268,6 @@ class Previews:
             for group, sham in self.at_shams.items()
             if sham.has_noise
             and not self.of[group].places_differ
-            and lesion_reach(self.of[group].shown_size)
+            and outer_radius(self.of[group].shown_size)
             <= sham.region.hidden[-1][2] / sham.region.step[1] + 1
         }

@@ -15,8 +15,8 @@ from ...observers.search.maps import MapsInFile
 from ...observers.whitening import whiten
 from ...validation import Floats, Ints
 from .candidates import Candidates
-from .looks import Look
 from .previews import Preview
+from .searched_images import SearchedImage
 
 
 def scan_images(
@@ -28,10 +28,11 @@ def scan_images(
     trained: bool,
 ) -> Iterator[None]:
     """Write each row's features to `maps`, and yield after each. `uses` is of `Reading.looks`."""
-    scanner, looks, indices = ImageScanner(), uses["look"].tolist(), uses["index"].tolist()
+    scanner, looks = ImageScanner(), uses["searched"].tolist()
+    indices = [look.index for look in looks]
     for part, (rows, places) in enumerate(zip(ensemble.members, candidates)):
         mixing = _mixing(ensemble, rows) if trained else np.ones((1, 1))
-        flat_target, preview = uses[["flat_response", "preview"]].iloc[rows[0]]
+        flat_target, preview = looks[rows[0]].flat_response, looks[rows[0]].preview
         by_file: dict[ImageFile, list[int]] = defaultdict(list)
         for row in rows.tolist():
             by_file[looks[row].file].append(row)
@@ -41,8 +42,8 @@ def scan_images(
                     look = looks[row]
                     lift = 0.0 if ensemble.truth[row] else _lift(preview, look)
                     read = partial(_read, images, indices[row], look, lift)
-                    anchor, shifts = places.anchor(look), places.shifts[look.sight.region.step]
-                    features = scanner.features(read, look.sight, anchor, shifts, flat_target)
+                    anchor, shifts = places.anchor(look), places.shifts[look.geometry.region.step]
+                    features = scanner.features(read, look.geometry, anchor, shifts, flat_target)
                     maps.write(row, part, mixing @ features)
                     yield
 
@@ -60,12 +61,12 @@ def _mixing(ensemble: Ensemble, rows: Ints) -> Floats:
     return white.matrix.T
 
 
-def _lift(preview: Preview, look: Look) -> Floats:
-    return preview.lift_over(look.sight.shape[1:], look.sight.centre[1:])
+def _lift(preview: Preview, look: SearchedImage) -> Floats:
+    return preview.lift_over(look.geometry.shape[1:], look.geometry.centre[1:])
 
 
 def _read(
-    images: OpenImages, index: int, look: Look, lift: Floats | float, slices: range
+    images: OpenImages, index: int, look: SearchedImage, lift: Floats | float, slices: range
 ) -> Floats:
     """Return some slices of an image, levelled and turned as the observer sees it."""
     if look.turn.reverse[0]:

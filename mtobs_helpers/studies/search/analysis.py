@@ -16,8 +16,8 @@ from ...stats.search import search_on_resamples
 from ...stats.sweep import Sweep
 from ...validation import Floats, Ints
 from ..images.candidates import Candidates, find_candidates
-from ..images.looks import Look
 from ..images.scanning import scan_images
+from ..images.searched_images import SearchedImage
 from ..reading import Reading
 from ..results import Results
 from .outcome import Searched, Searches
@@ -83,7 +83,10 @@ def _measured_radii(reading: Reading) -> list[float | None]:
     radii: dict[str, float | None] = {}
     for group, each in reading.previews.items():
         if each.region.size is None:
-            size, known = each.size or reading.imaging.sightings[group].size, radii.get(group[1])
+            size, known = (
+                each.size or reading.imaging.centre_checks[group].size,
+                radii.get(group[1]),
+            )
             radii[group[1]] = (
                 max(round(size / 2) * each.region.step[1], known or 0) if size else known
             )
@@ -92,9 +95,9 @@ def _measured_radii(reading: Reading) -> list[float | None]:
 
 def _require_slice_distance(reading: Reading) -> None:
     assert reading.imaging is not None
-    looks = (look for uses in reading.looks.values() for look in uses["look"])
+    looks = (look for uses in reading.looks.values() for look in uses["searched"])
     unknown = any(spacing[0] is None for spacing in reading.imaging.spacings)
-    if reading.options.units == "mm" and unknown and any(k.sight.shape[0] > 1 for k in looks):
+    if reading.options.units == "mm" and unknown and any(k.geometry.shape[0] > 1 for k in looks):
         raise ValueError(
             "a search through a volume needs its slice distance; give --pixel-size three lengths"
         )
@@ -106,7 +109,7 @@ class _Condition:
 
     ensemble: Ensemble
     uses: pd.DataFrame
-    looks: list[Look]
+    looks: list[SearchedImage]
     candidates: list[Candidates]
 
     @classmethod
@@ -117,7 +120,7 @@ class _Condition:
             reading.options.search,
         )
         assert region is not None
-        looks, features = uses["look"].tolist(), ensemble.features.shape[1]
+        looks, features = uses["searched"].tolist(), ensemble.features.shape[1]
         candidates = [
             find_candidates([looks[row] for row in rows], region, features)
             for rows in ensemble.members
@@ -132,7 +135,7 @@ class _Condition:
 
     @property
     def usual_radius(self) -> float:
-        regions = [look.sight.region for look in self.looks]
+        regions = [look.geometry.region for look in self.looks]
         pixel = max(max(region.step[1:]) for region in regions)
         return max(LEAST_MARK_RADIUS * pixel, max(region.size or 0 for region in regions) / 2)
 
@@ -141,7 +144,10 @@ class _Condition:
 
     def _lesions(self) -> Floats:
         return np.array(
-            [self._places(k).position(look, look.sight.centre) for k, look in enumerate(self.looks)]
+            [
+                self._places(k).position(look, look.geometry.centre)
+                for k, look in enumerate(self.looks)
+            ]
         )
 
     def refuse_unreachable_lesions(self, mark_radius: float) -> None:
@@ -163,18 +169,18 @@ class _Condition:
             in_image[sources[row]].append(row)
         checked = set()
         for row, look in enumerate(self.looks):
-            places, sight = self._places(row), look.sight
-            others = {self.looks[k].sight.centre: k for k in in_image[sources[row]]}
+            places, geometry = self._places(row), look.geometry
+            others = {self.looks[k].geometry.centre: k for k in in_image[sources[row]]}
             if self.ensemble.truth[row] == 1:
-                del others[sight.centre]
-            key = places, sight.centre, tuple(others)
+                del others[geometry.centre]
+            key = places, geometry.centre, tuple(others)
             if key in checked or len(places.positions) == 1:
                 continue
             checked.add(key)
             for centre, other in others.items():
-                sizes = [each.region.size or 0 for each in (sight, self.looks[other].sight)]
+                sizes = [each.region.size or 0 for each in (geometry, self.looks[other].geometry)]
                 gap, _ = places.tree.query(places.position(look, centre))
-                if gap <= max(sum(sizes) / 2, max(sight.region.step)):
+                if gap <= max(sum(sizes) / 2, max(geometry.region.step)):
                     _, y, x = look.as_counted(np.array(centre))
                     raise ValueError(
                         f"the search of row {self.uses['row'].iloc[row]} reaches another lesion of "
@@ -210,7 +216,7 @@ class _Condition:
             for row, (look, mark) in enumerate(zip(self.looks, marks))
         ]
         table = pd.DataFrame(points, columns=["mark_slice", "mark_row", "mark_column"])
-        if all(look.sight.shape[0] == 1 for look in self.looks):
+        if all(look.geometry.shape[0] == 1 for look in self.looks):
             del table["mark_slice"]
         return table.assign(distance=np.where(self.ensemble.truth == 1, distances, np.nan))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...validation import Floats, Ints
+from ..validation import Floats, Ints
 from .groups import group_means
 
 #: Variation below this share of the largest is taken for rounding error.

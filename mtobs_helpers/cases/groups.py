@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ...validation import Floats, Ints
+from ..validation import Floats, Ints
 
 
 def numbered(*keys: ArrayLike) -> Ints:

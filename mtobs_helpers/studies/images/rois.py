@@ -8,7 +8,7 @@ import numpy as np
 
 from ...imaging.channel_sets import ChannelSet
 from ...imaging.image import Image
-from ...imaging.regions import Region, Triple, lesion_reach, span, window_at
+from ...imaging.regions import Region, Triple, outer_radius, span, window_at
 from .channel_choice import ChannelChoice, Target
 from .headers import Axes, axes_of
 
@@ -45,7 +45,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Roi:
     """What is measured in a turned image: a window of it, or None for all, around a centre."""
 
     centre: tuple[float, float]
@@ -55,22 +55,22 @@ class Frame:
     target: Target
 
 
-class Framer:
-    """Makes the `Frame` for a place on a grid, once for all the images that share both."""
+class RoiFinder:
+    """Makes the `Roi` for a place on a grid, once for all the images that share both."""
 
     def __init__(self, choice: ChannelChoice, site_images: dict[str, Image]) -> None:
         self._choice, self._site_images = choice, site_images
         self._options, self._orientations = choice.options, choice.orientations
         self._extent: tuple[float, float] | None = None
         self._site_steps: dict[str, Triple] = {}
-        self.frame = lru_cache(maxsize=4096)(self._frame)
+        self.roi = lru_cache(maxsize=4096)(self._roi)
 
     def depth(self, place: Place, shape: tuple[int, ...], axes: Axes) -> float:
         """Return the signal's slice in a volume of this stored shape, once that is turned."""
         grid = Grid(shape, (1, 1, 1), axes)
         return self._centre(place, grid, (place.z or 0, place.y, place.x))[0]
 
-    def _frame(self, place: Place, grid: Grid) -> Frame:
+    def _roi(self, place: Place, grid: Grid) -> Roi:
         shape, step = self._orientations.turn(grid.axes).order(grid.shape), grid.step
         z, y, x = centre = self._centre(place, grid, (place.z or 0, place.y, place.x))
         if not (-0.5 <= y <= shape[1] - 0.5 and -0.5 <= x <= shape[2] - 0.5):
@@ -101,7 +101,7 @@ class Framer:
         )
         neighbours = tuple((a, b) for a, b, _ in same_signal)
         target = Target(place.signal, size is not None, centre, shape, step, neighbours)
-        return Frame((y, x), window, region, self._choice.channels(target), target)
+        return Roi((y, x), window, region, self._choice.channels(target), target)
 
     def _centre(self, place: Place, grid: Grid, stated: Triple) -> Triple:
         """Return where a point of the table, or of its file of sites, lies in the turned image."""
@@ -167,7 +167,7 @@ def _hidden(others: list[Triple], step: Triple, size: float | None) -> tuple[Tri
     for rows, columns, diameter in others:
         down, across, own = rows * step[1], columns * step[2], (size or 0) / 2
         distance = hypot(down, across)
-        radius = lesion_reach(diameter, step[1]) if diameter else distance / 2
+        radius = outer_radius(diameter, step[1]) if diameter else distance / 2
         if distance > own + diameter / 2:
             # Lesions that lie close together share the gap between them.
             halfway = (distance - own + diameter / 2) / 2

@@ -2,22 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...imaging.orientation import Turn
-from ...imaging.scanning import Sight
+from ...imaging.scanning import ScanGeometry
 from ...io.imagefile import ImageFile
 from ...validation import Floats, Ints, Mask
 from .channel_choice import ChannelChoice
-from .framing import Frame
 from .headers import Axes, axes_of
+from .rois import Roi
 from .sources import read_whole
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class SearchedImage:
     """One use of an image in a search.
 
     Attributes
@@ -27,7 +28,7 @@ class Look:
         From the stored image to the one that the observer sees.
     counted_after_turn : bool
         Whether the table counts its pixels in the turned image.
-    sight : Sight
+    geometry : ScanGeometry
     mask : ndarray of bool, or None
         The candidate places in the turned image, if a file gives them.
     """
@@ -35,23 +36,26 @@ class Look:
     file: ImageFile
     turn: Turn
     counted_after_turn: bool
-    sight: Sight
+    geometry: ScanGeometry
     mask: Mask | None
+    index: int = 0
+    flat_response: Any = None
+    preview: Any = None
 
     def as_counted(self, point: Floats | Ints) -> tuple[float, ...]:
         """Return a point of the turned image as the table would state it."""
         if self.counted_after_turn:
             return tuple(point)
         return self.turn.order(
-            Turn(reverse=self.turn.reverse).point(tuple(point), self.sight.shape)
+            Turn(reverse=self.turn.reverse).point(tuple(point), self.geometry.shape)
         )
 
 
-class Looks:
-    """Collects a `Look` for each use of an image."""
+class SearchedImages:
+    """Collects a `SearchedImage` for each use of an image."""
 
     def __init__(self, choice: ChannelChoice) -> None:
-        self.found: list[Look] = []
+        self.found: list[SearchedImage] = []
         self._choice, search = choice, choice.options.search
         self._mask = read_whole(Path(search), choice.options) if isinstance(search, str) else None
         if self._mask is not None:
@@ -63,20 +67,24 @@ class Looks:
                 )
         self._turned: dict[Turn, Mask] = {}
 
-    def add(self, file: ImageFile, axes: Axes, frame: Frame) -> None:
-        """Note an image with these axes, whose lesion is measured in this frame."""
-        orientations, target = self._choice.orientations, frame.target
-        cropped, by_slice = frame.window is not None, self._choice.slice_by_slice
-        sight = Sight(frame.channels, frame.region, target.centre, target.shape, cropped, by_slice)
+    def add(self, file: ImageFile, axes: Axes, roi: Roi) -> None:
+        """Note an image with these axes, whose lesion is measured in this roi."""
+        orientations, target = self._choice.orientations, roi.target
+        cropped, by_slice = roi.window is not None, self._choice.slice_by_slice
+        geometry = ScanGeometry(
+            roi.channels, roi.region, target.centre, target.shape, cropped, by_slice
+        )
         mask = self._mask_for(axes)
-        if mask is not None and mask.shape != sight.shape:
-            ours, theirs = (" x ".join(map(str, each)) for each in (sight.shape, mask.shape))
+        if mask is not None and mask.shape != geometry.shape:
+            ours, theirs = (" x ".join(map(str, each)) for each in (geometry.shape, mask.shape))
             raise ValueError(
                 f"its slices, rows and columns are {ours} but those of "
                 f"{self._choice.options.search} are {theirs}; give a mask of the images' size"
             )
         turn = orientations.turn(axes)
-        self.found.append(Look(file, turn, orientations.counted_after_turn, sight, mask))
+        self.found.append(
+            SearchedImage(file, turn, orientations.counted_after_turn, geometry, mask)
+        )
 
     def _mask_for(self, axes: Axes) -> Mask | None:
         """A mask without an orientation of its own is counted as the table's centres are."""

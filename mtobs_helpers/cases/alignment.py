@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ...validation import Floats
+from ..validation import Floats
 from .coordinates import directions
 
 #: A weaker likeness does no harm, however significant it is.

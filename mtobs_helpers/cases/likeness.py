@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 from scipy import special, stats
 
-from ...validation import Floats, Ints
+from ..validation import Floats, Ints
 from .coordinates import comparable, squared_distances
 from .groups import group_sums, numbered
 from .neighbours import FEWEST_CASES

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from ...validation import Floats, Ints
+from ..validation import Floats, Ints
 from .coordinates import comparable, squared_distances
 from .groups import joined, linked, numbered
 

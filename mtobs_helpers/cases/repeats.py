@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, special
 
-from ...validation import Floats, Ints
+from ..validation import Floats, Ints
 from .groups import first_rows, numbered
 
 #: Ties that are less likely than this are repeats.

@@ -29,7 +29,7 @@ _FEWEST_DOF = 10
 
 
 @dataclass(frozen=True)
-class Sighting:
+class CentreCheck:
     """Whether a signal shows where it was said to be.
 
     Attributes
@@ -55,7 +55,7 @@ def smoothing_for(size: float | None) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class MatchedFilter:
     """A difference of mean images, smoothed to bring out lesions of one size or of any.
 
     Attributes
@@ -170,7 +170,9 @@ class Evidence:
                 step = (after - before) / (2 * top - before - after) / 2
         return float(SIZE_PER_SD * self.sds[best] * np.sqrt(2) ** step)
 
-    def sighting(self, centre: tuple[float, float], others: Sequence[Triple] = ()) -> Sighting:
+    def check_centre(
+        self, centre: tuple[float, float], others: Sequence[Triple] = ()
+    ) -> CentreCheck:
         """Judge a stated centre. `others` has the row, column and radius of other lesions."""
         heights, noise = self._heights_at(centre, others), self._noise_at(centre)
         best, seen = self._best_width(heights, noise)
@@ -185,10 +187,10 @@ class Evidence:
             and abs(self.heights[k, y, x]) > self._threshold[k] * self._noise_at((y, x))[k]
         ]
         if shifts:
-            return Sighting("elsewhere", strength, min(shifts, key=lambda each: np.hypot(*each)))
+            return CentreCheck("elsewhere", strength, min(shifts, key=lambda each: np.hypot(*each)))
         if not seen:
-            return Sighting("too faint", strength)
-        return Sighting("found", strength, size=self.size_at(centre, others))
+            return CentreCheck("too faint", strength)
+        return CentreCheck("found", strength, size=self.size_at(centre, others))
 
     def _outdoes(self, k: int, y: int, x: int, at_centre: float) -> bool:
         """Say whether a peak is much higher than the centre, and by a likelihood-ratio test too."""

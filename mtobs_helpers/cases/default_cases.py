@@ -1,7 +1,7 @@
 """Check an ensemble's default cases against its data."""
 
-from ...ensemble import Ensemble
-from ...validation import Floats, Ints
+from ..ensemble import Ensemble
+from ..validation import Floats, Ints
 from .coordinates import whitened
 from .groups import first_rows, members
 from .levels import LEVEL, alarms

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...imaging.matched_filter import SEEN_AT_CENTRE, CentreCheck, MatchedFilter
 from ...imaging.regions import Triple
-from ...imaging.sighting import SEEN_AT_CENTRE, Evidence, Sighting
 from .places import Group
 from .previews import Preview
 
 
-def sightings(previews: dict[Group, Preview]) -> dict[Group, Sighting]:
+def check_centres(previews: dict[Group, Preview]) -> dict[Group, CentreCheck]:
     """Judge the centre of each (condition, sub-ensemble). Shifts and sizes are in pixels."""
     sites: dict[object, list[Group]] = defaultdict(list)
     for group, each in previews.items():
@@ -30,11 +30,11 @@ class _Judge:
 
     def __init__(self, previews: dict[Group, Preview]) -> None:
         self._previews = previews
-        self._evidence: dict[object, Evidence] = {}
+        self._evidence: dict[object, MatchedFilter] = {}
         #: For each condition and grid, the lesions that do show at their fixed centres.
         self._seen: dict[object, set[Triple]] = defaultdict(set)
 
-    def _together(self, groups: list[Group]) -> Evidence:
+    def _together(self, groups: list[Group]) -> MatchedFilter:
         """Add up some conditions' differences, each in units of its own noise."""
         previews = [self._previews[group] for group in groups]
         first = previews[0]
@@ -49,7 +49,7 @@ class _Judge:
             chance = first.fluctuations
             for more in (each.fluctuations for each in previews[1:]):
                 chance = chance[: len(more)] + more[: len(chance)]
-            self._evidence[key] = Evidence(np.asarray(total), background, size, chance)
+            self._evidence[key] = MatchedFilter(np.asarray(total), background, size, chance)
         return self._evidence[key]
 
     def note_if_seen(self, groups: list[Group]) -> None:
@@ -59,12 +59,12 @@ class _Judge:
             for condition, _ in groups:
                 self._seen[condition, first.field.grid].add(first.disc(first.extent))
 
-    def site(self, groups: list[Group]) -> dict[Group, Sighting]:
+    def site(self, groups: list[Group]) -> dict[Group, CentreCheck]:
         """Give all conditions one verdict, unless one alone shows more than all together."""
-        together = self._sighting(groups)
+        together = self._check(groups)
         found = dict.fromkeys(groups, together)
         for group in groups if len(groups) > 1 and together.shift is None else ():
-            own = self._sighting([group])
+            own = self._check([group])
             if own.verdict == "found" and together.verdict == "too faint":
                 found[group] = own  # A lesion can be bright in one condition and dark in another.
             elif own.shift is not None:
@@ -74,14 +74,14 @@ class _Judge:
         block = self._previews[groups[0]].field.block
         return {group: _in_pixels(each, block) for group, each in found.items()}
 
-    def _sighting(self, groups: list[Group]) -> Sighting:
+    def _check(self, groups: list[Group]) -> CentreCheck:
         first = self._previews[groups[0]]
         (y, x, reach), masked = first.disc(first.extent), first.masked
         seen = self._seen[groups[0][0], first.field.grid] if first.fixed else set()
         apart = [(a, b, radius) for a, b, radius in seen if np.hypot(a - y, b - x) > radius + reach]
-        return self._together(groups).sighting((y, x), list({*masked, *apart}))
+        return self._together(groups).check_centre((y, x), list({*masked, *apart}))
 
 
-def _in_pixels(found: Sighting, block: int) -> Sighting:
+def _in_pixels(found: CentreCheck, block: int) -> CentreCheck:
     shift = found.shift and (found.shift[0] * block, found.shift[1] * block)
     return replace(found, shift=shift, size=found.size and found.size * block)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...validation import Mask
+from ..validation import Mask
 
 #: The most that one check, over all parts of a study, may raise false alarms.
 LEVEL = 3e-4

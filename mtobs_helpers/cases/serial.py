@@ -8,7 +8,7 @@ from collections import defaultdict
 import numpy as np
 from scipy import fft, signal, stats
 
-from ...validation import Floats
+from ..validation import Floats
 
 #: Two images that are k places apart have the weight MEMORY ** k in the test.
 MEMORY = 0.85

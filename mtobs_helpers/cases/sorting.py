@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, special
 
-from ...validation import Floats
+from ..validation import Floats
 from .coordinates import whitened
 
 #: So many evenly spaced rows show whether all are in order.

@@ -1,1 +1,0 @@
-"""Tests for images that are not independent: repeats, near neighbours and runs."""
