@@ -68,11 +68,11 @@ from .stats.strategies import (
 from .stats.sweep import Sweep, sweep
 from .stats.trained.law import NotApplicableError
 from .stats.trained.result import FullyTrained, TrainedEstimates, fully_trained
-from .studies.analysis import evaluate
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions
+from .studies.pipeline import evaluate
 from .studies.readers.evaluation import ReaderEvaluation
-from .studies.reading import Reading, read_ensemble, read_table
+from .studies.study import Reading, read_ensemble, read_table
 from .synthetic.mixtures import Mixture, ring_mixture
 from .synthetic.readers import RoeMetz
 from .synthetic.search import SearchTheory, independent_places

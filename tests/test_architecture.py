@@ -18,6 +18,7 @@ LAYERS = [
     {"synthetic"},
     {"threeclass", "spect", "examples"},
     {"scorecard", "plots"},
+    {"report"},
     {"studies"},
     {"publishing"},
     {"cli", "__init__"},

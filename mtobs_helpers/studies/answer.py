@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..metrics.estimate import Estimate
+from ..report.phrases import counted, interval, listing, number, p_clause, spanning
 from ..stats.diagnostics import IMPORTANT_AUC
-from . import shams
+from .analyses import sham as shams
 from .doses import Doses
-from .phrases import counted, interval, listing, number, p_clause, spanning
-from .reading import Reading
 from .results import Results
 from .search import words
+from .study import Reading
 
 LEVEL = 0.05
 #: A factor with more labels than this is summed up by the best condition alone.

@@ -9,7 +9,7 @@ from ..ensemble import Ensemble
 from ..observers.templates import fit_template
 from ..stats.diagnostics import diagnose, verdicts
 from ..validation import Floats
-from .reading import Reading
+from .study import Reading
 
 _ASSUMPTIONS = ["cmd", "determinant_ratio", "determinant_ratio_reference"]
 

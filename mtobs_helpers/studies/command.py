@@ -7,9 +7,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from ..io.imagefile import LAYOUTS
-from .analysis import evaluate
+from ..report.files import PAGE
 from .options import CHANNEL_FAMILIES, OBSERVERS, SLICE_MODELS, UNITS, ReadOptions
-from .outputs import PAGE
+from .pipeline import evaluate
 
 
 def run(args: argparse.Namespace) -> None:

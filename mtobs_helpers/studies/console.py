@@ -6,9 +6,9 @@ import pandas as pd
 
 from . import tables
 from .doses import Doses
-from .reading import Reading
 from .results import Results
 from .search import words
+from .study import Reading
 
 _WIDTH = 100
 _MOST_ROWS = 200

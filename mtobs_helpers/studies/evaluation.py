@@ -17,13 +17,14 @@ from ..stats.dose import DoseCurve, DoseReduction
 from ..stats.sweep import Sweep
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
-from . import answer, checks, console, methods, shams
+from . import answer, checks, console, methods
+from .analyses import sham as shams
+from .analyses.forced_choice import PredictedChoices
 from .conditions import find_label
 from .doses import Doses
-from .readers.prediction import PredictedChoices
-from .reading import Reading
 from .records import condition_records
 from .results import Results
+from .study import Reading
 
 
 @dataclass(frozen=True, eq=False, repr=False)

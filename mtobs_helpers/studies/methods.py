@@ -3,12 +3,12 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from ..report.phrases import listing, spanning
 from ..stats.trained.departures import NON_NORMAL
 from .images.extraction import Imaging
-from .phrases import listing, spanning
-from .reading import Reading
 from .results import Results
 from .search import words
+from .study import Reading
 
 
 def paragraph(reading: Reading, aucs: Results, observer: str, seed: int) -> str:

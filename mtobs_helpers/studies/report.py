@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 
 from ..files import OutputFolder, as_csv
 from ..plots.style import STYLE
+from ..report.files import FILES, PAGE, TABLES, claim_report_folder, figure_file
+from . import curves as search_figures
 from . import figures, pictures, tables
 from .checks import assumption_checks
 from .evaluation import Evaluation
-from .outputs import FILES, PAGE, TABLES, claim_report_folder, figure_file
-from .search import figures as search_figures
 from .search import words
 
 Study = TypeVar("Study")

@@ -17,7 +17,7 @@ from ..stats.sweep import Sweep
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
 from .conditions import Conditions
-from .search.outcome import Searches
+from .searches import Searches
 
 #: What each measure is called in a sentence.
 MEASURE_NAMES = {

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..report.phrases import interval, number, p_value, spanning
 from .doses import Doses
-from .phrases import interval, number, p_value, spanning
-from .reading import Reading
 from .results import Results
+from .study import Reading
 
 
 @dataclass(frozen=True)

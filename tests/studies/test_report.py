@@ -16,7 +16,7 @@ from study_files import disc, feature_table, normal_table, stacks
 import mtobs_helpers as mt
 from mtobs_helpers.cli import main
 from mtobs_helpers.files import atomic_path, files_in
-from mtobs_helpers.studies.outputs import claim_report_folder
+from mtobs_helpers.report.files import claim_report_folder
 from mtobs_helpers.studies.report import Drawn, write_files
 
 INSERTS = {

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from ...metrics.estimate import Estimate
+from ...report.phrases import counted, interval, listing, number, spanning
 from ...stats.readers.designs import INCOMPLETE
 from ..answer import LEVEL, versus
-from ..phrases import counted, interval, listing, number, spanning
 from ..results import holm
 from .results import ReaderResults
 

@@ -11,11 +11,11 @@ from ...stats.readers.model import ModelAgreement
 from ...stats.readers.panel import Panel, ReaderDifference
 from .. import console
 from ..options import ReadOptions
+from ..table.answers import ReaderTable, read_reader_table
+from ..tasks.panels import measure_readers
 from . import answer, methods, tables
-from .measuring import measure_readers
 from .records import reader_records
 from .results import ReaderResults
-from .table import ReaderTable, read_reader_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

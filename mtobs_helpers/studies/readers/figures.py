@@ -9,7 +9,7 @@ from ...metrics.lroc import lroc_curve
 from ...scores import Scores
 from ...validation import Floats
 from ..figures import MOST_CONDITIONS, MOST_CURVES, WIDTH, short
-from .measuring import scores_of
+from ..tasks.panels import scores_of
 from .results import ReaderResults
 
 READERS, MODEL, NOISY_MODEL = plots.PALETTE[0], plots.PALETTE[2], plots.PALETTE[3]

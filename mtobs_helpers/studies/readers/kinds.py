@@ -7,8 +7,8 @@ import pandas as pd
 from ...io.cells import Cells, column_key
 from ...io.cells.spellings import truth_of
 from ..conditions import read_conditions
-from ..contents import FEATURE, find_contents
 from ..options import ReadOptions
+from ..table.contents import FEATURE, find_contents
 
 PROBABILITY_COLUMNS = ("p1", "p2", "p3")
 _FOR_ALL = ("factors", "encoding", "model", "fixed_readers")

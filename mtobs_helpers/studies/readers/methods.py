@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from ..phrases import counted, listing, spanning
+from ...report.phrases import counted, listing, spanning
 from .results import ReaderResults
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..outputs import claim_report_folder
+from ...report.files import claim_report_folder
 from ..report import draw_svg, template, write_files
 from . import answer, figures, methods, tables
 from .results import ReaderResults

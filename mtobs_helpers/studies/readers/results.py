@@ -11,8 +11,8 @@ from ...stats.readers.designs import design_name
 from ...stats.readers.model import ModelAgreement, compare_model
 from ...stats.readers.panel import Panel
 from ..results import holm, with_levels
-from .table import ReaderTable
-from .three_class import PAIRS
+from ..table.answers import ReaderTable
+from ..tasks.three_classes import PAIRS
 
 _NAMES = {
     "auc": "AUC",

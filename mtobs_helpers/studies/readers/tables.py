@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ...metrics.estimate import Difference, Estimate
-from ..phrases import interval, number, p_value
+from ...report.phrases import interval, number, p_value
 from ..tables import Shown
 from .results import ReaderResults
 

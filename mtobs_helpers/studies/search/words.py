@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..phrases import number, spanning
+from ...report.phrases import number, spanning
 from ..results import Results
-from .outcome import Searches
+from ..searches import Searches
 
 #: A search is hardly one if a mark on a random place hits more than this share of the lesions.
 _EASY = 0.5

@@ -9,6 +9,7 @@ from ..io.design import describe_group
 from ..observers.heldout import score_ensemble
 from ..observers.known_signal import KnownSignalObserver
 from ..observers.linear import LinearDiscriminant
+from ..report.files import claim_report_folder
 from ..scores import Scores
 from ..stats.localization import compare_lroc
 from ..stats.sweep import sweep
@@ -16,15 +17,14 @@ from ..stats.trained.law import NotApplicableError
 from ..stats.trained.result import FullyTrained, fully_trained
 from ..validation import finite_array, whole_number
 from .answer import guessed_signs
-from .contents import refuse_scores_as_features
 from .evaluation import Evaluation
 from .options import ReadOptions, with_keywords
-from .outputs import claim_report_folder
 from .readers.evaluation import ReaderEvaluation, evaluate_readers
 from .readers.kinds import kind_of_study
-from .reading import Reading, Table, interpret, table_cells
 from .results import Results
-from .search.analysis import search_results
+from .study import Reading, Table, interpret, table_cells
+from .table.contents import refuse_scores_as_features
+from .tasks.search import search_results
 
 #: An AUC whose interval would still end below 0.5 at this many times its width is reversed.
 _CLEARLY = 1.7

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..cases.coordinates import directions, whitened
-from ..cases.groups import group_sums, numbered
-from ..io.cells import Cells, column_key
-from ..io.design import LABEL_COLUMNS
-from ..validation import Floats, Ints
-from .conditions import Conditions
+from ...cases.coordinates import directions, whitened
+from ...cases.groups import group_sums, numbered
+from ...io.cells import Cells, column_key
+from ...io.design import LABEL_COLUMNS
+from ...validation import Floats, Ints
+from ..conditions import Conditions
+from ..images.extraction import IMAGE_COLUMNS
+from ..options import ReadOptions
 from .contents import Contents
-from .images.extraction import IMAGE_COLUMNS
-from .options import ReadOptions
 
 #: The rows that agree in these columns are taken to be samples of one population.
 _CELL = ("condition", "subensemble", "truth", "reader")

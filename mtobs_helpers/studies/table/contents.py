@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..ensemble import Ensemble
-from ..io import limits
-from ..io.cells import Cells, column_key
-from ..io.design import LABEL_COLUMNS
-from ..metrics.empirical import auc
-from .options import IMAGE_OPTIONS, ReadOptions
+from ...ensemble import Ensemble
+from ...io import limits
+from ...io.cells import Cells, column_key
+from ...io.design import LABEL_COLUMNS
+from ...metrics.empirical import auc
+from ..options import IMAGE_OPTIONS, ReadOptions
 
 FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
 _SCORE_NAME = re.compile(r"score|rating|reader|confidence|probabilit|logit|predict|^(prob|pred)s?$")

@@ -11,17 +11,17 @@ from dataclasses import asdict
 import pandas as pd
 from scipy import special
 
-from ..ensemble import Ensemble
-from ..metrics.estimate import Z_95, Estimate
-from ..observers.heldout import score_ensemble
-from ..observers.known_signal import KnownSignalObserver
-from ..stats.diagnostics import IMPORTANT_AUC
-from ..stats.fixed import compare_scores
-from ..stats.strategies import compare_strategies
-from ..stats.trained.law import NotApplicableError
-from ..stats.trained.result import fully_trained
-from .phrases import interval, listing, number
-from .reading import Reading
+from ...ensemble import Ensemble
+from ...metrics.estimate import Z_95, Estimate
+from ...observers.heldout import score_ensemble
+from ...observers.known_signal import KnownSignalObserver
+from ...report.phrases import interval, listing, number
+from ...stats.diagnostics import IMPORTANT_AUC
+from ...stats.fixed import compare_scores
+from ...stats.strategies import compare_strategies
+from ...stats.trained.law import NotApplicableError
+from ...stats.trained.result import fully_trained
+from ..study import Reading
 
 #: The share of sound studies in which some condition's control fails by chance.
 LEVEL = 0.01

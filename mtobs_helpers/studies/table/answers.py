@@ -8,13 +8,13 @@ import pandas as pd
 
 from ...io.cells import Cells, column_key, label_key
 from ...io.design import read_design, typed_labels
-from ..column_names import notes_on_header
 from ..conditions import Conditions, find_label, read_conditions
-from ..ignored import doubts_on_ignored
 from ..options import ReadOptions
-from ..search.marks import read_localized
-from .kinds import PROBABILITY_COLUMNS
+from ..readers.kinds import PROBABILITY_COLUMNS
+from .column_names import notes_on_header
+from .ignored import doubts_on_ignored
 from .lookalikes import cases_from_order
+from .marks import read_localized
 
 _LABELS = ("reader", "subensemble", "case")
 _ANSWERS = ("score", "correct", *PROBABILITY_COLUMNS)

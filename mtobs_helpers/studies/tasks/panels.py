@@ -9,9 +9,9 @@ from ...stats.readers.choices import forced_choice, predict_forced_choice
 from ...stats.readers.panel import FEWEST_RANDOM_READERS, Panel, weighted_panel
 from ...stats.readers.ratings import reader_aucs
 from ...stats.readers.variance import refuse_partly_crossed
-from .results import ReaderResults
-from .table import ReaderTable
-from .three_class import class_panels, operating_point
+from ..readers.results import ReaderResults
+from ..table.answers import ReaderTable
+from .three_classes import class_panels, operating_point
 
 
 def measure_readers(table: ReaderTable) -> ReaderResults:

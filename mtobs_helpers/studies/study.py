@@ -20,16 +20,16 @@ from ..observers.slices import SliceScoresObserver
 from ..observers.whitening import whiten
 from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, require_type
-from .column_names import notes_on_header, with_usual_names
 from .conditions import Conditions, find_label, read_conditions
-from .contents import find_contents
-from .ignored import doubts_on_ignored, ignored_columns
 from .images.extraction import Imaging, extract_features
 from .images.previews import Preview
 from .images.sources import filled_in_cases
 from .options import ReadOptions, with_keywords
-from .readers.lookalikes import readers_as_subensembles
-from .search.marks import read_localized
+from .table.column_names import notes_on_header, with_usual_names
+from .table.contents import find_contents
+from .table.ignored import doubts_on_ignored, ignored_columns
+from .table.lookalikes import readers_as_subensembles
+from .table.marks import read_localized
 
 Table: TypeAlias = str | Path | pd.DataFrame
 

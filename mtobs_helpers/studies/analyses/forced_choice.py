@@ -9,10 +9,10 @@ from scipy import optimize
 
 from ...metrics.estimate import Estimate, auc_from_detectability, detectability
 from ...metrics.forced_choice import proportion_correct
+from ...report.phrases import listing
 from ...stats.readers.choices import predict_forced_choice
-from ..phrases import listing
-from ..reading import Reading
 from ..results import Results, with_levels
+from ..study import Reading
 
 #: AUCs are kept this far from 0 and 1, so that every d' is finite.
 _MARGIN = 1e-12

@@ -18,9 +18,9 @@ from ...validation import Floats, Ints
 from ..images.candidates import Candidates, find_candidates
 from ..images.scanning import scan_images
 from ..images.searched_images import SearchedImage
-from ..reading import Reading
 from ..results import Results
-from .outcome import Searched, Searches
+from ..searches import Searched, Searches
+from ..study import Reading
 
 #: By default a mark counts within the largest lesion's radius, and at least this many pixels.
 LEAST_MARK_RADIUS = 3

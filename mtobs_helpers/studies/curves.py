@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from ... import plots
-from ...metrics.lroc import lroc_curve
-from ..evaluation import Evaluation
-from ..figures import MOST_CURVES, WIDTH, short
+from .. import plots
+from ..metrics.lroc import lroc_curve
+from .evaluation import Evaluation
+from .figures import MOST_CURVES, WIDTH, short
 
 
 def lroc_curves(study: Evaluation, figure: Figure) -> None:

@@ -14,7 +14,7 @@ from ...stats.readers.ratings import group_rows, reader_aucs, require_two_cases
 from ...threeclass.criteria import Criteria
 from ...threeclass.volume import volume_placements
 from ...validation import Floats
-from .kinds import PROBABILITY_COLUMNS
+from ..readers.kinds import PROBABILITY_COLUMNS
 
 #: The measure of each pair of classes, the lower class first.
 PAIRS = {"auc_12": (1, 2), "auc_13": (1, 3), "auc_23": (2, 3)}

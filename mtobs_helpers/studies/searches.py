@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...stats.search import SearchResult
+from ..stats.search import SearchResult
 
 #: The marks are also judged by these multiples of the study's radius.
 _MULTIPLES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)

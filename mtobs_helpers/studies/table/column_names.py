@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..io.cells import Cells, column_key
-from ..validation import FEWEST_CASES
-from .options import ReadOptions
+from ...io.cells import Cells, column_key
+from ...validation import FEWEST_CASES
+from ..options import ReadOptions
 
 _OTHER_NAMES = {
     "reader": ("readerid", "radiologist", "rater"),

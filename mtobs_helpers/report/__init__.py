@@ -1,0 +1,1 @@
+"""Text, JSON, HTML and CSV, all from the same sections."""
