@@ -26,12 +26,16 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _simulate(args: argparse.Namespace) -> None:
-    from .spect import read_parameters
+    from .spect import Parameters, read_parameters
     from .spect.simulation import simulate
 
+    if args.physics:
+        parameters = read_parameters(args.physics, population=args.population)
+    else:
+        parameters = Parameters.for_population(args.population)
     study = simulate(
         args.out,
-        read_parameters(args.physics) if args.physics else None,
+        parameters,
         anatomy_count=args.anatomies,
         uptakes=args.uptakes,
         seed=args.seed,
@@ -55,6 +59,7 @@ def _handouts(args: argparse.Namespace) -> None:
 def _simulate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="the same DIR resumes a run")
+    add("--population", default="clinical", metavar="NAME", help="clinical (the default) or paper")
     add("--anatomies", type=int, metavar="N", help="default: all 54")
     add("--uptakes", type=int, default=20, metavar="N", help="draws per anatomy; default: 20")
     add("--keep-images", action="store_true", help="store the short-axis images too")

@@ -39,12 +39,40 @@ _TABLE_I = tuple(
     for location in ("anterior", "inferior")
 )
 
+#: Each of the book's populations, as changes to the default parameters.
+POPULATIONS: dict[str, dict[str, Any]] = {
+    "clinical": {},
+    "paper": {
+        "phantom": {
+            # Li et al. scale whole organs, so the wall is uniform and hearts differ only in size.
+            "unevenness": 0,
+            "wall_variation": 0,
+            "length_variation": 0,
+            "azimuth": (45, 0),
+            "tilt": (22, 0),
+            "centring_error": 0,
+            # These two and the scan time are calibrated to the pooled column of their Table VI.
+            "heart_scales": (0.75, 1, 1.25),
+            "liver_gap": (0.5, 0.5),
+        },
+        "Tc": {"dose": {"minutes": 5}},
+        "Tl": {"dose": {"minutes": 5}},
+    },
+}
+
+
+def check_population(population: str) -> None:
+    """Refuse a name that is not in `POPULATIONS`."""
+    if not isinstance(population, str) or population not in POPULATIONS:
+        raise ValueError(f"population must be one of {list(POPULATIONS)}, not {population!r}")
+
 
 class Parameters(Section):
     """Every number that defines the simulated study.
 
-    `Parameters()` is the book's study. `updated` and `read_parameters` give a changed copy, and
-    `table` lists each value with its meaning. Lengths are in cm.
+    `Parameters()` is the clinical population, and `Parameters.for_population("paper")` is the one
+    that follows Li et al. `updated` and `read_parameters` give a changed copy, and `table` lists
+    each value with its meaning. Lengths are in cm.
 
     Attributes
     ----------
@@ -129,6 +157,24 @@ class Parameters(Section):
     )
     camera: Camera = Camera()
     processing: Processing = Processing()
+
+    @classmethod
+    def for_population(cls, population: str) -> "Parameters":
+        """Return the parameters of one of the book's two studies.
+
+        Parameters
+        ----------
+        population : {"clinical", "paper"}
+            The clinical population has varied hearts with an uneven wall. In the paper's, the wall
+            is uniform, hearts differ only in size, the liver is nearer and the scan is shorter.
+
+        Returns
+        -------
+        Parameters
+            Its parameters.
+        """
+        check_population(population)
+        return cls().updated(POPULATIONS[population])
 
     def isotope(self, name: str) -> Isotope:
         """Return one tracer's section.
@@ -290,20 +336,23 @@ def _rows(section: BaseModel, prefix: str) -> Iterator[tuple[object, ...]]:
             yield from _rows(getattr(section, name), f"{prefix}{name}.")
 
 
-def read_parameters(path: str | Path) -> Parameters:
-    """Read changes to the default parameters from a file.
+def read_parameters(path: str | Path, *, population: str = "clinical") -> Parameters:
+    """Read changes to a population's parameters from a file.
 
     Parameters
     ----------
     path : str or pathlib.Path
         A TOML file with lines such as ``Tc.counts = 64000``.
+    population : {"clinical", "paper"}, default "clinical"
+        The population to start from.
 
     Returns
     -------
     Parameters
-        The defaults, with those changes.
+        The population's parameters, with those changes.
     """
+    start = Parameters.for_population(population)
     try:
-        return Parameters().updated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        return start.updated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None

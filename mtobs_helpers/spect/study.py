@@ -12,9 +12,15 @@ from ..ensemble import Ensemble
 from ..files import SOURCES
 from ..validation import Floats, Mask, whole_number
 from .migration import format_1_parameters
-from .parameters import Parameters
+from .parameters import POPULATIONS, Parameters, check_population
 from .sections import ISOTOPES
 from .storage import CHANNELS, IMAGE_AXES, STUDY_FILE, feature_name, methods_name, open_dataset
+
+#: The file of each population's study that comes with the book.
+SHIPPED = {
+    "clinical": SOURCES / "data" / STUDY_FILE,
+    "paper": SOURCES / "data" / "study-paper.nc",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +52,12 @@ class Study:
         if self.dataset.attrs.get("format_version") == 1:  # opened with xarray, and so not upgraded
             return format_1_parameters(json.loads(recorded))
         return Parameters.model_validate_json(recorded)
+
+    @property
+    def population(self) -> str | None:
+        """The population, "clinical" or "paper". None if the parameters are neither's."""
+        names = {Parameters.for_population(name): name for name in POPULATIONS}
+        return names.get(self.parameters)
 
     @property
     def seed(self) -> int:
@@ -258,13 +270,16 @@ def _unfinished(isotope: str, method: str | None, done: Mask) -> ValueError:
     return ValueError(message)
 
 
-def load_study(path: str | Path | None = None) -> Study:
-    """Open the study that comes with the book, or your own run.
+def load_study(path: str | Path | None = None, *, population: str = "clinical") -> Study:
+    """Open a study that comes with the book, or your own run.
 
     Parameters
     ----------
     path : str or pathlib.Path, optional
         The folder that `mtobs simulate` wrote, or the `study.nc` in it. By default, the book's.
+    population : {"clinical", "paper"}, default "clinical"
+        Which of the book's two studies to open if there is no `path`. See
+        `Parameters.for_population`.
 
     Returns
     -------
@@ -285,7 +300,8 @@ def load_study(path: str | Path | None = None) -> Study:
     >>> study.subset(108).ensemble("Tc", iteration=5, cutoff=0.14).features.shape
     (1296, 6)
     """
-    path = Path(path) if path else SOURCES / "data"
+    check_population(population)
+    path = Path(path) if path else SHIPPED[population]
     file = path / STUDY_FILE if path.is_dir() else path
     if not file.is_file():
         raise ValueError(f"{file} does not exist; if a run was stopped, give its command again")

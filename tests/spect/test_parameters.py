@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mtobs_helpers.spect import ORGANS, Parameters, Scan, anatomies, read_parameters
+from mtobs_helpers.spect import ORGANS, Parameters, Scan, anatomies, load_study, read_parameters
 from mtobs_helpers.spect.chain import ImagingChain
 from mtobs_helpers.spect.geometry import Orbit, path_projector
 from mtobs_helpers.spect.phantom import Torso
@@ -143,3 +143,25 @@ def test_only_a_cases_absent_images_share_their_noise(shared, distinct):
         volume = next(chain.osem("Tc").iterate(counts, crosstalk))[..., 0]
         alone = chain.short_axis(volume, scans[row].defect)
         np.testing.assert_allclose(together[row, 0].astype(int), alone, atol=1)
+
+
+def test_the_clinical_population_is_the_default():
+    assert Parameters.for_population("clinical") == Parameters()
+
+
+def test_the_papers_hearts_differ_only_in_size():
+    patients = anatomies(Parameters.for_population("paper"))
+    shapes = {(a.wall_scale, a.length_scale, a.azimuth, a.tilt, a.crop_x) for a in patients}
+    assert (len(patients), len(shapes), len({a.heart_scale for a in patients})) == (54, 1, 3)
+
+
+def test_a_physics_file_changes_the_population_that_is_named(tmp_path):
+    (tmp_path / "physics.toml").write_text("phantom.motion_blur = 0.1")
+    phantom = read_parameters(tmp_path / "physics.toml", population="paper").phantom
+    assert (phantom.motion_blur, phantom.unevenness) == (0.1, 0)
+
+
+@pytest.mark.parametrize("call", [Parameters.for_population, load_study])
+def test_an_unknown_population_is_refused(call):
+    with pytest.raises(ValueError, match=r"population must be one of \['clinical', 'paper'\]"):
+        call(population="Paper")
