@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from skimage.metrics import structural_similarity
+from scipy import ndimage
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPRegressor
 
@@ -253,6 +253,21 @@ def middle(images: ArrayLike) -> Floats:
     return np.asarray(images, float)[..., first : first + REGION, first : first + REGION]
 
 
+def _ssim(x: Floats, y: Floats) -> float:
+    """Return the structural similarity (Wang et al., 2004) of two images of grey levels 0 to 255.
+
+    It is the mean over all squares of 7 x 7 pixels, each with its sample variances.
+    """
+    mean_x, mean_y, squares, products = (
+        ndimage.uniform_filter(each, 7)[3:-3, 3:-3] for each in (x, y, x**2 + y**2, x * y)
+    )
+    variances = (squares - mean_x**2 - mean_y**2) * 49 / 48
+    covariance = (products - mean_x * mean_y) * 49 / 48
+    c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
+    luminance = (2 * mean_x * mean_y + c1) / (mean_x**2 + mean_y**2 + c1)
+    return float(np.mean(luminance * (2 * covariance + c2) / (variances + c2)))
+
+
 def fidelity(images: Mapping[str, xr.DataArray]) -> xr.Dataset:
     """Measure how close each method's images are to those at full dose.
 
@@ -272,12 +287,7 @@ def fidelity(images: Mapping[str, xr.DataArray]) -> xr.Dataset:
     regions = xr.DataArray(middle(slices), dims=slices.dims, coords=slices.coords)
     reference, pixels = regions.sel(name="full dose", drop=True), ["row", "column"]
     ssim = xr.apply_ufunc(
-        structural_similarity,
-        regions,
-        reference,
-        input_core_dims=[pixels, pixels],
-        kwargs={"data_range": 255},
-        vectorize=True,
+        _ssim, regions, reference, input_core_dims=[pixels, pixels], vectorize=True
     )
     means = regions.mean(["anatomy", "uptake"])
     measures = {

@@ -10,7 +10,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
-from skimage import restoration, transform
 
 from ..validation import Floats, Seed, finite_array, positive_array, whole_number
 
@@ -72,7 +71,7 @@ def phantom() -> Floats:
     for insert in INSERTS:
         distance = np.hypot(points[:, None] - insert.down, points - insert.right)
         fine[distance < insert.diameter / 2] = insert.contrast
-    return transform.downscale_local_mean(fine, _SUBPIXELS)
+    return fine.reshape(SIZE, _SUBPIXELS, SIZE, _SUBPIXELS).mean(axis=(1, 3))
 
 
 def line_integrals(inserts: tuple[Insert, ...] = INSERTS) -> Floats:
@@ -216,7 +215,28 @@ def denoise(images: ArrayLike, strength: float) -> Floats:
     """
     weight = float(positive_array(strength, "strength", 0))
     stack = finite_array(images, "images", 3)
-    return np.array([restoration.denoise_tv_chambolle(image, weight) for image in stack])
+    return np.array([_chambolle(image, weight) for image in stack])
+
+
+def _chambolle(image: Floats, weight: float) -> Floats:
+    """Minimise total variation by the iteration of Chambolle (2004), J. Math. Imaging Vis. 20, 89.
+
+    The result is the image less the divergence of a field of vectors, which takes steps of 1/4
+    down the result's gradient. It stops once the energy changes by under 0.02% of its first value.
+    """
+    field = np.zeros((2, *image.shape))
+    energies = []
+    for _ in range(200):
+        divergence = sum(np.diff(field[axis], axis=axis, prepend=0) for axis in (0, 1))
+        result = image - divergence
+        gradient = np.zeros_like(field)
+        gradient[0, :-1], gradient[1, :, :-1] = np.diff(result, axis=0), np.diff(result, axis=1)
+        lengths = np.sqrt(np.sum(gradient**2, axis=0))
+        energies.append(np.sum(divergence**2) + weight * lengths.sum())
+        if len(energies) > 1 and abs(energies[-1] - energies[-2]) < 2e-4 * energies[0]:
+            break
+        field = (field - gradient / 4) / (1 + lengths / (4 * weight))
+    return result
 
 
 def ideal_d_prime(insert: Insert, photons: float) -> float:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from skimage.metrics import structural_similarity
 
 from mtobs_helpers import spect
 from mtobs_helpers.spect import denoising
@@ -36,6 +37,17 @@ def test_fidelity_of_a_flat_image_has_its_closed_form():
     assert measures["rmse"].values[0, 0, 0] == pytest.approx([0, 100])
     assert measures["ssim"].values[0, 0, 0] == pytest.approx([1, ssim])
     assert (measures["signal"] == -100).all()
+
+
+def test_structural_similarity_agrees_with_scikit_images():
+    axes = ("anatomy", "uptake", "truth", "row", "column")
+    rng = np.random.default_rng(0)
+    full = xr.DataArray(rng.uniform(0, 200, (1, 1, 2, 64, 64)), {"truth": [0, 1]}, axes)
+    noisy = full + rng.uniform(0, 55, full.shape)
+    ssim = denoising.fidelity({"full dose": full, "noisy": noisy})["ssim"].sel(name="noisy")
+    pairs = zip(denoising.middle(noisy)[0, 0], denoising.middle(full)[0, 0])
+    theirs = [structural_similarity(*pair, data_range=255) for pair in pairs]
+    assert ssim.values[0, 0] == pytest.approx(theirs, rel=1e-6)
 
 
 def test_the_shipped_study_has_the_books_physics_and_none_of_the_training_anatomies():

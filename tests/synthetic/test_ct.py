@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import integrate
-from skimage import transform
+from skimage import restoration, transform
 
 import mtobs_helpers as mt
 from mtobs_helpers.synthetic import ct
@@ -66,6 +66,13 @@ def test_the_denoiser_takes_a_fixed_amount_off_any_step():
     for height in (20, 200):
         step = np.tile(height * (np.arange(8) >= 4), (1, 8, 1))
         assert ct.denoise(step, 4)[0, :, 4:].mean() == pytest.approx(height - 4 / 4, abs=0.1)
+
+
+@pytest.mark.parametrize("strength", [0.5, 20, 300])
+def test_the_denoiser_agrees_with_scikit_images(strength):
+    images = ct.scan(3, 1e5, present=True)[:, :50]
+    theirs = [restoration.denoise_tv_chambolle(image, strength) for image in images]
+    np.testing.assert_allclose(ct.denoise(images, strength), theirs, atol=1e-9)
 
 
 def test_a_scan_with_almost_no_photons_is_finite():
