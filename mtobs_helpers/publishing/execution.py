@@ -44,8 +44,11 @@ class _ThisPython(AsyncKernelManager):
     """Starts the interpreter that mtobs is installed in, whatever other kernels the user has."""
 
     def __init__(self, **options: Any) -> None:
-        specs = KernelSpecManager(kernel_dirs=[])
-        super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
+        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        if self.has_trait("transport_encryption"):  # older Jupyter clients cannot encrypt
+            self.transport_encryption = "auto"
+        if self.kernel_spec:  # ipykernel 6 would print a warning about its debugger
+            self.kernel_spec.env["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
 
 
 def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = False) -> NotebookNode:
