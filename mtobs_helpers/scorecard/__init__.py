@@ -1,9 +1,11 @@
 """The papers' numbers, our measurements of the same things, and the verdicts."""
 
+from .calibration import tuning
 from .claims import Claim, published
+from .cost import held_out_cost
 from .edwards import coverage_table, edwards_claims
 from .factorial import factorial_summary
-from .li import spect_claims, spect_findings
+from .li import judge_study, spect_claims, spect_findings
 from .li_defects import defect_table
 from .li_explanations import explanations
 from .li_theory import theory_claims
@@ -17,9 +19,10 @@ from .measures import (
     one_parameter_agreement,
     optimum_gap,
     sweep_study,
+    valley,
     valley_depth,
 )
-from .summary import overview, tuning
+from .summary import number_rules, overview, rule_list, verdict_table
 
 __all__ = [
     "Claim",
@@ -33,15 +36,21 @@ __all__ = [
     "explanations",
     "factorial_summary",
     "gap_summary",
+    "held_out_cost",
     "jackknife",
+    "judge_study",
+    "number_rules",
     "one_parameter_agreement",
     "optimum_gap",
     "overview",
     "published",
+    "rule_list",
     "spect_claims",
     "spect_findings",
     "sweep_study",
     "theory_claims",
     "tuning",
+    "valley",
     "valley_depth",
+    "verdict_table",
 ]

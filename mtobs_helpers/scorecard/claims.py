@@ -28,15 +28,18 @@ class Verdict(StrEnum):
     REPRODUCED
         Our result meets a rule that it could have failed.
     NOT_REPRODUCED
-        It fails that rule. Leaning the paper's way earns nothing.
+        Our data decide against the claim.
+    TOO_CLOSE
+        Our result falls short of the rule, but its interval leaves the claim open.
     CALIBRATED
         It agrees, but the simulation was tuned so that it would. That is no evidence.
     UNTESTABLE
-        We lack the data, the precision or the paper's details to decide.
+        We lack the paper's details, or a run of the size and kind that the test needs.
     """
 
     REPRODUCED = "reproduced"
     NOT_REPRODUCED = "not reproduced"
+    TOO_CLOSE = "too close to call"
     CALIBRATED = "follows from the calibration"
     UNTESTABLE = "cannot be tested here"
 
@@ -56,11 +59,13 @@ class Claim:
     ours : str
         Our value with its 95% interval, or the reason why we have none.
     verdict : Verdict
-        Text: "reproduced", "not reproduced", "follows from the calibration" or
-        "cannot be tested here".
+        Text: "reproduced", "not reproduced", "too close to call", "follows from the calibration"
+        or "cannot be tested here".
     rule : str, default ""
-        What our result has to do for the claim to be reproduced, as one sentence of plain text.
-        It is empty if no test could be made.
+        What our result has to do for the claim to be reproduced, in plain text. It is empty if no
+        test could be made.
+    reason : str, default ""
+        Why the claim has its verdict, in plain text that can stand alone.
     """
 
     where: str
@@ -69,38 +74,15 @@ class Claim:
     ours: str
     verdict: Verdict
     rule: str = ""
+    reason: str = ""
 
 
-def verdict(holds: object) -> Verdict:
-    """Name the outcome of a rule that could be tested.
-
-    Parameters
-    ----------
-    holds : bool
-        Whether our result meets the rule.
-
-    Returns
-    -------
-    Verdict
-        `REPRODUCED` or `NOT_REPRODUCED`.
-    """
-    return Verdict.REPRODUCED if holds else Verdict.NOT_REPRODUCED
+def no_test(where: str, claim: str, paper: str, why: str) -> Claim:
+    """Make the row of a claim for which we have no test. `why` is a clause."""
+    return Claim(where, claim, paper, why, Verdict.UNTESTABLE, reason=f"{why.capitalize()}.")
 
 
 def brief(estimate: Estimate, digits: int = 3) -> str:
-    """Write an estimate and its interval compactly.
-
-    Parameters
-    ----------
-    estimate : Estimate
-        A value with its interval.
-    digits : int, default 3
-        The number of decimals.
-
-    Returns
-    -------
-    str
-        The value, and the interval's ends in brackets.
-    """
+    """Write an estimate, and its interval in brackets."""
     value, low, high = (f"{x:z.{digits}f}" for x in (estimate.value, estimate.low, estimate.high))
     return f"{value} ({low} to {high})"

@@ -18,8 +18,9 @@ from .. import threeclass
 from ..metrics.estimate import Estimate
 from ..threeclass.models import Distribution
 from ..validation import Floats
-from .claims import Claim, Verdict, brief, published, verdict
+from .claims import Claim, Verdict, brief, no_test, published
 from .measures import normal_estimate
+from .rules import all_of, decide, inside
 
 KINDS: tuple[Literal["univariate", "bivariate"], ...] = ("univariate", "bivariate")
 #: A count is close to normal once its variance, n P (1 - P), is this large.
@@ -28,6 +29,7 @@ _LEAST_VARIANCE = 10
 _FEWEST_CONDITIONS = 50
 #: The chance that right counts are refused for one of them lying too far out.
 _FALSE_ALARM = 0.001
+_TOO_FEW = "this run has too few conditions or samples"
 
 
 def coverage_table(conditions: int, samples: int, seed: int) -> pd.DataFrame:
@@ -98,9 +100,10 @@ def _three_lines() -> Claim:
         claim="Three lines bound the ideal decisions",
         paper="always",
         ours=f"{np.sum(matches):,} of {np.size(matches):,} decisions",
-        verdict=verdict(np.all(matches)),
+        verdict=decide(np.all(matches)),
         rule="For random utilities, priors and densities, the lines always pick the decision "
         "of greatest expected utility.",
+        reason=f"They give the best decision {np.sum(matches):,} times in {np.size(matches):,}.",
     )
 
 
@@ -123,11 +126,12 @@ def _linear_log_ratios(means: Floats, classes: Sequence[Distribution]) -> Claim:
     largest = np.abs(misses).max()
     return Claim(
         where="Theory",
-        claim="Bivariate log ratios are linear",
+        claim="For bivariate data, the log likelihood ratios are linear",
         paper="exactly",
         ours=f"largest miss {largest:.0e}",
-        verdict=verdict(largest < 1e-9),
+        verdict=decide(largest < 1e-9),
         rule="The paper's formula gives the log of the ratio of densities, to rounding.",
+        reason=f"At {len(x):,} random points, the formula is right to within {largest:.0e}.",
     )
 
 
@@ -138,22 +142,22 @@ def _agreement(rows: pd.DataFrame, kind: str) -> Claim:
     mean = _mean_over_conditions(squared_z, common["condition"])
     strays = _stray_counts(rows)
     if strays:
-        ours = f"{strays:,} of {len(rows):,} counts are beyond chance"
         outcome = Verdict.NOT_REPRODUCED
+        ours = f"{strays:,} of {len(rows):,} counts are beyond chance"
     elif mean is None:
-        ours = "too few conditions or samples"
-        outcome = Verdict.UNTESTABLE
+        outcome, ours = Verdict.UNTESTABLE, _TOO_FEW
     else:
-        outcome = _within([mean], low=0.8, high=1.2)
-        ours = _with_reason(f"squared error {brief(mean, 2)} times that of chance", outcome)
+        outcome, why = _within([mean], low=0.8, high=1.2)
+        ours = f"the squared error is {brief(mean, 2)} times that of chance, {why}"
     return Claim(
         where="Abstract",
-        claim=f"Counted and exact points agree, {kind}",
+        claim=f"Counted and exact points agree for {kind} data",
         paper="good estimates",
         ours=ours,
         verdict=outcome,
         rule="No count lies beyond chance, and for errors that are not rare the squared "
         "difference over its binomial variance has a mean whose interval is within 0.8 to 1.2.",
+        reason=f"{ours.capitalize()}.",
     )
 
 
@@ -165,32 +169,28 @@ def _coverage(rows: pd.DataFrame, kind: str) -> Claim:
     ]
     shares = [mean for mean in means if mean is not None]
     if shares:
-        outcome = _within(shares, low=0.92, high=0.98)
+        outcome, why = _within(shares, low=0.92, high=0.98)
         worst = max(shares, key=lambda share: abs(share.value - 0.95))
-        ours = _with_reason(f"{brief(worst)} for the worst of three kinds", outcome)
+        ours = f"the worst of three kinds of interval has a coverage of {brief(worst)}, {why}"
     else:
-        ours = "too few conditions or samples"
-        outcome = Verdict.UNTESTABLE
+        outcome, ours = Verdict.UNTESTABLE, _TOO_FEW
     return Claim(
         where="Abstract",
-        claim=f"95% intervals hold the exact value, {kind}",
+        claim=f"95% intervals hold the exact value for {kind} data",
         paper="about 0.95",
         ours=ours,
         verdict=outcome,
         rule="For errors that are not rare, the coverage of the Wald, Wilson and Clopper-Pearson "
         "intervals each has an interval within 0.92 to 0.98.",
+        reason=f"{ours.capitalize()}.",
     )
 
 
 def _printed_table(kind: str, where: str) -> Claim:
     theirs = published()["edwards"]["coverage"][kind]
-    return Claim(
-        where=where,
-        claim=f"The six coverages, {kind}",
-        paper=f"{min(theirs):.2f} to {max(theirs):.2f}",
-        ours="our copy of the paper lacks its conditions, sample size and kind of interval",
-        verdict=Verdict.UNTESTABLE,
-    )
+    paper = f"{min(theirs):.2f} to {max(theirs):.2f}"
+    why = "our copy of the paper lacks its conditions, sample size and kind of interval"
+    return no_test(where, f"For {kind} data, the six coverages run from {paper}", paper, why)
 
 
 def _variance(rows: pd.DataFrame) -> pd.Series:
@@ -206,8 +206,8 @@ def _common_errors(rows: pd.DataFrame) -> pd.DataFrame:
 def _stray_counts(rows: pd.DataFrame) -> int:
     """Count the coordinates, rare ones too, that lie too far out even among so many."""
     counts = (rows["estimate"] * rows["samples"]).round()
-    law = stats.binom(rows["samples"], rows["exact"])
-    tail = np.minimum(law.cdf(counts), law.sf(counts - 1))
+    binomial = stats.binom(rows["samples"], rows["exact"])
+    tail = np.minimum(binomial.cdf(counts), binomial.sf(counts - 1))
     return int((2 * tail * len(rows) < _FALSE_ALARM).sum())
 
 
@@ -219,14 +219,9 @@ def _mean_over_conditions(values: pd.Series, condition: pd.Series) -> Estimate |
     return normal_estimate(means.mean(), means.sem())
 
 
-def _within(estimates: Sequence[Estimate], low: float, high: float) -> Verdict:
-    """Judge by whole intervals: one that straddles a limit decides nothing."""
-    if any(each.high < low or each.low > high for each in estimates):
-        return Verdict.NOT_REPRODUCED
-    if all(low <= each.low and each.high <= high for each in estimates):
-        return Verdict.REPRODUCED
-    return Verdict.UNTESTABLE
-
-
-def _with_reason(text: str, outcome: Verdict) -> str:
-    return f"too imprecise: {text}" if outcome is Verdict.UNTESTABLE else text
+def _within(estimates: Sequence[Estimate], low: float, high: float) -> tuple[Verdict, str]:
+    """Judge by whole intervals, and say why. One across a limit only needs a longer run."""
+    outcome = all_of(*(inside(each, low, high) for each in estimates))
+    if outcome == Verdict.TOO_CLOSE:
+        return Verdict.UNTESTABLE, "and this run has too few conditions to decide"
+    return outcome, f"{'inside' if outcome == Verdict.REPRODUCED else 'outside'} {low} to {high}"

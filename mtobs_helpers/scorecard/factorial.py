@@ -1,8 +1,8 @@
 """Under which conditions does the single template pick a worse setting? A factorial experiment.
 
 The design and the rule in this file were fixed before any of it was run. It crosses four factors
-at two levels, of which the first is the book's. Two more conditions change the book's Tc towards
-Tl, in the two ways by which Li et al. explain the difference between the isotopes.
+at two levels, of which the first is the clinical population's. Two more conditions change its Tc
+towards Tl, in the two ways by which Li et al. explain the difference between the isotopes.
 
 To be affordable, it simulates Tc alone, on voxels twice as wide as the book's, with about half of
 the views and fewer cases. Its five channels pass the same frequencies per cm as the book's first
@@ -18,30 +18,37 @@ import pandas as pd
 
 from ..ensemble import Ensemble
 from ..files import SOURCES
-from ..metrics.estimate import Estimate
 from ..spect import Parameters
 from ..spect.parameters import merged
-from ..stats.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..stats.diagnostics import determinant_ratio
 from ..stats.sweep import Sweep, sweep
 from ..validation import Floats
-from .measures import gap_summary, mean_gap, normal_estimate
+from .claims import Verdict
+from .cost import cost_given_choices
+from .measures import gap_summary, mean_gap
+from .rules import important
 
 ANATOMIES, UPTAKES, SEED = 18, 9, 0
 ITERATIONS = (1, 2, 5, 10, 30)
 #: In cycles per pixel of the book's study.
 CUTOFFS = (0.08, 0.12, 0.16, 0.2, 0.24)
 SUMMARY_FILE = SOURCES / "data" / "factorial.csv"
+_OUTCOMES = {
+    Verdict.REPRODUCED: "holds",
+    Verdict.NOT_REPRODUCED: "fails",
+    Verdict.TOO_CLOSE: "undecided",
+}
 
-_BOOK = Parameters()
+_CLINICAL = Parameters()
 _REDUCED: dict[str, Any] = {
-    "camera": {"bin_size": 2 * _BOOK.camera.bin_size, "slices": 24, "views": 32},
+    "camera": {"bin_size": 2 * _CLINICAL.camera.bin_size, "slices": 24, "views": 32},
     "processing": {"crop": 32, "cutoffs": [2 * cutoff for cutoff in CUTOFFS]},
     "Tc": {"iterations": ITERATIONS},
 }
 _ONE_SHAPE = {"wall_variation": 0, "length_variation": 0, "unevenness": 0, "centring_error": 0}
 _ONE_DIRECTION = {"azimuth": (45, 0), "tilt": (22, 0)}
-_LIVER = _BOOK.Tc.uptake.liver
-#: For each factor, the changes to the book's parameters at each level.
+_LIVER = _CLINICAL.Tc.uptake.liver
+#: For each factor, the changes to the clinical parameters at each level.
 LEVELS: dict[str, dict[str, dict[str, Any]]] = {
     "dose": {
         "full": {},
@@ -60,7 +67,7 @@ LEVELS: dict[str, dict[str, dict[str, Any]]] = {
 
 @dataclass(frozen=True)
 class Condition:
-    """One level of each factor in `LEVELS`. The defaults are the book's."""
+    """One level of each factor in `LEVELS`. The defaults are the clinical population's."""
 
     dose: str = "full"
     hearts: str = "varied"
@@ -72,7 +79,7 @@ class Condition:
         changes = _REDUCED
         for factor, level in vars(self).items():
             changes = merged(changes, LEVELS[factor][level])
-        return _BOOK.updated(changes)
+        return _CLINICAL.updated(changes)
 
 
 CROSSED = [Condition(*levels) for levels in product(*(list(f)[:2] for f in LEVELS.values()))]
@@ -91,49 +98,6 @@ def _sweep(features: Floats) -> Sweep:
     return sweep(ensembles, names=("iteration", "cutoff"), resamples=100, rng=SEED)
 
 
-def cost_of_single(first: Sweep, second: Sweep) -> Estimate:
-    """Measure the pooled AUC that is lost by using the single template's best setting.
-
-    On the data that chose them, the pooled strategy's setting cannot lose, so noise alone gives a
-    cost. Here each half of the cases chooses the two settings, and the other half compares them.
-
-    Parameters
-    ----------
-    first, second : Sweep
-        The same settings, on two halves of the cases.
-
-    Returns
-    -------
-    Estimate
-        The mean of the two comparisons. Its error takes the choices as given.
-    """
-    costs = [
-        judge.difference("pooled", chooser.optimum("pooled"), chooser.optimum("single"))
-        for chooser, judge in ((first, second), (second, first))
-    ]
-    value = (costs[0].value + costs[1].value) / 2
-    return normal_estimate(value, float(np.hypot(costs[0].se, costs[1].se)) / 2)
-
-
-def outcome(cost: Estimate) -> str:
-    """Say whether the single template picks a worse setting, by the paper's 0.01.
-
-    Parameters
-    ----------
-    cost : Estimate
-        As from `cost_of_single`.
-
-    Returns
-    -------
-    {"holds", "fails", "undecided"}
-        It holds if the cost reaches 0.01 and its interval excludes zero. It fails if the whole
-        interval lies below 0.01.
-    """
-    if cost.value >= IMPORTANT_AUC and cost.low > 0:
-        return "holds"
-    return "fails" if cost.high < IMPORTANT_AUC else "undecided"
-
-
 def _mean_determinant_ratio(cases: Floats) -> float:
     """Average over the defect types and settings of (cases, defects, 2, ..., channels)."""
     centred = cases - cases.mean(axis=0)
@@ -144,17 +108,8 @@ def _mean_determinant_ratio(cases: Floats) -> float:
 def determinant_ratios(cases: Floats, trials: int = 10) -> tuple[float, float]:
     """Return the mean determinant ratio, and what equal covariances would give with these cases.
 
-    Parameters
-    ----------
-    cases : ndarray of shape (cases, defects, 2, ..., channels)
-        The features of the absent and the present twins.
-    trials : int, default 10
-        How often to swap twins at random, once each class's mean is taken out.
-
-    Returns
-    -------
-    found, by_chance : float
-        The ratio is never below 1, so sampling noise alone raises it.
+    `cases` has the shape (cases, defects, 2, ..., channels). Sampling noise alone raises the ratio
+    above 1. To see how far, twins are swapped at random once each class's mean is taken out.
     """
     rng, centred = np.random.default_rng(SEED), cases - cases.mean(axis=0)
     swaps = rng.random((trials, len(cases), *[1] * (cases.ndim - 1))) < 0.5
@@ -164,25 +119,16 @@ def determinant_ratios(cases: Floats, trials: int = 10) -> tuple[float, float]:
 
 
 def summarise(features: dict[Condition, Floats]) -> pd.DataFrame:
-    """Reduce the experiment to a row for each condition.
+    """Reduce the experiment to the table of `factorial_summary`.
 
-    Parameters
-    ----------
-    features : dict of Condition to ndarray
-        Each of shape (anatomies, uptakes, defects, 2, iterations, cutoffs, channels). The book's
-        condition comes first.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The columns that `factorial_summary` describes.
+    The features have the shape that `_sweep` takes, and the clinical condition comes first.
     """
-    rows, book = [], None
+    rows, clinical = [], None
     for condition, values in features.items():
         whole = _sweep(values)
-        book = book or whole
+        clinical = clinical or whole
         best, single = whole.optimum("pooled"), whole.optimum("single")
-        cost = cost_of_single(_sweep(values[:, ::2]), _sweep(values[:, 1::2]))
+        cost = cost_given_choices(_sweep(values[:, ::2]), _sweep(values[:, 1::2]))
         lead = mean_gap(whole, "single")
         found, by_chance = determinant_ratios(values.reshape(-1, *values.shape[2:]))
         row = vars(condition) | {
@@ -194,9 +140,9 @@ def summarise(features: dict[Condition, Floats]) -> pd.DataFrame:
             "apparent_cost": whole.difference("pooled", best, single).value,
             "cost": cost.value,
             "cost_se": cost.se,
-            "outcome": outcome(cost),
+            "outcome": _OUTCOMES[important(cost)],
             "lead": gap_summary(whole, "single")[0].value,
-            "lead_change_se": (lead - mean_gap(book, "single")).se,
+            "lead_change_se": (lead - mean_gap(clinical, "single")).se,
             "determinant_ratio": found,
             "ratio_by_chance": by_chance,
         }
@@ -213,7 +159,7 @@ def factorial_summary() -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each condition. The book's comes first, and the last two change its Tc towards Tl.
+        A row for each condition. The clinical one is first. The last two change its Tc towards Tl.
 
         - `dose`, `hearts`, `liver`, `gap`: the levels.
         - `iteration`, `cutoff`, `auc`: the pooled strategy's best setting, and its AUC there.

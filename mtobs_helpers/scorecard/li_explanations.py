@@ -4,7 +4,7 @@ import pandas as pd
 
 from .claims import Claim, brief, published
 from .measures import normal_estimate
-from .rules import inside
+from .rules import inside, inside_in_words
 
 #: An explanation must account for this share of the paper's difference between the isotopes.
 _SHARE = 0.2
@@ -33,16 +33,16 @@ def explanations(summary: pd.DataFrame) -> list[Claim]:
     for cause, row in causes.items():
         shrinkage = normal_estimate(summary["lead"].iloc[0] - row["lead"], row["lead_change_se"])
         claim = Claim(
-            where="section IV.C",
-            claim=f"Tc's larger gap between pooled and single comes partly from {cause}",
-            paper=f"Tc's gap exceeds Tl's by {difference:.3f}",
-            ours=f"without it the gap shrinks by {brief(shrinkage, 4)}",
+            where="Section IV.C",
+            claim=f"Pooled's larger lead for Tc comes partly from {cause}",
+            paper=f"Tc's lead exceeds Tl's by {difference:.3f}",
+            ours=f"without it the lead shrinks by {brief(shrinkage, 4)}",
             verdict=inside(shrinkage, low=_SHARE * difference),
-            rule=(
-                "In the factorial experiment of chapter 9, removing that cause alone shrinks the "
-                "gap, with a whole interval above a fifth of the paper's difference between the "
-                "isotopes."
-            ),
+            rule="In the factorial experiment of chapter 9, removing that cause alone shrinks "
+            "pooled's lead over single. The whole interval is above a fifth of the paper's "
+            f"difference of {difference:.3f} between the isotopes.",
+            reason=f"Without that cause the lead shrinks by {brief(shrinkage, 4)}, "
+            f"{inside_in_words(shrinkage, _SHARE * difference)}.",
         )
         claims.append(claim)
     return claims

@@ -13,33 +13,35 @@ from ..observers.templates import fit_templates
 from ..validation import Floats, Mask
 from . import measures
 from .claims import Claim, Verdict, brief, published
-from .rules import all_of, inside
+from .rules import (
+    CLEAR_VALLEY,
+    all_of,
+    clear_valley,
+    decide,
+    exceeds_in_words,
+    inside,
+    inside_in_words,
+)
 
-
-def _by_case(ensemble: Ensemble, statistic: Callable[[Ensemble], float]) -> Estimate:
-    """Estimate a statistic of an ensemble, with the jackknife's interval over its cases."""
-
-    def of_cases(kept: Mask) -> float:
-        return statistic(ensemble.select(kept[ensemble.case_index]))
-
-    return measures.jackknife(of_cases, len(ensemble.case_labels))
-
-
-def _not_below(estimate: Estimate, floor: float = 0.0) -> Estimate:
-    """Cut an interval off at the least value that its statistic can take."""
-    return replace(estimate, low=max(estimate.low, floor))
+#: Each measure of Tables II and III: its table, its name, and its value for equal covariances.
+_MEASURES = {
+    "cmd": ("Table II", "CMD", 0),
+    "determinant_ratio": ("Table III", "determinant ratio", 1),
+}
 
 
 def several_humps(ensemble: Ensemble) -> Claim:
     """Test that channel 1 is multimodal over all defect types together."""
-    depth = _by_case(ensemble, lambda sample: measures.valley_depth(sample.features[:, 0]))
+    depth = measures.valley(ensemble)
     return Claim(
         where="Fig. 4, left",
-        claim="Channel 1 has several humps",
+        claim="Over all defect types, channel 1 has several humps",
         paper="multimodal",
-        ours=f"valley {brief(_not_below(depth), 2)}",
-        verdict=inside(depth, low=0.2),
-        rule="The depth of the valley between the humps has its whole interval above 0.2.",
+        ours=f"valley {brief(depth, 2)}",
+        verdict=clear_valley(depth),
+        rule=f"The valley between the humps is clear: its depth is over {CLEAR_VALLEY}, as in "
+        "chapter 8, and its interval leaves out zero.",
+        reason=f"The valley's depth is {brief(depth, 2)}, {exceeds_in_words(depth, CLEAR_VALLEY)}.",
     )
 
 
@@ -51,17 +53,17 @@ def normal_within_a_type(ensemble: Ensemble) -> Claim:
         classes = [sample.features[type_1 & (sample.truth == truth), 0] for truth in (0, 1)]
         return np.abs([stats.skew(classes, axis=1), stats.kurtosis(classes, axis=1)]).max()
 
-    worst = _by_case(ensemble, worst_moment)
+    worst = measures.jackknife_of(ensemble, worst_moment)
     return Claim(
         where="Fig. 4, right",
-        claim="Channel 1 is near normal in type 1",
+        claim="Within type 1, channel 1 is near normal",
         paper="near normal",
-        ours=f"departure {brief(_not_below(worst), 2)}",
+        ours=f"departure {brief(worst, 2)}",
         verdict=inside(worst, high=1),
-        rule=(
-            "The largest absolute skewness or excess kurtosis of the two classes has its whole "
-            "interval below 1."
-        ),
+        rule="The largest absolute skewness or excess kurtosis of the two classes has its whole "
+        "interval below 1.",
+        reason=f"The largest skewness or excess kurtosis has a size of {brief(worst, 2)}, "
+        f"{inside_in_words(worst, 1)}.",
     )
 
 
@@ -80,40 +82,72 @@ def tc_shifts_more(tc: Ensemble, tl: Ensemble) -> Claim:
         paper="more",
         ours=f"by {brief(excess, 1)}",
         verdict=inside(excess, low=0),
-        rule="The shift for Tc minus that for Tl has its whole interval above zero.",
+        rule="Channel 4's shift for Tc, less that for Tl, has its whole interval above zero.",
+        reason=f"Tc's shift minus Tl's is {brief(excess, 1)}, {inside_in_words(excess, 0)}.",
     )
 
 
-def covariances_differ_as_much(
+def covariance_claims(
     measure: Callable[[Mask], dict[str, Floats]], cases: int, isotope: str
 ) -> list[Claim]:
     """Test the mean CMD and determinant ratio, given the result of `covariance_measures`.
 
     Sampling noise raises both, so a smaller study than the paper's decides nothing.
     """
-    paper = published()["li"]
 
-    def row(where: str, title: str, name: str, ideal: float) -> Claim:
-        theirs = paper[name][isotope][0]
-        ours = measures.jackknife(lambda kept: measure(kept)[name].mean(), cases)
-        departure = theirs - ideal
-        outcome = inside(ours, low=ideal + departure / 2, high=ideal + 2 * departure)
-        return Claim(
-            where=where,
-            claim=f"Mean {title}, {isotope}",
-            paper=f"{theirs:g}",
-            ours=brief(_not_below(ours, ideal)),
-            verdict=outcome if cases >= paper["cases"] else Verdict.UNTESTABLE,
-            rule=(
-                "The distance from the value for equal covariances has its whole interval within "
-                "a factor of two of the paper's, in a study of the paper's size."
-            ),
-        )
+    def mean(name: str) -> Estimate:
+        estimate = measures.jackknife(lambda kept: measure(kept)[name].mean(), cases)
+        return replace(estimate, low=max(estimate.low, _MEASURES[name][2]))
 
+    means = {name: mean(name) for name in _MEASURES}
+    claims = [_nearly_equal(means, isotope)]
+    claims += [_as_printed(name, ours, isotope) for name, ours in means.items()]
+    if cases >= published()["li"]["cases"]:
+        return claims
+    why = "Sampling noise raises such measures, and this study is smaller than the paper's."
     return [
-        row("Table II", "CMD", "cmd", ideal=0),
-        row("Table III", "determinant ratio", "determinant_ratio", ideal=1),
+        replace(each, verdict=Verdict.UNTESTABLE, reason=f"We find {each.ours}. {why}")
+        for each in claims
     ]
+
+
+def _nearly_equal(means: dict[str, Estimate], isotope: str) -> Claim:
+    limits = {name: published()["li"][f"sufficient_{name}"] for name in means}
+    paper = "a CMD of {:g} and a determinant ratio of {:g}".format(*limits.values())
+    ours = "a CMD of {} and a determinant ratio of {}".format(*map(brief, means.values()))
+    outcome = all_of(
+        *(decide(means[name].value <= top, means[name].low > top) for name, top in limits.items())
+    )
+    return Claim(
+        where="Sections III.C and V",
+        claim=f"For {isotope}, the two classes have nearly equal covariances",
+        paper=paper,
+        ours=ours,
+        verdict=outcome,
+        rule=f"The means over all types and settings are within the paper's criterion: {paper}.",
+        reason="On average we find {}, where the paper allows {:g} and {:g}.".format(
+            ours, *limits.values()
+        ),
+    )
+
+
+def _as_printed(name: str, ours: Estimate, isotope: str) -> Claim:
+    where, title, ideal = _MEASURES[name]
+    theirs = published()["li"][name][isotope][0]
+    low, high = ideal + (theirs - ideal) / 2, ideal + 2 * (theirs - ideal)
+    outcome = inside(ours, low, high)
+    side = {Verdict.REPRODUCED: "inside", Verdict.NOT_REPRODUCED: "outside"}
+    return Claim(
+        where=where,
+        claim=f"For {isotope}, the mean {title} is about {theirs:g}",
+        paper=f"{theirs:g}",
+        ours=brief(ours),
+        verdict=outcome,
+        rule="The distance from the value for equal covariances has its whole interval within a "
+        "factor of two of the paper's, in a study of the paper's size.",
+        reason=f"Ours is {brief(ours)}, {side.get(outcome, 'on the edge of')} the range that we "
+        f"accept, {low:.3f} to {high:.3f}.",
+    )
 
 
 def shuffled_types(ensemble: Ensemble) -> Ensemble:
@@ -141,14 +175,14 @@ def hotelling_scores_cross_apart(ensemble: Ensemble) -> Claim:
     excess = measures.jackknife(beyond_chance, len(ensemble.case_labels))
     return Claim(
         where="Fig. 7",
-        claim="The types' Hotelling scores cross at different places",
+        claim="The defect types' Hotelling scores cross at different places",
         paper="different ranges",
         ours=f"{brief(excess, 1)} SD beyond chance",
         verdict=inside(excess, low=1),
-        rule=(
-            "The range of the crossing points, less that of a random partition, has its whole "
-            "interval above one standard deviation (SD) of the scores."
-        ),
+        rule="The range of the crossing points, less that of a random partition, has its whole "
+        "interval above one standard deviation (SD) of the scores.",
+        reason=f"The crossing points spread {brief(excess, 1)} standard deviations farther than by "
+        f"chance, {inside_in_words(excess, 1)}.",
     )
 
 
@@ -170,17 +204,17 @@ def ld_scores_line_up(ensemble: Ensemble) -> Claim:
             table = measures.crossing_points(score(sample), sample)
             return (table["crossing"].abs() / table["sd"]).max()
 
-        return _not_below(_by_case(ensemble, statistic))
+        return measures.jackknife_of(ensemble, statistic)
 
     own, borrowed = farthest_in_sds(held_out_scores), farthest_in_sds(_borrowed_scores)
     return Claim(
         where="Fig. 8",
-        claim="The types' own LD scores cross near zero",
+        claim="Each defect type's own LD scores cross near zero",
         paper="about 0",
         ours=f"within {brief(own, 2)} SD; the control {brief(borrowed, 1)}",
         verdict=all_of(inside(own, high=0.25), inside(borrowed, low=0.25)),
-        rule=(
-            "The farthest crossing point has its whole interval within 0.25 SD of zero. In a "
-            "control, which gives each type another's template, its whole interval is beyond that."
-        ),
+        rule="The farthest crossing point has its whole interval within 0.25 SD of zero. In a "
+        "control, which gives each type another's template, its whole interval is beyond that.",
+        reason=f"The farthest is {brief(own, 2)} standard deviations away, "
+        f"{inside_in_words(own, 0.25)}. With the wrong templates it is {brief(borrowed, 1)}.",
     )

@@ -10,7 +10,8 @@ from ..stats.diagnostics import IMPORTANT_AUC, determinant_ratio
 from ..synthetic.mixtures import Mixture, ring_mixture
 from ..synthetic.theory import pooled_auc, pooled_auc_hessian
 from ..validation import Floats, Seed
-from .claims import Claim, brief, published, verdict
+from .claims import Claim, brief, published
+from .rules import decide, inside, inside_in_words
 
 
 def theory_claims(*, rng: Seed = 0) -> Iterator[Claim]:
@@ -49,11 +50,12 @@ def equal_crossing_points_are_best(
         gains.append(auc(shifts, half_gaps, sds, weights) - aligned)
     return Claim(
         where="Theorem 1, Figs. 1, 2",
-        claim="No shift beats equal crossing points",
+        claim="The pooled AUC is highest when the crossing points are equal",
         paper="gain ≤ 0",
         ours=f"largest gain {max(gains):.1e}",
-        verdict=verdict(max(gains) <= 1e-12),
+        verdict=decide(max(gains) <= 1e-12),
         rule=f"No random shift raises the exact AUC of any of {trials:,} random mixtures.",
+        reason=f"Of {trials:,} random shifts, {sum(gain > 1e-12 for gain in gains)} raise the AUC.",
     )
 
 
@@ -70,8 +72,9 @@ def ld_scores_cross_at_zero(mixture: Mixture, present_covariance: Floats) -> Cla
         claim="LD scores cross at zero",
         paper="equal densities",
         ours=f"they differ by {max(log_ratios):.0e}",
-        verdict=verdict(max(log_ratios) < 1e-9),
+        verdict=decide(max(log_ratios) < 1e-9),
         rule="At zero the two classes' densities agree to nine digits, in every sub-ensemble.",
+        reason=f"At zero, one class's density is {np.exp(max(log_ratios)):.9f} times the other's.",
     )
 
 
@@ -84,8 +87,10 @@ def a_varying_signal_does_little(background: Floats, signal: Floats) -> Claim:
         claim="A signal that varies little leaves the covariance alone",
         paper="ratio near 1",
         ours=f"{ratio:.4f}",
-        verdict=verdict(ratio < 1.01),
-        rule=f"At {variation:.1f} of the background's SD, the determinant ratio is below 1.01.",
+        verdict=decide(ratio < 1.01),
+        rule=f"With a signal whose SD is {variation:.1f} of the background's, the determinant "
+        "ratio is below 1.01.",
+        reason=f"The determinant ratio is {ratio:.4f}, where equal covariances give 1.",
     )
 
 
@@ -100,8 +105,10 @@ def pooled_auc_is_concave(shifts: Floats) -> Claim:
         claim="The pooled AUC is concave in the shifts",
         paper="curvature < 0",
         ours=f"up to {max(curvatures):+.3f}",
-        verdict=verdict(max(curvatures) < 0),
+        verdict=decide(max(curvatures) < 0),
         rule=f"The second derivative is negative at every shift from 0 to {max(shifts):.1f} SD.",
+        reason=f"Its second derivative would have to stay negative, and its highest value is "
+        f"{max(curvatures):+.3f}.",
     )
 
 
@@ -125,9 +132,9 @@ def the_limits_suffice(noise: Floats, limit: float) -> Claim:
         claim=f"A determinant ratio of {limit} is near enough to 1, taken as a general rule",
         paper="enough in similar studies",
         ours=f"the LD loses {brief(loss)}",
-        verdict=verdict(loss.high < IMPORTANT_AUC),
-        rule=(
-            "With a CMD of 0, six channels and d' = 1.5, what the LD loses to the ideal observer "
-            "has its whole interval below 0.01."
-        ),
+        verdict=inside(loss, high=IMPORTANT_AUC),
+        rule="With a CMD of 0, six channels and d' = 1.5, what the LD loses to the ideal observer "
+        "has its whole interval below 0.01.",
+        reason=f"At that ratio the LD loses {brief(loss)} in AUC to the ideal observer, "
+        f"{inside_in_words(loss, IMPORTANT_AUC)}.",
     )

@@ -66,6 +66,16 @@ def jackknife(statistic: Callable[[Mask], float], cases: int, *, rng: Seed = 0) 
     return Estimate(value, se, value - margin, value + margin)
 
 
+def jackknife_of(ensemble: Ensemble, statistic: Callable[[Ensemble], float]) -> Estimate:
+    """Estimate a statistic that is never negative, with the jackknife's interval over the cases."""
+
+    def of_cases(kept: Mask) -> float:
+        return statistic(ensemble.select(kept[ensemble.case_index]))
+
+    estimate = jackknife(of_cases, len(ensemble.case_labels))
+    return replace(estimate, low=max(estimate.low, 0.0))
+
+
 def covariance_measures(study: Study, isotope: str) -> Callable[[Mask], dict[str, Floats]]:
     """Prepare to compare the two classes' covariances at every setting and defect type.
 
@@ -123,6 +133,22 @@ def valley_depth(values: Floats) -> float:
     return float((1 - density / rim).max())
 
 
+def valley(ensemble: Ensemble) -> Estimate:
+    """Measure the valley in channel 1 of all the images together.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+        The images.
+
+    Returns
+    -------
+    Estimate
+        Their `valley_depth`, with the jackknife's interval over the cases.
+    """
+    return jackknife_of(ensemble, lambda sample: valley_depth(sample.features[:, 0]))
+
+
 def crossing_points(scores: Floats, ensemble: Ensemble) -> pd.DataFrame:
     """Find where normal curves fitted to each sub-ensemble's two classes cross.
 
@@ -158,37 +184,13 @@ def _crossing(means: Floats, sds: Floats) -> float:
 
 
 def mean_gap(result: Sweep, strategy: str) -> Replicates:
-    """Return the resamples of pooled minus another strategy, averaged over the settings.
-
-    Parameters
-    ----------
-    result : Sweep
-        As from `sweep_study`.
-    strategy : {"single", "averaged"}
-        The strategy to subtract.
-
-    Returns
-    -------
-    Replicates
-        The mean gap in each resample.
-    """
+    """Return the resamples of pooled minus another strategy, averaged over the settings."""
     gaps = [r.replicates["pooled"] - r.replicates[strategy] for r in result.results.values()]
     return Replicates(np.mean([gap.values for gap in gaps], axis=0))
 
 
 def normal_estimate(value: float, se: float) -> Estimate:
-    """Give a value the interval of a normal error.
-
-    Parameters
-    ----------
-    value, se : float
-        The value and its standard error.
-
-    Returns
-    -------
-    Estimate
-        With a 95% interval of 1.96 standard errors on each side.
-    """
+    """Give a value an interval of 1.96 standard errors on each side."""
     return Estimate(float(value), se, value - Z_95 * se, value + Z_95 * se)
 
 
@@ -248,7 +250,7 @@ def cost_of_choice(result: Sweep, chooser: str, yardstick: str = "pooled") -> Di
     -------
     Difference
         The yardstick's AUC at its own best setting, minus that at the chooser's. It is never
-        negative, and it takes the two settings as given.
+        negative, since the same cases chose the settings. `held_out_cost` has no such bias.
     """
     return result.difference(yardstick, result.optimum(yardstick), result.optimum(chooser))
 

@@ -1,39 +1,40 @@
 """How a measurement with an interval becomes a verdict.
 
-A rule has three outcomes: the claim is established, it is ruled out, or the interval is too wide
-to say. The last is `Verdict.UNTESTABLE`, but only until `settle` sees the size of the study.
+A rule has three outcomes. The claim is reproduced if our result meets the rule, not reproduced if
+our data decide against it, and otherwise too close to call.
 """
-
-from dataclasses import replace
 
 import numpy as np
 
 from ..metrics.estimate import Z_95, Estimate
-from ..spect import Parameters, Study
 from ..stats.diagnostics import IMPORTANT_AUC
-from .claims import Claim, Verdict, published
+from .claims import Verdict
+
+#: A histogram has several humps if its `valley_depth` is greater than this.
+CLEAR_VALLEY = 0.2
+
+
+def decide(met: object, ruled_out: object = True) -> Verdict:
+    """Name the outcome of a rule. Leave out `ruled_out` for an exact result, which has no error."""
+    if met:
+        return Verdict.REPRODUCED
+    return Verdict.NOT_REPRODUCED if ruled_out else Verdict.TOO_CLOSE
+
+
+def all_of(*verdicts: Verdict) -> Verdict:
+    """Ask for several conditions at once. One that is ruled out is enough for a miss."""
+    met = all(each == Verdict.REPRODUCED for each in verdicts)
+    return decide(met, ruled_out=Verdict.NOT_REPRODUCED in verdicts)
 
 
 def inside(ours: Estimate, low: float = -np.inf, high: float = np.inf) -> Verdict:
-    """Ask for our whole interval to lie within a range.
+    """Ask for our whole interval to lie strictly between two limits."""
+    return decide(low < ours.low and ours.high < high, ours.high <= low or high <= ours.low)
 
-    Parameters
-    ----------
-    ours : Estimate
-        Our measurement.
-    low, high : float, optional
-        The ends of the range in which the claim is true. They are not part of it.
 
-    Returns
-    -------
-    Verdict
-        Undecided if the interval reaches across an end.
-    """
-    if low < ours.low and ours.high < high:
-        return Verdict.REPRODUCED
-    if ours.high <= low or high <= ours.low:
-        return Verdict.NOT_REPRODUCED
-    return Verdict.UNTESTABLE
+def exceeds(ours: Estimate, limit: float) -> Verdict:
+    """Ask for a value above a limit, with an interval that leaves out zero."""
+    return decide(ours.value > limit and ours.low > 0, ruled_out=ours.high <= limit)
 
 
 def important(gain: Estimate) -> Verdict:
@@ -47,131 +48,64 @@ def important(gain: Estimate) -> Verdict:
     Returns
     -------
     Verdict
-        Undecided if it falls short although its interval reaches past 0.01.
+        Not reproduced only if the whole interval is below 0.01.
     """
-    if gain.value > IMPORTANT_AUC and gain.low > 0:
-        return Verdict.REPRODUCED
-    return Verdict.UNTESTABLE if gain.high > IMPORTANT_AUC else Verdict.NOT_REPRODUCED
+    return exceeds(gain, IMPORTANT_AUC)
+
+
+def clear_valley(depth: Estimate) -> Verdict:
+    """Ask for several humps: a valley deeper than 0.2, with an interval that leaves out zero.
+
+    Parameters
+    ----------
+    depth : Estimate
+        As from `valley`.
+
+    Returns
+    -------
+    Verdict
+        Not reproduced only if the whole interval is below 0.2.
+    """
+    return exceeds(depth, CLEAR_VALLEY)
 
 
 def agrees(ours: Estimate, paper: float, paper_error: float) -> Verdict:
-    """Ask for a positive gap to match a paper's, within the errors of both.
+    """Ask for a positive difference to match a paper's, within the errors of both.
 
-    A large error must not buy agreement. So ours may be no larger than the paper's, and the
-    difference may never exceed half of the gap that is being tested.
+    A large error must not buy agreement. So ours may be no larger than the paper's, and the two
+    values may never differ by more than half of the paper's.
 
     Parameters
     ----------
     ours : Estimate
-        Our gap.
+        Our value.
     paper, paper_error : float
-        The paper's gap and its standard error.
+        The paper's value and its standard error.
 
     Returns
     -------
     Verdict
-        Undecided if the two agree only thanks to large errors.
+        "cannot be tested here" if the two agree, but our study is less precise than the paper's.
     """
     miss = abs(ours.value - paper)
     if miss > Z_95 * np.hypot(ours.se, paper_error):
         return Verdict.NOT_REPRODUCED
-    if miss <= paper / 2 and ours.se <= paper_error and ours.low > 0:
-        return Verdict.REPRODUCED
-    return Verdict.UNTESTABLE
+    if ours.se > paper_error:
+        return Verdict.UNTESTABLE
+    return decide(miss <= paper / 2 and ours.low > 0, ruled_out=False)
 
 
-def all_of(*verdicts: Verdict) -> Verdict:
-    """Ask for several conditions at once.
-
-    Parameters
-    ----------
-    *verdicts
-        The outcome of each.
-
-    Returns
-    -------
-    Verdict
-        The worst of them.
-    """
-    for worst in (Verdict.NOT_REPRODUCED, Verdict.UNTESTABLE):
-        if worst in verdicts:
-            return worst
-    return Verdict.REPRODUCED
+def inside_in_words(ours: Estimate, limit: float) -> str:
+    """Say where an interval lies from a limit of `inside`, in a clause that follows the value."""
+    if ours.low > limit:
+        return f"which is clearly above {limit:g}"
+    if ours.high <= limit:
+        return f"which is clearly {'below' if ours.high < limit else 'not above'} {limit:g}"
+    return f"so it could be on either side of {limit:g}"
 
 
-def no_test(where: str, claim: str, paper: str, reason: str) -> Claim:
-    """Make the row of a claim for which we have no test.
-
-    Parameters
-    ----------
-    where, claim, paper : str
-        As in `Claim`.
-    reason : str
-        Why not.
-
-    Returns
-    -------
-    Claim
-        A row without a rule.
-    """
-    return Claim(where, claim, paper, ours=reason, verdict=Verdict.UNTESTABLE)
-
-
-def settle(claim: Claim, cases: int) -> Claim:
-    """Count an undecided test as a miss, if the study has as many cases as the paper's.
-
-    Parameters
-    ----------
-    claim : Claim
-        A row. One without a rule was never tested, and stays as it is.
-    cases : int
-        The size of our study.
-
-    Returns
-    -------
-    Claim
-        The row with its final verdict.
-    """
-    undecided = claim.verdict == Verdict.UNTESTABLE and claim.rule
-    if undecided and cases >= published()["li"]["cases"]:
-        return replace(claim, verdict=Verdict.NOT_REPRODUCED)
-    return claim
-
-
-def has_our_calibration(study: Study) -> bool:
-    """Say whether a study was made with the physics that this release calibrated.
-
-    Parameters
-    ----------
-    study : Study
-        A simulation, of any size and seed.
-
-    Returns
-    -------
-    bool
-        False if any parameter differs from its default.
-    """
-    return study.parameters.model_dump() == Parameters().model_dump()
-
-
-def without_credit(claim: Claim, study: Study) -> Claim:
-    """Take the credit from an agreement that tuning to Table VI would bring about. A miss stays.
-
-    Parameters
-    ----------
-    claim : Claim
-        A row that depends on the per-defect Tc AUCs alone.
-    study : Study
-        The simulation. With other physics than ours, we cannot know how it was tuned.
-
-    Returns
-    -------
-    Claim
-        The row, never with the verdict "reproduced".
-    """
-    if claim.verdict != Verdict.REPRODUCED:
-        return claim
-    if has_our_calibration(study):
-        return replace(claim, verdict=Verdict.CALIBRATED)
-    reason = f"{claim.ours}; it agrees, but this study may have been tuned to"
-    return no_test(claim.where, claim.claim, claim.paper, f"{reason} Table VI")
+def exceeds_in_words(ours: Estimate, limit: float = IMPORTANT_AUC) -> str:
+    """Give the reason for the verdict of `exceeds`, in a clause that follows the value."""
+    if exceeds(ours, limit) == Verdict.REPRODUCED:
+        return f"which is over {limit:g} and significant"
+    return inside_in_words(ours, limit)

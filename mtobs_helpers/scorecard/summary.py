@@ -1,11 +1,19 @@
-"""The scorecard in a few sentences: what held, what did not, and what was tuned."""
+"""The scorecard as Markdown: an overview, the rows, and the rules that they link to."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from ..spect import Study
 from .claims import Claim, Verdict
-from .rules import has_our_calibration
+
+#: The PDF's font has all of these.
+MARKS = {
+    Verdict.REPRODUCED: "✓",
+    Verdict.NOT_REPRODUCED: "✗",
+    Verdict.TOO_CLOSE: "?",
+    Verdict.CALIBRATED: "≈",
+    Verdict.UNTESTABLE: "○",
+}
+_OUTCOMES = ("Held", "Held in part", "Undecided", "Failed in part", "Did not hold", "Not tested")
 
 
 def overview(findings: Mapping[str, Sequence[Claim]]) -> str:
@@ -14,56 +22,85 @@ def overview(findings: Mapping[str, Sequence[Claim]]) -> str:
     Parameters
     ----------
     findings : mapping of str to sequence of Claim
-        Each finding, as a clause, with the rows that test it. See `spect_findings`.
+        Each finding, as a clause, with the rows that test it. See `judge_study`.
 
     Returns
     -------
     str
         A Markdown list, with an item for each outcome that occurred. A finding has held only if
-        none of its rows is a miss, and none was left undecided.
+        all its tests passed, and did not hold only if all failed. A calibrated match is no test.
     """
-    titles = ("Held", "Held in part", "Did not hold", "Undecided")
-    groups: dict[str, list[str]] = {title: [] for title in titles}
+    groups: dict[str, list[str]] = {outcome: [] for outcome in _OUTCOMES}
     for finding, claims in findings.items():
-        tested = [claim for claim in claims if claim.rule or claim.verdict != Verdict.UNTESTABLE]
-        count = Counter(claim.verdict for claim in tested)
-        passed, missed = count[Verdict.REPRODUCED], count[Verdict.NOT_REPRODUCED]
-        tests = passed + missed + count[Verdict.UNTESTABLE]
-        if passed == 0:
-            groups["Did not hold" if missed else "Undecided"].append(finding)
-        elif passed == tests:
-            groups["Held"].append(finding)
-        else:
-            groups["Held in part"].append(f"{finding} ({passed} of {tests} tests)")
+        tests = [c.verdict for c in claims if c.rule and c.verdict != Verdict.CALIBRATED]
+        outcome, count = _outcome(tests)
+        groups[outcome].append(f"{finding} ({count} of {len(tests)} tests)" if count else finding)
     items = [f"- **{title}:** {'; '.join(group)}." for title, group in groups.items() if group]
     return "\n".join(items)
 
 
-def tuning(study: Study) -> str:
-    """Say which numbers of a study were tuned to the paper.
+def _outcome(tests: Sequence[Verdict]) -> tuple[str, int]:
+    """Return a finding's outcome, and for a partial one the number of tests that had it."""
+    count = Counter(tests)
+    passed, failed = count[Verdict.REPRODUCED], count[Verdict.NOT_REPRODUCED]
+    if passed:
+        return ("Held", 0) if passed == len(tests) else ("Held in part", passed)
+    if failed:
+        return ("Did not hold", 0) if failed == len(tests) else ("Failed in part", failed)
+    return ("Undecided" if tests else "Not tested"), 0
+
+
+def number_rules(claims: Iterable[Claim]) -> dict[str, int]:
+    """Number the distinct rules of some rows, from 1.
 
     Parameters
     ----------
-    study : Study
-        The simulation.
+    claims : iterable of Claim
+        All the rows of a page, in its order.
+
+    Returns
+    -------
+    dict of str to int
+        The number of each rule's text.
+    """
+    distinct = dict.fromkeys(claim.rule for claim in claims if claim.rule)
+    return {rule: number for number, rule in enumerate(distinct, start=1)}
+
+
+def verdict_table(claims: Iterable[Claim], rules: Mapping[str, int]) -> str:
+    """Write rows as a table: a mark, then the claim, its verdict, the reason and the rule.
+
+    Parameters
+    ----------
+    claims : iterable of Claim
+        The rows.
+    rules : mapping of str to int
+        As from `number_rules`.
 
     Returns
     -------
     str
-        Markdown. It names the calibrated parameters only if the study has the book's physics.
+        Markdown, whose links lead into `rule_list`.
     """
-    if not has_our_calibration(study):
-        return (
-            "This study's physics differ from the book's, so the book's calibration is not its "
-            "own, and we cannot tell what was tuned. A match that tuning to Table VI would give "
-            "counts as no test."
-        )
-    table = study.parameters.table()
-    tuned = table[table["source"] == "calibrated"]
-    if tuned.empty:
-        return "No number of the simulation was tuned to the paper."
-    numbers = [f"`{name}` = {row['value']} ({row['meaning']})" for name, row in tuned.iterrows()]
-    return (
-        "The simulation was tuned to one column of the paper: the six Tc AUCs at the pooled "
-        f"strategy's best setting, in Table VI. The tuned parameters are {'; '.join(numbers)}."
-    )
+    lines = ["| | Claim, verdict and reason |", "| :-: | :-- |"]
+    for c in claims:
+        link = f" [Rule {rules[c.rule]}](#rule-{rules[c.rule]})." if c.rule else ""
+        text = f"**{c.claim}** ({c.where}). *{c.verdict.capitalize()}.* {c.reason}{link}"
+        lines.append(f"| {MARKS[c.verdict]} | {text} |")
+    return "\n".join(lines)
+
+
+def rule_list(rules: Mapping[str, int]) -> str:
+    """Write out the rules, each as the target of a link.
+
+    Parameters
+    ----------
+    rules : mapping of str to int
+        As from `number_rules`.
+
+    Returns
+    -------
+    str
+        Markdown.
+    """
+    return "\n\n".join(f"(rule-{n})=\n**Rule {n}.** {rule}" for rule, n in rules.items())

@@ -57,7 +57,7 @@ def test_the_determinant_ratio_is_set_beside_chance(scale):
     ("shrinkage", "verdict"),
     [
         (0.02, "reproduced"),
-        (0.005, "cannot be tested here"),
+        (0.005, "too close to call"),
         (0.001, "not reproduced"),
         (-0.02, "not reproduced"),
     ],

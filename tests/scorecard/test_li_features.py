@@ -5,25 +5,24 @@ import pytest
 
 import mtobs_helpers as mt
 from mtobs_helpers.scorecard import li_features
-from mtobs_helpers.scorecard.rules import settle
 
 CASES = 1080
 
 
-def images(apart=6.0, present_sd=1.0, noise="normal", seed=0):
+def images(apart=6.0, present_sd=1.0, noise="normal", seed=0, easy=3.0):
     """An easy and a hard type, whose backgrounds lie `apart` in channels 1 and 4."""
     case, kind, truth = np.indices((CASES, 2, 2)).reshape(3, -1)
     features = getattr(np.random.default_rng(seed), noise)(size=(len(case), 4))
     features[truth == 1] *= present_sd
     features[:, [0, 3]] += apart * kind[:, None]
-    features[:, 1] += truth * np.where(kind == 0, 3.0, 1.0)
+    features[:, 1] += truth * np.where(kind == 0, easy, 1.0)
     features[:, 2] += 5  # like a real channel, its mean is not zero
     features[:, 3] += 1.5 * truth
     return mt.Ensemble(features, truth, subensemble=kind + 1, case=case)
 
 
 def holds(claim):
-    return {"reproduced": True, "not reproduced": False}[settle(claim, CASES).verdict]
+    return {"reproduced": True, "not reproduced": False}[claim.verdict]
 
 
 def test_humps():
@@ -54,19 +53,21 @@ def test_the_rules_on_scores_fail_with_a_random_partition(rule):
 
 
 def test_ld_scores_do_not_line_up_with_unequal_variances():
-    assert not holds(li_features.ld_scores_line_up(images(apart=12, present_sd=3)))
+    assert not holds(li_features.ld_scores_line_up(images(apart=12, present_sd=3, easy=6)))
 
 
 @pytest.mark.parametrize(
-    ("cmd", "ratio", "cases", "verdict"),
+    ("cmd", "ratio", "cases", "nearly_equal", "as_printed"),
     [
-        (0.03, 1.25, 1080, "reproduced"),
-        (0.0, 1.0, 1080, "not reproduced"),
-        (0.07, 1.6, 1080, "not reproduced"),
-        (0.03, 1.25, 108, "cannot be tested here"),
+        (0.029, 1.24, 1080, "reproduced", "reproduced"),
+        (0.0, 1.0, 1080, "reproduced", "not reproduced"),
+        (0.02, 1.3, 1080, "not reproduced", "reproduced"),
+        (0.04, 1.2, 1080, "not reproduced", "reproduced"),
+        (0.07, 1.6, 1080, "not reproduced", "not reproduced"),
+        (0.029, 1.24, 108, "cannot be tested here", "cannot be tested here"),
     ],
 )
-def test_covariances(cmd, ratio, cases, verdict):
+def test_covariances(cmd, ratio, cases, nearly_equal, as_printed):
     measured = {"cmd": np.array([cmd]), "determinant_ratio": np.array([ratio])}
-    claims = li_features.covariances_differ_as_much(lambda kept: measured, cases, "Tc")
-    assert [settle(claim, cases).verdict for claim in claims] == [verdict] * 2
+    claims = li_features.covariance_claims(lambda kept: measured, cases, "Tc")
+    assert [claim.verdict for claim in claims] == [nearly_equal, as_printed, as_printed]
