@@ -1,4 +1,4 @@
-"""Find the book's own files, and write files without harming any of the user's."""
+"""Find the book's own files, decode the user's, and write files without harming any."""
 
 import hashlib
 import json
@@ -22,6 +22,21 @@ SOURCES = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAG
 #: An output folder's list of what mtobs wrote there: a name and a SHA-256 hash to a line.
 RECORD = ".mtobs-written"
 _NAMES_SHOWN = 5
+
+
+def decode_text(data: bytes, encoding: str = "") -> str:
+    """Decode a user's text as its byte-order mark or `encoding` says, or as UTF-8 or Windows-1252.
+
+    Latin-1 comes last because it takes any bytes, so that the library never has to guess.
+    """
+    from bs4 import UnicodeDammit  # slow to import
+
+    if not data:  # it would warn of undecodable characters
+        return ""
+    decoded = UnicodeDammit(data, user_encodings=[encoding or "utf-8", "windows-1252", "latin-1"])
+    if encoding and len(decoded.tried_encodings) > 1:
+        raise ValueError(f"is not {encoding} text; give another --encoding, such as cp1250")
+    return decoded.unicode_markup or ""
 
 
 @contextmanager

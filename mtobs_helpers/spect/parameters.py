@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from ..files import decode_text
 from .sections import (
     ISOTOPES,
     Camera,
@@ -353,6 +354,6 @@ def read_parameters(path: str | Path, *, population: str = "clinical") -> Parame
     """
     start = Parameters.for_population(population)
     try:
-        return start.updated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        return start.updated(tomllib.loads(decode_text(Path(path).read_bytes())))
     except (OSError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None

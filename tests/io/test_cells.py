@@ -113,10 +113,18 @@ def test_other_encodings_can_be_named_and_a_mixture_is_refused(read):
     assert read(data, encoding="cp1250").text("case") == ["Łódź"]
     with pytest.raises(ValueError, match="is not utf-8 text"):
         read(data, encoding="utf-8")
-    with pytest.raises(ValueError, match="'polish' is not an encoding"):
+    with pytest.raises(ValueError, match="is not polish text; give another --encoding"):
         read(data, encoding="polish")
     with pytest.raises(ValueError, match=r"row 2.*garbled"):
         read("truth,case\n0,µ\n".encode() + "1,µ\n".encode("cp1252")).labels("case")
+
+
+def test_an_encoding_is_asked_for_and_never_guessed(read):
+    data = "Étude sur le modèle\ntruth,ch1,case\n0,1.5,crème\n".encode("mac-roman")
+    assert read(data).floats(["ch1"]).tolist() == [[1.5]]
+    with pytest.raises(ValueError, match=r"row 3.*give the table's --encoding"):
+        read(data).labels("case")
+    assert read(data, encoding="macintosh").labels("case").tolist() == ["crème"]
 
 
 @pytest.mark.parametrize(

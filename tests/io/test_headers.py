@@ -143,6 +143,22 @@ def test_a_nrrds_units_and_kinds(tmp_path):
             read(nrrd_file(tmp_path, f"kinds: space space {kind}"), "stack")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_header_keeps_its_units_and_names_in_the_usual_encodings(tmp_path, encoding):
+    (tmp_path / "côté.raw").write_bytes(BYTES)
+    headers = {
+        "a.nhdr": "NRRD0004\ntype: ushort\ndimension: 3\nsizes: 10 8 6\nendian: little\n"
+        'encoding: raw\nspacings: 500 500 2000\nunits: "µm" "µm" "µm"\ndata file: côté.raw\n',
+        "a.mhd": "ElementSpacing = 500 500 2000\nDistanceUnits = µm\nNDims = 3\nDimSize = 10 8 6\n"
+        "ElementType = MET_USHORT\nElementDataFile = côté.raw\n",
+    }
+    for name, header in headers.items():
+        (tmp_path / name).write_text(header, encoding)
+        volume = read(tmp_path / name)
+        assert volume.spacing == pytest.approx((2, 0.5, 0.5))
+        np.testing.assert_array_equal(volume.values, VOLUME)
+
+
 SLICES = {"!matrix size [3]": 6}
 
 

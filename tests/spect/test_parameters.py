@@ -25,6 +25,12 @@ def test_a_file_changes_only_what_it_names(tmp_path):
     assert after.loc["Tc.counts", "source"] == "assumed"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_may_be_in_any_usual_encoding(tmp_path, encoding):
+    (tmp_path / "p.toml").write_text("Tc.counts = 5e4  # 20 µCi/kg", encoding)
+    assert read_parameters(tmp_path / "p.toml").Tc.counts == 5e4
+
+
 def test_at_most_three_numbers_are_calibrated():
     assert (BOOK.table()["source"] == "calibrated").sum() <= 3
 

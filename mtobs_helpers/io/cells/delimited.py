@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from ...files import decode_text
 from .. import limits
 from .header import TITLE_ROWS, column_key, header_position
 
@@ -14,20 +15,6 @@ _DELIMITERS = ",;\t|"
 #: NumPy writes "# " before a header or a footer, and MATLAB's users "% ".
 _COMMENT_MARKS = ("# ", "% ")
 _COMMENT = re.compile(r"^[#%]+ *(?=[^#%,;\t|])")
-
-
-def _decode(path: Path, encoding: str) -> str:
-    from bs4 import UnicodeDammit  # slow to import
-
-    data = path.read_bytes()
-    try:
-        if encoding:
-            return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
-        return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    except LookupError:
-        raise ValueError(f"{encoding!r} is not an encoding; use one such as cp1250") from None
-    except UnicodeError:
-        raise ValueError(f"{path} is not {encoding} text; give another --encoding") from None
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -117,7 +104,10 @@ def _rows(path: Path, text: str) -> tuple[list[list[str]], int | None, str]:
 
 def text_rows(path: Path, encoding: str) -> tuple[list[list[str]], int | None, str]:
     """Return a text table's rows, the position of its header if it has one, and its delimiter."""
-    text = _decode(path, encoding)
+    try:
+        text = decode_text(path.read_bytes(), encoding)
+    except ValueError as error:
+        raise ValueError(f"{path} {error}") from None
     if "\0" in text:
         raise ValueError(f"{path} is not a text table; save it as CSV or .xlsx, or give --encoding")
     try:

@@ -37,7 +37,7 @@ _OUTCOME_OF = {"incorrect": 0, "wrong": 0, "miss": 0, "correct": 1, "right": 1, 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 _ROUNDED_IDENTIFIER = re.compile(r"\d[.,]\d{3,4}[1-9]E\+(1[1-9]|[2-9]\d)", re.ASCII)
 #: What is left of a character that was once read in the wrong encoding, such as "Âµ" of "µ".
-_GARBLED = re.compile("[ÂÃÎÐÑ][¡-¿]|â€|\N{REPLACEMENT CHARACTER}")
+_GARBLED = re.compile("[ÂÃÎÐÑ][¡-¿]|â€|[\x80-\x9f]|\N{REPLACEMENT CHARACTER}")
 #: Beyond this power of ten, "12e345" is a code and not a number.
 _LARGEST_EXPONENT = 30
 
@@ -131,10 +131,11 @@ def _numbers(labels: Collection[str], thousands_marks: str) -> dict[str, str]:
 
 
 def _check_label(written: str, label: str) -> None:
+    if _GARBLED.search(label):
+        problem = "is garbled; give the table's --encoding, or type it again and save it as UTF-8"
+        raise SpellingError(written, problem)
     if not label.isprintable():
         raise SpellingError(written, "holds an invisible character; remove it")
-    if _GARBLED.search(label):
-        raise SpellingError(written, "is garbled; type it again, and save the table as UTF-8")
     if _SPREADSHEET_ERROR.fullmatch(label):
         raise SpellingError(written, "is a spreadsheet's error; mend the formula")
     if _ROUNDED_IDENTIFIER.fullmatch(label):

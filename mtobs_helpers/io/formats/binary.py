@@ -12,6 +12,7 @@ from typing import IO
 
 import numpy as np
 
+from ...files import decode_text
 from .. import limits
 from .content import Refusal, Stored, cut_short
 
@@ -122,9 +123,9 @@ def open_data_file(header: Path, name: str, stack: ExitStack) -> IO[bytes]:
     return stack.enter_context(path.open("rb"))
 
 
-def header_lines(stream: IO[bytes]) -> Iterator[bytes]:
+def header_lines(stream: IO[bytes]) -> Iterator[str]:
     """Yield the lines of a header in text, and leave the stream behind the last one taken."""
     while line := stream.readline(limits.HEADER_BYTES):
         if stream.tell() >= limits.HEADER_BYTES:
             raise Refusal(f"its header does not end within {limits.HEADER_BYTES:,} bytes")
-        yield line
+        yield decode_text(line)

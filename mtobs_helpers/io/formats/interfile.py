@@ -46,8 +46,7 @@ class _Header:
     def __init__(self, stream: IO[bytes]) -> None:
         self._values: dict[str, set[str]] = defaultdict(set)
         for line in header_lines(stream):
-            text = line.decode(errors="surrogateescape").partition(";")[0]
-            key, _, value = text.partition(":=")
+            key, _, value = line.partition(";")[0].partition(":=")
             if _plain(key) == "endofinterfile":
                 break
             if value.strip():

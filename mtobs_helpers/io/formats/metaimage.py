@@ -71,7 +71,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
 def _header(stream: IO[bytes]) -> dict[str, str]:
     header = {}
     for line in header_lines(stream):
-        key, _, value = line.decode(errors="surrogateescape").partition("=")
+        key, _, value = line.partition("=")
         header[key.strip()] = value.strip()
         if "ElementDataFile" in header:
             break
@@ -110,8 +110,7 @@ def _file_names(entry: str, stream: IO[bytes], sizes: list[int]) -> list[str]:
     if entry.split()[0] == "LIST":
         axes_in_file = int(entry.removeprefix("LIST").strip(" Dd") or len(sizes) - 1)
         needed = math.prod(sizes[axes_in_file:])
-        lines = [line.decode(errors="surrogateescape").strip() for line in header_lines(stream)]
-        names = [line for line in lines if line][:needed]
+        names = [line.strip() for line in header_lines(stream) if line.strip()][:needed]
     else:
         needed = sizes[-1]
         pattern = re.sub(r"(\s+-?\d+){1,3}$", "", entry)
