@@ -18,7 +18,6 @@ from .chapters import Chapter, Value, all_chapters, find_parameter
 from .execution import ChapterError, execute_each, headline_numbers
 from .rendering import render_alone, render_pdf, render_site
 from .standalone import for_jupyter
-from .unrecorded import shelve_book, shelve_runs
 
 _PDF = "mtobs.pdf"
 #: The folders that a chapter's page needs beside it.
@@ -47,10 +46,8 @@ def build_book(out: Path, *, pdf: bool = False) -> Path:
     """
     if pdf and not (shutil.which("xelatex") and shutil.which("latexmk")):
         raise ValueError("a PDF needs xelatex and latexmk; see 'Re-running the book' in the manual")
-    names = [f"html/{name}" for name in _SITE.split()]
-    shelve_book(out, [*names, _PDF])
     chapters = all_chapters()
-    names += map(cache.file_of, chapters)
+    names = [*(f"html/{name}" for name in _SITE.split()), *map(cache.file_of, chapters)]
     folder = OutputFolder.claim(out, [*names, _PDF] if pdf else names)
     notebooks = cache.executed(chapters, folder)
     numbers = {chapter.name: headline_numbers(notebooks[chapter]) for chapter in chapters}
@@ -96,8 +93,6 @@ def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) 
     names = [*(file for run in runs for file in _files_of(run)), table_name]
     if any((out / name).resolve() == chapter.path.resolve() for name in names):
         raise ValueError(f"the run would replace {chapter.path} itself; choose another --out")
-    if chapter.path.resolve().parent != out.resolve():
-        shelve_runs(out, _ASSETS)
     folder = OutputFolder.claim(out, [*names, *_ASSETS])
 
     outcomes = dict(zip(runs, execute_each([(chapter, values) for values in runs.values()])))

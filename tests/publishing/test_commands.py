@@ -194,27 +194,6 @@ def write_files(folder, files):
         (folder / name).write_text(text)
 
 
-def test_an_unrecorded_book_is_moved_aside_whole(tmp_path, build):
-    old = {"html/.buildinfo": "", "html/headlines.json": '{"01-roc": {}}', "mtobs.pdf": "pages"}
-    old |= {"html/index.html": "edited", "html/notebooks/01-roc.html": "a chapter"}
-    write_files(tmp_path, old | {"html/CNAME": "mine"})
-    assert build("index.html") == build("index.html") == 0
-    assert files_in(tmp_path / "html") == ["CNAME", "headlines.json", "index.html"]
-    assert {name: (tmp_path / "from-0.1.0" / name).read_text() for name in old} == old
-
-
-def test_unrecorded_runs_are_moved_aside_whole(tiny, tmp_path, quick_pages, monkeypatch):
-    monkeypatch.setattr(site, "execute_each", lambda runs: [nbformat.v4.new_notebook()])
-    notebook = nbformat.writes(nbformat.v4.new_notebook(metadata={"mtobs_run": True}))
-    old = {"tiny-1.ipynb": notebook, "tiny-1.html": "", "tiny.csv": "edited", "_static/a.css": ""}
-    out = tmp_path / "out"
-    write_files(out, old | {"notes.csv": "mine"})
-    assert main(["run", tiny, "--out", str(out)]) == 0
-    assert {name: (out / "from-0.1.0" / name).read_text() for name in old} == old
-    assert (out / "notes.csv").read_text() == "mine"
-    assert pd.read_csv(out / "tiny.csv")["run"].tolist() == ["tiny"]
-
-
 def test_a_rebuilt_book_drops_its_old_pages_and_keeps_the_users_files(tmp_path, build):
     assert build("index.html", "old.html") == 0
     (tmp_path / "html" / "CNAME").write_text("mine")
