@@ -289,6 +289,15 @@ def test_a_deflated_file_is_unpacked_no_further_than_its_pixels(tmp_path, monkey
     assert STACK[0].nbytes < sum(sizes) < 2_000_000
 
 
+def test_only_deflated_files_need_a_temporary_file(tmp_path, monkeypatch):
+    image(STACK[0]).save_as(tmp_path / "plain.dcm", enforce_file_format=True)
+    monkeypatch.delattr(tempfile, "SpooledTemporaryFile")
+    np.testing.assert_array_equal(values(tmp_path)[0], STACK[0])
+    with pytest.raises(ValueError) as refusal:
+        values(deflated(tmp_path / "a.dcm", STACK[0]))
+    assert "SpooledTemporaryFile" in str(refusal.value.__cause__)
+
+
 def test_a_deflated_header_has_a_limit(tmp_path, monkeypatch):
     path = deflated(tmp_path / "a.dcm", STACK[0], padding=3_000_000, before=True)
     np.testing.assert_array_equal(values(path)[0], STACK[0])

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from pydicom import Dataset, uid
 
@@ -13,7 +12,7 @@ from ..content import Refusal, cut_short
 from ..signatures import DICOM_PREFIX_BYTES, first_bytes, is_dicom
 from .frames import Frame, file_frames
 from .opening import opened
-from .pixels import locate_pixels
+from .pixels import Scratch, locate_pixels
 
 #: What scanners, viewers and operating systems call the files that they leave among images.
 _INDEX_NAMES = {"dicomdir", "dirfile", "index", "lockfile", "version"}
@@ -27,7 +26,7 @@ class _Series:
     description: str
 
 
-def read_file(path: Path, scratch: IO[bytes]) -> list[Frame]:
+def read_file(path: Path, scratch: Scratch) -> list[Frame]:
     """Return the frames of one file. Deflated pixels are unpacked into `scratch`."""
     with opened(path) as (header, stream):
         if not _is_image(header):
@@ -35,7 +34,7 @@ def read_file(path: Path, scratch: IO[bytes]) -> list[Frame]:
         return file_frames(header, locate_pixels(path, header, stream, scratch))
 
 
-def read_folder(folder: Path, wanted: str, scratch: IO[bytes]) -> list[Frame]:
+def read_folder(folder: Path, wanted: str, scratch: Scratch) -> list[Frame]:
     """Return the frames of a folder's only series, or of the one with this number or name."""
     found: dict[str, _Series] = {}
     frames: dict[str, list[Frame]] = defaultdict(list)

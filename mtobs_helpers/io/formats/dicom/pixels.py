@@ -3,10 +3,11 @@
 import io
 import math
 import struct
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, TypeAlias, cast
 
 from pydicom import Dataset, encaps, uid
 from pydicom.pixels import as_pixel_options
@@ -14,6 +15,9 @@ from pydicom.tag import Tag
 
 from ..content import Refusal, Stored, check_shape, cut_short
 from .codecs import decoder_for
+
+#: Returns the temporary file for the pixels of deflated files, and opens it at the first call.
+Scratch: TypeAlias = Callable[[], IO[bytes]]
 
 PIXEL_KEYWORDS = {
     Tag(0x7FE0, 0x0008): "FloatPixelData",
@@ -52,7 +56,7 @@ class PixelData:
         return decoder.as_array(_EMPTY_OFFSET_TABLE + items, index=0, **options)[0]
 
 
-def locate_pixels(path: Path, header: Dataset, stream: BinaryIO, scratch: IO[bytes]) -> PixelData:
+def locate_pixels(path: Path, header: Dataset, stream: BinaryIO, scratch: Scratch) -> PixelData:
     """Find the frames in a stream that stands behind the header, and check that all are there.
 
     The pixels of a deflated file are added to `scratch`.
@@ -71,14 +75,14 @@ def locate_pixels(path: Path, header: Dataset, stream: BinaryIO, scratch: IO[byt
     frame_bytes = header.Rows * header.Columns * header.BitsAllocated / 8
     promised = math.ceil(count * frame_bytes)
     if syntax.is_deflated:
-        stream = _copied(stream, scratch, min(length, math.ceil(promised + frame_bytes + 1)))
+        stream = _copied(stream, scratch(), min(length, math.ceil(promised + frame_bytes + 1)))
     start = stream.tell()
     found = min(length, stream.seek(0, io.SEEK_END) - start)
     if found < promised:
         raise cut_short(f"the header promises {promised:,} bytes of pixels, and {found:,} follow")
     if length == _UNDEFINED_LENGTH or found > promised + max(frame_bytes - 1, 1):
         raise Refusal("its pixels do not match its header's size and encoding; export it again")
-    return PixelData(path, syntax, options, [start], scratch if syntax.is_deflated else None)
+    return PixelData(path, syntax, options, [start], stream if syntax.is_deflated else None)
 
 
 def _copied(stream: BinaryIO, scratch: IO[bytes], most: int) -> BinaryIO:

@@ -1,6 +1,7 @@
 """Arrange the frames of a DICOM series as slices, lowest first, of one or more volumes."""
 
 from contextlib import ExitStack
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +19,7 @@ _SAME_PLACE = 1e-3
 
 def read(file: ImageFile, stack: ExitStack) -> Content:
     """Open a file, a folder, or the folder that a DICOMDIR indexes."""
-    scratch = temporary_file(stack)
+    scratch = cache(lambda: temporary_file(stack))  # one for all the deflated files, if any
     if file.path.is_dir():
         frames = read_folder(file.path, file.array_name, scratch)
     elif file.path.name.lower() == "dicomdir":
