@@ -29,7 +29,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     """
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
-        function.__qualname__ += _mark_of_callees(function)
+        function.__qualname__ += _callees_hash(function)
         try:
             return njit(cache=True, nogil=True, **options)(function)
         except RuntimeError:  # numba found nowhere to write
@@ -38,7 +38,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     return compile_lazily
 
 
-def _mark_of_callees(function: Callable[..., Any]) -> str:
+def _callees_hash(function: Callable[..., Any]) -> str:
     """A suffix that changes with the compiled code which a function's module takes from others.
 
     numba keeps machine code under the function's name, and renews it only when the function's own

@@ -118,7 +118,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
     bytes
         The file's contents, in UTF-8.
     """
-    return table.map(_as_text).rename(columns=_as_text).to_csv(index=False).encode()
+    return table.map(_escape_formula).rename(columns=_escape_formula).to_csv(index=False).encode()
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -319,7 +319,7 @@ def _cannot_write(folder: Path, error: OSError) -> ValueError:
     return ValueError(f"cannot write in {folder} ({reason}); choose another folder")
 
 
-def _as_text(value: object) -> object:
+def _escape_formula(value: object) -> object:
     """Guard a cell that a spreadsheet would run. A negative number is harmless."""
     if not isinstance(value, str) or re.fullmatch(r"-\d+(\.\d+)?", value):
         return value

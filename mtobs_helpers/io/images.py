@@ -93,7 +93,7 @@ class OpenImages:
         if not slices or min(slices) < 0 or max(slices) > last:
             raise ValueError(f"{self.file.path} has the slices 0 to {last}, not those of {slices}")
         shape = (len(slices), *self._content.shape[2:])
-        with _explained(self.file.path, self._format):
+        with _errors_naming(self.file.path, self._format):
             check_piece(shape)
             values = np.empty(shape)
             for plane, index in zip(values, slices):
@@ -122,12 +122,12 @@ def open_images(file: ImageFile) -> Iterator[OpenImages]:
     """
     if not file.path.exists():
         raise ValueError(f"{file.path} does not exist; paths are taken from the table's folder")
-    with _explained(file.path, "an image"):
+    with _errors_naming(file.path, "an image"):
         known, path = identify(file)
     # A format's library is loaded when the format is met, since some are slow to load.
     reader = import_module(f".formats.{known.module}", __package__)
     with ExitStack() as stack:
-        with _explained(file.path, known.name):
+        with _errors_naming(file.path, known.name):
             content = reader.read(replace(file, path=path), stack)
             check_shape(content.shape)
             _check_layout(content, file.layout)
@@ -150,7 +150,7 @@ def _check_layout(content: Content, layout: str) -> None:
 
 
 @contextmanager
-def _explained(path: Path, format_name: str) -> Iterator[None]:
+def _errors_naming(path: Path, format_name: str) -> Iterator[None]:
     """Turn whatever goes wrong into one message that names the file.
 
     A library's own words are left out, as they advise arguments that a table cannot give. They

@@ -17,7 +17,7 @@ from .style import GREY, PALETTE, literal
 
 _MARKERS = "osD^vPX"
 #: The axis of d' covers at most this factor, so that an estimate near zero does not flatten it.
-_WIDEST = 30.0
+_MAX_RANGE = 30.0
 
 
 def dose_curves(
@@ -64,13 +64,15 @@ def dose_curves(
     shifts = np.exp(step * (np.arange(len(curves)) - (len(curves) - 1) / 2))
     styles = zip(cycle(PALETTE), cycle(_MARKERS), shifts)
     for (name, curve), (colour, marker, shift) in zip(curves.items(), styles):
-        _estimates(curve.table(), shift * curve.doses, ax, measure, colour, marker)
+        _draw_estimates(curve.table(), shift * curve.doses, ax, measure, colour, marker)
         if curve.slope is not None:
             doses = np.geomspace(curve.doses[0], curve.doses[-1], 60)
             ax.plot(doses, height(curve.at(doses)), color=colour, linewidth=1.5)
         label = literal(name)
         if name in reductions:
-            _mark(reductions[name], float(height(reductions[name].reference_d_prime)), ax, colour)
+            _draw_reduction(
+                reductions[name], float(height(reductions[name].reference_d_prime)), ax, colour
+            )
             label += f": dose saved {reductions[name].phrase}"
         handles.append(Line2D([], [], color=colour, marker=marker))
         labels.append(label)
@@ -94,7 +96,7 @@ def _scale_axes(curves: Mapping[Any, DoseCurve], ax: Axes, measure: str, label: 
     else:
         shown = values[np.isfinite(values) & (values > 0)]
         top = 1.15 * shown.max() if len(shown) else 1.0
-        bottom = max(np.clip(values.min(), 0, top / 2) / 1.15, top / _WIDEST)
+        bottom = max(np.clip(values.min(), 0, top / 2) / 1.15, top / _MAX_RANGE)
         ax.set(yscale="log", ylim=(bottom, top), ylabel="detectability d′")
         steps = (1, 2, 5) if top > 8 * bottom else (1, 1.5, 2, 3, 4, 6)
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=steps))
@@ -102,7 +104,7 @@ def _scale_axes(curves: Mapping[Any, DoseCurve], ax: Axes, measure: str, label: 
     ax.minorticks_off()
 
 
-def _estimates(
+def _draw_estimates(
     table: pd.DataFrame, doses: Floats, ax: Axes, measure: str, colour: str, marker: str
 ) -> None:
     bottom, top = ax.get_ylim()
@@ -119,7 +121,7 @@ def _estimates(
             ax.plot(doses[off], value[off], triangle, markersize=7, zorder=3, **style)
 
 
-def _mark(reduction: DoseReduction, level: float, ax: Axes, colour: str) -> None:
+def _draw_reduction(reduction: DoseReduction, level: float, ax: Axes, colour: str) -> None:
     if reduction.value_is == "undetermined":
         return
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1)

@@ -133,8 +133,8 @@ def picture(
         The picture, from which a colour bar can be made.
     """
     if signed:
-        reach = np.nanmax(np.abs(image)) or 1
-        scale = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | scale
+        limit = np.nanmax(np.abs(image)) or 1
+        scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit} | scale
     ax.set(title=literal(title), xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     cmap = colormaps[scale.pop("cmap", "gray")].with_extremes(bad="#BBBBBB")

@@ -22,7 +22,7 @@ from nbformat import NotebookNode
 
 from ..files import SOURCES, OutputFolder, files_in
 from .chapters import Chapter, Value
-from .execution import PACKAGE, execute, side_by_side
+from .execution import PACKAGE, execute, run_in_parallel
 
 FOLDER = "chapter-results"
 
@@ -47,13 +47,13 @@ def executed(chapters: Sequence[Chapter], folder: OutputFolder) -> dict[Chapter,
     dict
         Every chapter's notebook, with its outputs.
     """
-    cache = _Cache(folder, _library_digest(), _installed_versions())
+    cache = _Cache(folder, _package_hash(), _installed_versions())
     notebooks = {chapter: found for chapter in chapters if (found := cache.find(chapter))}
     # Where no times are known the order is from the back, since the first chapters are quick.
     outdated = [chapter for chapter in reversed(chapters) if chapter not in notebooks]
     outdated.sort(key=cache.seconds, reverse=True)
     print(f"Chapters: {len(notebooks)} up to date, {len(outdated)} to run", file=sys.stderr)
-    notebooks |= zip(outdated, side_by_side(cache.run, [(chapter, {}) for chapter in outdated]))
+    notebooks |= zip(outdated, run_in_parallel(cache.run, [(chapter, {}) for chapter in outdated]))
     stored = {f"{FOLDER}/{name}" for name in files_in(folder.path / FOLDER)}
     for name in stored - set(map(file_of, chapters)):
         folder.discard(name)
@@ -83,7 +83,7 @@ class _Cache:
         """Run a chapter and store its results at once, so that a failed build loses none."""
         start, read_files = time.monotonic(), _names_a_file(chapter)
         notebook = execute(chapter, values, progress=progress)
-        reusable = not read_files and _library_digest() == self.library  # not edited meanwhile
+        reusable = not read_files and _package_hash() == self.library  # not edited meanwhile
         stored = {
             "key": self._key(notebook) if reusable else None,
             "seconds": round(time.monotonic() - start, 1),
@@ -102,7 +102,7 @@ class _Cache:
 
     def _key(self, notebook: NotebookNode) -> str:
         code = [(cell.source, cell.metadata.get("tags", [])) for cell in _code_cells(notebook)]
-        return _digest([code, self.library, self.versions])
+        return _hash([code, self.library, self.versions])
 
 
 def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -119,12 +119,12 @@ def _names_a_file(chapter: Chapter) -> bool:
     return any(os.path.lexists(Path(text).expanduser()) for text in texts)
 
 
-def _library_digest() -> str:
+def _package_hash() -> str:
     # An installed package carries the book in _sources, of which only the data matter here.
     names = [name for name in files_in(PACKAGE) if not name.startswith("_sources/")]
     files = {name: PACKAGE / name for name in names if "__pycache__/" not in name}
     files |= {f"../data/{name}": SOURCES / "data" / name for name in files_in(SOURCES / "data")}
-    return _digest({name: hashlib.sha256(files[name].read_bytes()).hexdigest() for name in files})
+    return _hash({name: hashlib.sha256(files[name].read_bytes()).hexdigest() for name in files})
 
 
 def _installed_versions() -> list[str]:
@@ -132,5 +132,5 @@ def _installed_versions() -> list[str]:
     return [sys.version, platform.machine(), *sorted(packages)]
 
 
-def _digest(description: object) -> str:
+def _hash(description: object) -> str:
     return hashlib.sha256(json.dumps(description).encode()).hexdigest()

@@ -20,7 +20,7 @@ from .lesson import HEADLINES, ParameterError
 #: A chapter, and the values that replace its defaults.
 Run: TypeAlias = tuple[Chapter, dict[str, Value]]
 _Outcome = TypeVar("_Outcome")
-_MOST_KERNELS = 4
+_MAX_KERNELS = 4
 PACKAGE = Path(__file__).parents[1]
 #: A kernel would otherwise prefer any copy of the package that lies in the current folder. The
 #: garbage collector is told to pass over all that is imported, which takes it long to search.
@@ -40,7 +40,7 @@ class ChapterError(ValueError):
     """A cell of a chapter failed."""
 
 
-class _ThisPython(AsyncKernelManager):
+class _OwnKernelManager(AsyncKernelManager):
     """Starts the interpreter that mtobs is installed in, whatever other kernels the user has."""
 
     def __init__(self, **options: Any) -> None:
@@ -80,7 +80,7 @@ def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = Fals
             output_path=None,
             parameters=values,
             kernel_name="python3",
-            kernel_manager_class=_ThisPython,
+            kernel_manager_class=_OwnKernelManager,
             progress_bar=bar if progress else False,
             request_save_on_cell_execute=False,
             start_timeout=300,
@@ -120,7 +120,7 @@ def execute_each(runs: Sequence[Run]) -> list[NotebookNode | ChapterError]:
     list of NotebookNode or ChapterError
         For each run in order, the executed notebook or the reason why there is none.
     """
-    return side_by_side(_attempt, runs)
+    return run_in_parallel(_notebook_or_error, runs)
 
 
 def headline_numbers(notebook: NotebookNode) -> dict[str, float]:
@@ -143,7 +143,7 @@ def headline_numbers(notebook: NotebookNode) -> dict[str, float]:
     return numbers
 
 
-def _attempt(
+def _notebook_or_error(
     chapter: Chapter, values: dict[str, Value], *, progress: bool = False
 ) -> NotebookNode | ChapterError:
     try:
@@ -152,7 +152,7 @@ def _attempt(
         return error
 
 
-def side_by_side(work: Callable[..., _Outcome], runs: Sequence[Run]) -> list[_Outcome]:
+def run_in_parallel(work: Callable[..., _Outcome], runs: Sequence[Run]) -> list[_Outcome]:
     """Start runs in order, one to a core, and stop at the first failure.
 
     Parameters
@@ -169,7 +169,7 @@ def side_by_side(work: Callable[..., _Outcome], runs: Sequence[Run]) -> list[_Ou
     """
     if len(runs) <= 1:
         return [work(*run, progress=True) for run in runs]
-    pool = ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_KERNELS))
+    pool = ThreadPoolExecutor(min(joblib.cpu_count(), _MAX_KERNELS))
     chapter_of = {pool.submit(work, *run, progress=False): run[0] for run in runs}
     try:
         with tqdm(as_completed(chapter_of), "Running", len(runs), unit="notebook") as bar:

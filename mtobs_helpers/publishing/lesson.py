@@ -15,7 +15,7 @@ from .chapters import declared_parameters, find_parameter
 
 HEADLINES = "mtobs_headlines"
 #: A longer table is shown in parts, since in print it would not wrap its cells.
-_LONGEST_TABLE = 22
+_MAX_TABLE_ROWS = 22
 
 
 class ParameterError(ValueError):
@@ -121,7 +121,7 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
 
     header = lines(map(plain, frame.columns), ["---"] * frame.shape[1])
     body = lines(*(map(cell, row) for row in frame.itertuples(index=False)))
-    parts = np.array_split(body, 1 + len(body) // _LONGEST_TABLE)
+    parts = np.array_split(body, 1 + len(body) // _MAX_TABLE_ROWS)
     return "\n\n".join("\n".join([*header, *part]) for part in parts)
 
 

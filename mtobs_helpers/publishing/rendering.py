@@ -56,7 +56,7 @@ def render_site(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
     Path
         The folder of pages, within `stage`.
     """
-    _lay_out(stage, notebooks)
+    _copy_book(stage, notebooks)
     downloads = stage / "downloads"  # the download button is to serve the clean notebook
     downloads.mkdir()
     for chapter in notebooks:
@@ -86,7 +86,7 @@ def render_pdf(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
         for cell in notebook.cells:
             if tagged(cell, "hide-input"):
                 cell.metadata.tags = ["remove-input"]
-    _lay_out(stage, notebooks)
+    _copy_book(stage, notebooks)
     latex = render(stage, "latex")
     _run(["latexmk", "-xelatex", "-interaction=nonstopmode", "mtobs.tex"], latex, trouble="^!")
     return latex / "mtobs.pdf"
@@ -121,7 +121,7 @@ def render_alone(stage: Path, name: str, notebook: NotebookNode) -> Path:
     return render(stage)
 
 
-def _lay_out(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> None:
+def _copy_book(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> None:
     """Put the prose pages and the executed notebooks where Jupyter Book wants them."""
     _copy_prose(stage)
     shutil.copyfile(SOURCES / "_config.yml", stage / "_config.yml")

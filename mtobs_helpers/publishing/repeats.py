@@ -7,7 +7,7 @@ from scipy import stats
 #: A chapter makes dozens of such tests, so each has a stricter level than the usual 5%.
 LEVEL = 0.01
 #: Values that differ by less than this differ only by rounding.
-_ROUNDING = 1e-12
+_TOLERANCE = 1e-12
 
 
 def mean_of(values: ArrayLike) -> str:
@@ -32,7 +32,7 @@ def mean_of(values: ArrayLike) -> str:
     """
     values = np.asarray(values, dtype=float)
     error = values.std(ddof=1) / np.sqrt(len(values))
-    digits = 4 if _ROUNDING < error < 0.0005 else 3
+    digits = 4 if _TOLERANCE < error < 0.0005 else 3
     return f"{values.mean():z.{digits}f} ± {error:.{digits}f}"
 
 
@@ -79,7 +79,7 @@ def side(values: ArrayLike, target: float = 0.0) -> int:
         clear = stats.binomtest(int(values.sum()), len(values), target).pvalue < LEVEL
     else:
         error = values.std(ddof=1) / np.sqrt(len(values))
-        clear = abs(gap) > stats.t.isf(LEVEL / 2, len(values) - 1) * error + _ROUNDING
+        clear = abs(gap) > stats.t.isf(LEVEL / 2, len(values) - 1) * error + _TOLERANCE
     return int(np.sign(gap)) if clear else 0
 
 

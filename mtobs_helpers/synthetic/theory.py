@@ -39,9 +39,9 @@ def _pairs(
             "crossings, half_gaps, sds and weights need one entry per sub-ensemble, but have "
             f"{len(c)}, {len(mu)}, {len(sigma)} and {len(share)}"
         )
-    spread = np.hypot.outer(sigma, sigma)
+    sd = np.hypot.outer(sigma, sigma)
     mean_difference = np.subtract.outer(c, c) + np.add.outer(mu, mu)
-    return np.outer(share, share), mean_difference / spread, spread
+    return np.outer(share, share), mean_difference / sd, sd
 
 
 def pooled_auc(
@@ -98,8 +98,8 @@ def pooled_auc_gradient(
     ndarray of shape (subensembles,)
         The gradient. It is zero where all crossing points are equal.
     """
-    weight, z, spread = _pairs(crossings, half_gaps, sds, weights)
-    slope = weight * stats.norm.pdf(z) / spread
+    weight, z, sd = _pairs(crossings, half_gaps, sds, weights)
+    slope = weight * stats.norm.pdf(z) / sd
     return (slope - slope.T).sum(axis=1)
 
 
@@ -118,9 +118,9 @@ def pooled_auc_hessian(
     ndarray of shape (subensembles, subensembles)
         The Hessian.
     """
-    weight, z, spread = _pairs(crossings, half_gaps, sds, weights)
-    bend = weight * z * stats.norm.pdf(z) / spread**2
-    coupling = bend + bend.T
+    weight, z, sd = _pairs(crossings, half_gaps, sds, weights)
+    curvature = weight * z * stats.norm.pdf(z) / sd**2
+    coupling = curvature + curvature.T
     return coupling - np.diag(coupling.sum(axis=1))
 
 

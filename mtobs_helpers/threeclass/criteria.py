@@ -71,7 +71,7 @@ class Criteria:
         Criteria
             The criteria whose `costs` these are.
         """
-        c = _square(costs, "costs")
+        c = _three_by_three(costs, "costs")
         return cls(
             g121=c[1, 0], g131=c[2, 0], g212=c[0, 1], g232=c[2, 1], g313=c[0, 2], g323=c[1, 2]
         )
@@ -93,7 +93,7 @@ class Criteria:
         Criteria
             The utility that each error loses, times the true class's prior.
         """
-        utilities = _square(utilities, "utilities")
+        utilities = _three_by_three(utilities, "utilities")
         losses = np.diag(utilities) - utilities
         if (losses < 0).any():
             decided, true = np.argwhere(losses < 0)[0]
@@ -198,11 +198,13 @@ def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) 
     float
         The sum of probability times utility times prior over the nine outcomes.
     """
-    terms = _square(point, "point") * _square(utilities, "utilities") * _priors(priors)
+    terms = (
+        _three_by_three(point, "point") * _three_by_three(utilities, "utilities") * _priors(priors)
+    )
     return float(terms.sum())
 
 
-def _square(values: ArrayLike, name: str) -> Floats:
+def _three_by_three(values: ArrayLike, name: str) -> Floats:
     array = finite_array(values, name)
     if array.shape != (3, 3):
         raise ValueError(f"{name} must be 3 x 3, [decided, true], but has shape {array.shape}")

@@ -16,7 +16,7 @@ from .models import Model, Multivariate, Univariate
 from .roots import Term, scaled_sum, sign_changes, turning_points
 
 #: A normal distribution has about 1e-19 of its mass beyond this many SDs.
-_REACH = 9.0
+_TAIL_SDS = 9.0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 #: Panel edges on either side of a place where the integrand may be sharp.
 _GRADING = np.outer([-1, 1], 2.5 ** -np.arange(23.0)).ravel()
@@ -57,7 +57,7 @@ def exact_operating_point(model: Model, criteria: Criteria) -> Floats:
     require_type(model, get_args(Model), "model")
     require_type(criteria, Criteria, "criteria")
     if isinstance(model, Univariate):
-        return _on_the_line(model, criteria)
+        return _univariate_point(model, criteria)
     if isinstance(model, Multivariate):
         model = model.reduced()
     first, second, _ = model.means
@@ -66,11 +66,13 @@ def exact_operating_point(model: Model, criteria: Criteria) -> Floats:
         line = first if np.hypot(*first) >= np.hypot(*second) else second
         if line.any():
             line = line / np.hypot(*line)
-        return _on_the_line(Univariate((first @ line, second @ line), variances=(1, 1)), criteria)
+        return _univariate_point(
+            Univariate((first @ line, second @ line), variances=(1, 1)), criteria
+        )
     # Turn the plane so that mean 1 lies on the u axis, and mean 2 above it.
     length = np.hypot(*first)
     means = np.array([[length, 0], [first @ second / length, area / length], [0, 0]])
-    return _in_the_plane(means, _excesses(criteria, means))
+    return _bivariate_point(means, _risk_weights(criteria, means))
 
 
 def decision_regions(model: Univariate, criteria: Criteria) -> tuple[Floats, Ints]:
@@ -92,9 +94,9 @@ def decision_regions(model: Univariate, criteria: Criteria) -> tuple[Floats, Int
     """
     require_type(model, Univariate, "model")
     require_type(criteria, Criteria, "criteria")
-    means, sds = _moments(model)
-    low, high = (means - _REACH * sds).min(), (means + _REACH * sds).max()
-    excesses = _excesses(criteria, np.column_stack([means, sds]))
+    means, sds = _means_and_sds(model)
+    low, high = (means - _TAIL_SDS * sds).min(), (means + _TAIL_SDS * sds).max()
+    excesses = _risk_weights(criteria, np.column_stack([means, sds]))
     risk_differences = [_terms(excess, -np.log(sds), means, sds) for excess in excesses]
     cuts = [low, high]
     for terms in risk_differences:
@@ -107,21 +109,21 @@ def decision_regions(model: Univariate, criteria: Criteria) -> tuple[Floats, Int
     return edges[changes], decisions[np.append(0, changes)] + 1
 
 
-def _on_the_line(model: Univariate, criteria: Criteria) -> Floats:
+def _univariate_point(model: Univariate, criteria: Criteria) -> Floats:
     """Add up each class's probability in the stretches of each decision."""
     thresholds, decisions = decision_regions(model, criteria)
-    means, sds = _moments(model)
+    means, sds = _means_and_sds(model)
     edges = np.concatenate([[-np.inf], thresholds, [np.inf]])
     masses = np.diff(special.ndtr((edges[:, None] - means) / sds), axis=0)
     is_decided = np.eye(3)[decisions - 1]
     return np.clip(is_decided.T @ masses, 0, 1)
 
 
-def _moments(model: Univariate) -> tuple[Floats, Floats]:
+def _means_and_sds(model: Univariate) -> tuple[Floats, Floats]:
     return np.append(model.means, 0), np.sqrt(np.append(model.variances, 1))
 
 
-def _excesses(criteria: Criteria, classes: Floats) -> Floats:
+def _risk_weights(criteria: Criteria, classes: Floats) -> Floats:
     """For each pair of decisions, the densities' weights in the second risk minus the first.
 
     Classes with the same parameters are gathered into one, so that they can cancel exactly.
@@ -156,7 +158,7 @@ def _choose(first_wins: Mask) -> Ints:
 
 def _quadrature(means: Floats, excesses: Floats) -> tuple[Floats, Floats]:
     """Gauss-Legendre nodes and weights in u, on panels that shrink towards every sharp place."""
-    low, high = means[:, 0].min() - _REACH, means[:, 0].max() + _REACH
+    low, high = means[:, 0].min() - _TAIL_SDS, means[:, 0].max() + _TAIL_SDS
     sharp = []
     for excess in excesses:  # where a boundary turns, or passes a class's centre line
         for v in (0, means[1, 1]):
@@ -171,7 +173,7 @@ def _quadrature(means: Floats, excesses: Floats) -> tuple[Floats, Floats]:
             log_ratio_1 = np.log(abs(top)) - np.log(abs(bottom))
             sharp.append(log_ratio_1 / means[0, 0] + means[0, 0] / 2)
     inner = np.unique([u for u in sharp if low < u < high])
-    even = means[:, :1].round() + np.arange(-_REACH, _REACH + 0.5, 0.5)
+    even = means[:, :1].round() + np.arange(-_TAIL_SDS, _TAIL_SDS + 0.5, 0.5)
     graded = inner[:, None] + _GRADING
     edges = np.unique(np.concatenate([even.ravel(), inner, graded.ravel()]))
     half_widths = np.diff(edges)[:, None] / 2
@@ -193,7 +195,7 @@ def _thresholds(log_ratio_1: Floats, excess: Floats) -> tuple[Floats, Mask]:
     return threshold, np.where(rest == 0, excess[1] >= 0, rest > 0)
 
 
-def _in_the_plane(means: Floats, excesses: Floats) -> Floats:
+def _bivariate_point(means: Floats, excesses: Floats) -> Floats:
     """Integrate over u, the coordinate along mean 1. At fixed u only LR2 varies, rising with v."""
     u, weights = _quadrature(means, excesses)
     (a, _), (b, c), _ = means

@@ -95,7 +95,7 @@ def truth_of(label: str, column: str) -> int | None:
     return None if label.startswith("-") else words.get(column_key(label))
 
 
-def _counts_after_the_point(labels: Collection[str]) -> bool:
+def _are_version_numbers(labels: Collection[str]) -> bool:
     """Say whether labels count on from 1.9 to 1.10, as versions and patients' scans do."""
     stems = (label[:-3] for label in labels if label.endswith(".10") and label[0] in "123456789")
     return any(
@@ -107,7 +107,7 @@ def _counts_after_the_point(labels: Collection[str]) -> bool:
 def _numbers(labels: Collection[str], thousands_marks: str) -> dict[str, str]:
     """Return the plain spelling of each label that is certainly a number."""
     numbers = {label: plain for label in labels if (plain := _plain_number(label))}
-    if _counts_after_the_point(labels):
+    if _are_version_numbers(labels):
         return {k: plain for k, plain in numbers.items() if not re.fullmatch(r"\d+\.[1-9]\d*", k)}
     for mark in thousands_marks:
         marked = [label for label in numbers if mark in label]

@@ -17,7 +17,7 @@ _Entry = TypeVar("_Entry")
 #: Images are read in batches of about this size.
 _BATCH_BYTES = 2**20
 #: The size of a batch at most, unless one image is larger.
-_MOST_BYTES = 2**25
+_MAX_BATCH_BYTES = 2**25
 
 
 class StoredArray(Protocol):
@@ -89,7 +89,7 @@ def array_content(
     check_shape(shape)
     lead = "n" if shape[0] > 1 else "z"
     if lead in axes:
-        chunks = chunks or _with(array.shape, slowest_axis(array.shape), 1)
+        chunks = chunks or _replaced(array.shape, slowest_axis(array.shape), 1)
         length, load = _batches(array, axes.index(lead), chunks, stack)
     else:
         length, load = 1, lambda _: array[(slice(None),) * len(axes)]
@@ -112,19 +112,19 @@ def _batches(
     array: StoredArray, axis: int, chunks: tuple[int, ...], stack: ExitStack
 ) -> tuple[int, Callable[[int], Stored]]:
     """Return the number of images in a batch along `axis`, and a function that reads a batch."""
-    image_shape = _with(array.shape, axis, 1)
+    image_shape = _replaced(array.shape, axis, 1)
     check_piece(image_shape)
     check_piece(chunks)
     image_bytes = byte_count(image_shape, array.dtype)
     chunk_bytes = chunks[axis] * image_bytes
-    if chunks[axis] > 1 and chunk_bytes > _MOST_BYTES:
-        length = max(_MOST_BYTES // image_bytes, 1)
+    if chunks[axis] > 1 and chunk_bytes > _MAX_BATCH_BYTES:
+        length = max(_MAX_BATCH_BYTES // image_bytes, 1)
         return length, _regrouped(array, axis, length, chunks, stack)
     length = chunks[axis] * max(_BATCH_BYTES // chunk_bytes, 1)
 
     def load(number: int) -> Stored:
         part = slice(number * length, (number + 1) * length)
-        return array[_with((slice(None),) * len(chunks), axis, part)]
+        return array[_replaced((slice(None),) * len(chunks), axis, part)]
 
     return length, load
 
@@ -144,12 +144,14 @@ def _regrouped(
         for number in range(start // length, (stop - 1) // length + 1):
             first = number * length
             low, high = max(start, first), min(stop, first + length)
-            shares[number].append((_with(box, axis, slice(low - first, high - first)), copy.tell()))
-            share = _with((slice(None),) * len(box), axis, slice(low - start, high - start))
+            shares[number].append(
+                (_replaced(box, axis, slice(low - first, high - first)), copy.tell())
+            )
+            share = _replaced((slice(None),) * len(box), axis, slice(low - start, high - start))
             copy.write(values[share].tobytes())
 
     def load(number: int) -> Stored:
-        batch = np.empty(_with(array.shape, axis, length), array.dtype)
+        batch = np.empty(_replaced(array.shape, axis, length), array.dtype)
         for box, offset in shares[number]:
             target = batch[box]
             copy.seek(offset)
@@ -163,7 +165,7 @@ def _boxes(array: StoredArray, chunks: tuple[int, ...]) -> Iterator[_Box]:
     """Cover an array with boxes of whole chunks, each as large as a batch may be."""
     sides = list(chunks)
     for axis in reversed(range(len(sides))):
-        room = max(_MOST_BYTES // byte_count(sides, array.dtype), 1)
+        room = max(_MAX_BATCH_BYTES // byte_count(sides, array.dtype), 1)
         sides[axis] = min(sides[axis] * room, array.shape[axis])
     cuts = [
         [slice(start, min(start + side, size)) for start in range(0, size, side)]
@@ -172,6 +174,6 @@ def _boxes(array: StoredArray, chunks: tuple[int, ...]) -> Iterator[_Box]:
     return itertools.product(*cuts)
 
 
-def _with(entries: tuple[_Entry, ...], axis: int, entry: _Entry) -> tuple[_Entry, ...]:
+def _replaced(entries: tuple[_Entry, ...], axis: int, entry: _Entry) -> tuple[_Entry, ...]:
     """Return a shape or a box with one entry replaced."""
     return (*entries[:axis], entry, *entries[axis + 1 :])

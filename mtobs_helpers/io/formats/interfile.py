@@ -35,7 +35,7 @@ _EXTRA_DIMENSIONS = {
 }
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     """Drop what the standard ignores: letter case, spaces, underscores and exclamation marks."""
     return re.sub(r"[\s_!]", "", text.lower())
 
@@ -47,21 +47,21 @@ class _Header:
         self._values: dict[str, set[str]] = defaultdict(set)
         for line in header_lines(stream):
             key, _, value = line.partition(";")[0].partition(":=")
-            if _plain(key) == "endofinterfile":
+            if _normalized(key) == "endofinterfile":
                 break
             if value.strip():
-                self._values[_plain(key)].add(value.strip())
+                self._values[_normalized(key)].add(value.strip())
         else:  # a header that breaks off may have lost its scale or its byte order
             raise cut_short("the header has no line '!END OF INTERFILE :='")
 
     def text(self, key: str, default: str = "") -> str:
-        values = self._values.get(_plain(key), {default})
+        values = self._values.get(_normalized(key), {default})
         if len(values) > 1:
             raise Refusal(f"its images differ in {key!r}; save each by itself")
         return next(iter(values))
 
     def word(self, key: str, default: str = "") -> str:
-        return _plain(self.text(key, default))
+        return _normalized(self.text(key, default))
 
     def numbers(self, key: str, default: float | None = None) -> Floats:
         """Return a number, or a list such as {1, 2}."""

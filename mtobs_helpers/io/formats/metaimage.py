@@ -58,11 +58,11 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
     array: StoredArray
     if name.split()[0] == "LIST" or "%" in name:
         names = _file_names(name, stream, sizes)
-        array = _gathered(file.path, names, header, shape, stack)
+        array = _joined_files(file.path, names, header, shape, stack)
     else:
         if name.upper() != "LOCAL":
             stream = open_data_file(file.path, name, stack)
-        array = _block(stream, header, shape, stack)
+        array = _stored_array(stream, header, shape, stack)
     content = replace(array_content(array, "nzyx", stack), geometry=_geometry(header, len(sizes)))
     slope = float(header.get("ElementToIntensityFunctionSlope", 1))
     return content.rescaled(slope, float(header.get("ElementToIntensityFunctionOffset", 0)))
@@ -85,7 +85,7 @@ def _is_true(value: str) -> bool:
     return value.startswith(("T", "t", "1"))
 
 
-def _block(
+def _stored_array(
     stream: IO[bytes], header: dict[str, str], shape: tuple[int, ...], stack: ExitStack
 ) -> StoredArray:
     order = header.get("BinaryDataByteOrderMSB", header.get("ElementByteOrderMSB", ""))
@@ -124,7 +124,7 @@ def _file_names(entry: str, stream: IO[bytes], sizes: list[int]) -> list[str]:
     return names
 
 
-def _gathered(
+def _joined_files(
     path: Path, names: list[str], header: dict[str, str], shape: tuple[int, ...], stack: ExitStack
 ) -> StoredArray:
     """Join the files that each hold an equal part of the array."""
@@ -134,7 +134,9 @@ def _gathered(
     for name in names:
         with ExitStack() as own:
             try:
-                values = _block(open_data_file(path, name, own), header, part, own)[(slice(None),)]
+                values = _stored_array(open_data_file(path, name, own), header, part, own)[
+                    (slice(None),)
+                ]
             except Refusal as error:
                 raise Refusal(f"as for {name}, {error}") from None
         joined.write(values.tobytes())

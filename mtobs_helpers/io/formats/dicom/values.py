@@ -59,18 +59,18 @@ def value_map(frame: Attributes, header: Dataset) -> ValueMap:
     with a scale or a unit mean what they say however they are shown, so they are kept, and their
     unit is marked: a converter may have turned them over and left the scale alone.
     """
-    mapping = _prescribed(frame, header)
+    mapping = _header_mapping(frame, header)
     shape = frame.get("PresentationLUTShape")
     if frame.get("PhotometricInterpretation") != "MONOCHROME1" and shape != "INVERSE":
-        return mapping or ValueMap(partial(_line, 1, 0), "")
+        return mapping or ValueMap(partial(_rescale, 1, 0), "")
     if mapping or shape == "IDENTITY" or "BitsStored" not in frame:
-        mapping = mapping or ValueMap(partial(_line, 1, 0), "")
+        mapping = mapping or ValueMap(partial(_rescale, 1, 0), "")
         return ValueMap(mapping.apply, f"{mapping.unit or 'values'} {INVERTED}")
     ends = -1 if frame.get("PixelRepresentation") else 2 ** frame["BitsStored"] - 1
-    return ValueMap(partial(_line, -1, ends), "", turns_over=True)
+    return ValueMap(partial(_rescale, -1, ends), "", turns_over=True)
 
 
-def _prescribed(frame: Attributes, header: Dataset) -> ValueMap | None:
+def _header_mapping(frame: Attributes, header: Dataset) -> ValueMap | None:
     """A real-world mapping starts from the stored values, and so takes the rescale's place."""
     if items := frame.get("RealWorldValueMappingSequence"):
         unit = _mapped_unit(items[0])  # items in other units are other views of the same values
@@ -78,7 +78,7 @@ def _prescribed(frame: Attributes, header: Dataset) -> ValueMap | None:
         return ValueMap(partial(_real_world, same), unit)
     if tables := frame.get("ModalityLUTSequence"):
         unit = _unit(tables[0].get("ModalityLUTType", ""))
-        return ValueMap(partial(_looked_up, header), unit)
+        return ValueMap(partial(_apply_lut, header), unit)
     slope = float(frame.get("RescaleSlope", frame.get("DoseGridScaling", 1)))
     intercept = float(frame.get("RescaleIntercept", 0))
     if slope == 0:
@@ -87,7 +87,7 @@ def _prescribed(frame: Attributes, header: Dataset) -> ValueMap | None:
     unit = _unit(frame.get("Units") or frame.get("DoseUnits") or frame.get("RescaleType", implied))
     if (slope, intercept, unit) == (1, 0, ""):
         return None
-    return ValueMap(partial(_line, slope, intercept), unit)
+    return ValueMap(partial(_rescale, slope, intercept), unit)
 
 
 def _unit(code: str) -> str:
@@ -99,11 +99,11 @@ def _mapped_unit(item: Dataset) -> str:
     return _unit(codes[0].get("CodeValue", "")) if codes else ""
 
 
-def _line(slope: float, intercept: float, stored: Stored) -> Stored:
+def _rescale(slope: float, intercept: float, stored: Stored) -> Stored:
     return stored.astype(float) * slope + intercept
 
 
-def _looked_up(header: Dataset, stored: Stored) -> Stored:
+def _apply_lut(header: Dataset, stored: Stored) -> Stored:
     return apply_modality_lut(stored.astype(np.int64), header)
 
 
@@ -131,6 +131,6 @@ def _real_world(items: list[Dataset], stored: Stored) -> Stored:
 
 def _item_values(item: Dataset, stored: Stored) -> Stored:
     if "RealWorldValueLUTData" not in item:
-        return _line(item.RealWorldValueSlope, item.RealWorldValueIntercept, stored)
+        return _rescale(item.RealWorldValueSlope, item.RealWorldValueIntercept, stored)
     table = np.array(item.RealWorldValueLUTData, float, ndmin=1)
     return table[stored.astype(np.int64) - item.RealWorldValueFirstValueMapped]
