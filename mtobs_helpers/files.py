@@ -121,20 +121,6 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return table.map(_escape_formula).rename(columns=_escape_formula).to_csv(index=False).encode()
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table atomically. Text that a spreadsheet would run gets a leading apostrophe.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame
-        Its index is left out.
-    path : Path
-        The file to write or replace.
-    """
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(as_csv(table))
-
-
 @dataclass(frozen=True)
 class OutputFolder:
     """A folder in which mtobs replaces only files that it wrote and that nobody has changed.

@@ -1,16 +1,15 @@
 """A forced-choice test to take in the page. It works offline and without a kernel."""
 
-import base64
 import html
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from ..metrics.estimate import Estimate
 from ..validation import Floats, Ints
+from .widget import Widget, data_url
 
 #: The side of a picture on the page, in CSS pixels. Two fit beside each other on a phone.
 _SIDE = 144
@@ -34,31 +33,9 @@ next?.focus({preventScroll: true});
 """
 
 
-@dataclass(frozen=True, repr=False)
-class Quiz:
-    """Shows as a test on a web page or in a notebook, and as its first trial in print.
-
-    Attributes
-    ----------
-    markup : str
-        The HTML of all the trials and of every possible result.
-    still : bytes
-        The first trial, as a PNG file.
-    """
-
-    markup: str
-    still: bytes
-
-    def _repr_html_(self) -> str:
-        return self.markup
-
-    def _repr_png_(self) -> bytes:
-        return self.still
-
-
 def quiz(
     trials: Floats, signal: Ints, outcomes: Sequence[Estimate], observers: Mapping[str, Estimate]
-) -> Quiz:
+) -> Widget:
     """Show forced-choice trials one at a time, and then the result beside some observers'.
 
     Parameters
@@ -74,9 +51,9 @@ def quiz(
 
     Returns
     -------
-    Quiz
+    Widget
         An object that a notebook shows when it is a cell's last value. At the end it lists the
-        choices that were made, counted from 1.
+        choices that were made, counted from 1. In print it shows the first trial.
     """
     if len(signal) != len(trials) or len(outcomes) != len(trials) + 1 or trials.shape[1] > 9:
         raise ValueError(
@@ -102,7 +79,7 @@ def quiz(
         '<button type="button" data-again>Start again</button></div></div>'
     )
     first = np.hstack([np.pad(image, 1, constant_values=255) for image in greys[0]])
-    return Quiz("\n".join(parts), _png(first.repeat(3, axis=0).repeat(3, axis=1)))
+    return Widget("\n".join(parts), _png(first.repeat(3, axis=0).repeat(3, axis=1)))
 
 
 def _png(greys: np.ndarray) -> bytes:
@@ -112,7 +89,7 @@ def _png(greys: np.ndarray) -> bytes:
 
 
 def _button(greys: np.ndarray, choice: int) -> str:
-    source = "data:image/png;base64," + base64.b64encode(_png(greys)).decode()
+    source = data_url(_png(greys))
     return (
         f'<button type="button" data-choice="{choice}" style="padding:0;margin:2px;border:0">'
         f'<img alt="Noisy image number {choice} of this trial" src="{source}" width="{_SIDE}" '

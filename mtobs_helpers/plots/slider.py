@@ -1,16 +1,16 @@
 """Sliders over frames that are drawn in advance, so they work offline and without a kernel."""
 
-import base64
 import html
 import io
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
+
+from .widget import Widget, data_url
 
 _ON_INPUT = (
     "let k = 0; for (const s of this.querySelectorAll('input')) {"
@@ -19,28 +19,6 @@ _ON_INPUT = (
     " s.nextElementSibling.textContent = value; s.setAttribute('aria-valuetext', value); }"
     " this.querySelectorAll('img').forEach((f, i) => f.style.display = i == k ? '' : 'none');"
 )
-
-
-@dataclass(frozen=True, repr=False)
-class Slider:
-    """Shows as sliders on a web page or in a notebook, and as its first frame in print.
-
-    Attributes
-    ----------
-    markup : str
-        The HTML of the sliders and all the frames.
-    still : bytes
-        The first frame, as a PNG file.
-    """
-
-    markup: str
-    still: bytes
-
-    def _repr_html_(self) -> str:
-        return self.markup
-
-    def _repr_png_(self) -> bytes:
-        return self.still
 
 
 def _png(figure: Figure) -> bytes:
@@ -56,7 +34,7 @@ def slider(
     controls: Mapping[str, Sequence[float]],
     alt: str,
     start: Sequence[int] = (),
-) -> Slider:
+) -> Widget:
     """Draw a frame for every combination of the controls' values, and add sliders to choose one.
 
     Parameters
@@ -72,8 +50,9 @@ def slider(
 
     Returns
     -------
-    Slider
-        An object that a notebook shows when it is a cell's last value.
+    Widget
+        An object that a notebook shows when it is a cell's last value. In print it shows the
+        frame at which the sliders begin.
     """
     sizes = [len(values) for values in controls.values()]
     start = start or [size // 2 for size in sizes]
@@ -90,6 +69,5 @@ def slider(
         )
     for k, frame in enumerate(frames):
         style = "max-width:100%" if k == first else "max-width:100%;display:none"
-        source = f"data:image/png;base64,{base64.b64encode(frame).decode()}"
-        parts.append(f'<img alt="{html.escape(alt)}" style="{style}" src="{source}">')
-    return Slider("\n".join([*parts, "</div>"]), frames[first])
+        parts.append(f'<img alt="{html.escape(alt)}" style="{style}" src="{data_url(frame)}">')
+    return Widget("\n".join([*parts, "</div>"]), frames[first])

@@ -28,6 +28,7 @@ _UPRIGHT: dict[int, tuple[bool, tuple[int, ...]]] = {
     7: (True, (0, 1)),
     8: (True, (0,)),
 }
+_TOO_FEW = "it has fewer images than its description promises"
 _GREY_OR_RGB = (
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -50,7 +51,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
     count, stored = _stored_planes(tiff, pages, file, stack)
     order = _arrangement(tiff, count)
     if errors:
-        raise cut_short("it has fewer images than its description promises")
+        raise cut_short(_TOO_FEW)
 
     def plane(volume: int, index: int) -> Stored:
         number = order[volume, index]
@@ -113,7 +114,7 @@ def _stored_planes(
     shape = (series.size // first.size, *first.shape)
     dtype = np.dtype(series.dtype).newbyteorder(tiff.byteorder)
     if first.dataoffsets[0] + byte_count(shape, dtype) > tiff.filehandle.size:
-        raise cut_short("it has fewer images than its description promises")
+        raise cut_short(_TOO_FEW)
     stream = stack.enter_context(file.path.open("rb"))
     array = FlatArray(stream, first.dataoffsets[0], shape, dtype)
     return shape[0], lambda number: array[(slice(number, number + 1),)][0]
@@ -127,7 +128,7 @@ def _arrangement(tiff: TiffFile, count: int) -> Ints:
     axes = "".join(axis for axis, size in outer if size > 1)
     sizes = [size for _, size in outer if size > 1]
     if math.prod(sizes) > count:
-        raise cut_short("it has fewer images than its description promises")
+        raise cut_short(_TOO_FEW)
     # Z counts slices and T time points; I and Q have no stated meaning.
     if set(axes) - set("ZTIQ") or len(axes) > 2:
         raise Refusal(

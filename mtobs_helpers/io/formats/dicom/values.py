@@ -59,12 +59,12 @@ def value_map(frame: Attributes, header: Dataset) -> ValueMap:
     with a scale or a unit mean what they say however they are shown, so they are kept, and their
     unit is marked: a converter may have turned them over and left the scale alone.
     """
-    mapping = _header_mapping(frame, header)
+    stated = _header_mapping(frame, header)
+    mapping = stated or ValueMap(partial(_rescale, 1, 0), "")
     shape = frame.get("PresentationLUTShape")
     if frame.get("PhotometricInterpretation") != "MONOCHROME1" and shape != "INVERSE":
-        return mapping or ValueMap(partial(_rescale, 1, 0), "")
-    if mapping or shape == "IDENTITY" or "BitsStored" not in frame:
-        mapping = mapping or ValueMap(partial(_rescale, 1, 0), "")
+        return mapping
+    if stated or shape == "IDENTITY" or "BitsStored" not in frame:
         return ValueMap(mapping.apply, f"{mapping.unit or 'values'} {INVERTED}")
     ends = -1 if frame.get("PixelRepresentation") else 2 ** frame["BitsStored"] - 1
     return ValueMap(partial(_rescale, -1, ends), "", turns_over=True)
