@@ -10,22 +10,12 @@ from numba import njit
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Return a decorator that compiles a function with numba, on its first call.
+    """Return a decorator that compiles a function with `numba.njit(**options)` at its first call.
 
     The function releases Python's lock, so that threads can run it side by side. Its machine code
     is kept in ``NUMBA_CACHE_DIR``, beside the source, or in the user's own cache folder. Where none
     of these is writable, as in a cluster's container, each process compiles afresh. A shared
     temporary folder is no substitute: loading a cache runs whatever was put in it.
-
-    Parameters
-    ----------
-    **options
-        Further options of `numba.njit`, such as ``inline="always"``.
-
-    Returns
-    -------
-    callable
-        The decorator.
     """
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,7 +29,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def _callees_hash(function: Callable[..., Any]) -> str:
-    """A suffix that changes with the compiled code which a function's module takes from others.
+    """Return a hash of the modules from which a function's module imports compiled code.
 
     numba keeps machine code under the function's name, and renews it only when the function's own
     file changes. But that code includes whatever the function calls.

@@ -52,6 +52,7 @@ class Design:
         case: ArrayLike | None,
         shares: Mapping[Any, float] | None,
     ) -> None:
+        """Validate the labels of `n` images, and fill in the default sub-ensemble and cases."""
         self._store(truth=class_labels(truth, "truth", n, (0, 1)))
         if subensemble is None:
             subensemble = np.full(n, "all")
@@ -80,11 +81,13 @@ class Design:
         object.__setattr__(self, "stated_shares", shares)
 
     def _store(self, **arrays: np.ndarray) -> None:
+        """Set attributes of this frozen object to arrays, and make those read-only."""
         for name, array in arrays.items():
             array.flags.writeable = False
             object.__setattr__(self, name, array)
 
     def _store_labels(self, name: str, values: ArrayLike) -> None:
+        """Store a label for each row, the distinct labels, and each row's index among them."""
         if np.shape(values) != (len(self),):
             raise ValueError(
                 f"{name} needs one label for each of {len(self)} rows, "

@@ -180,6 +180,7 @@ class Ensemble(Design):
         return self._changed(observer=observer)
 
     def _changed(self, **changes: Any) -> "Ensemble":
+        """Return a copy with some arguments replaced, and validate it anew."""
         kept = {
             "features": self.features,
             "truth": self.truth,

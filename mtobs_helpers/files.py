@@ -41,18 +41,7 @@ def decode_text(data: bytes, encoding: str = "") -> str:
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Write a file so that nobody ever sees half of it.
-
-    Parameters
-    ----------
-    path : Path
-        The file to write or replace.
-
-    Yields
-    ------
-    Path
-        A scratch file, which replaces `path` if the block succeeds and vanishes if not.
-    """
+    """Yield a scratch file, which replaces `path` if the block succeeds and vanishes if not."""
     scratch = path.with_name(f".{uuid4().hex}.partial")
     try:
         yield scratch
@@ -64,18 +53,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def make_writable_folder(path: Path) -> None:
-    """Create a folder if need be, and prove that files can be written in it.
-
-    Parameters
-    ----------
-    path : Path
-        The folder.
-
-    Raises
-    ------
-    ValueError
-        If they cannot. No new folder is then left behind.
-    """
+    """Create a folder if need be. If files cannot be written in it, raise and leave none behind."""
     missing = [folder for folder in (path, *path.parents) if not os.path.lexists(folder)]
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -88,36 +66,14 @@ def make_writable_folder(path: Path) -> None:
 
 
 def files_in(folder: Path) -> list[str]:
-    """List the files in a folder and its subfolders, apart from hidden ones.
-
-    Parameters
-    ----------
-    folder : Path
-        It need not exist.
-
-    Returns
-    -------
-    list of str
-        Their names from `folder` on, with forward slashes.
-    """
+    """List the files below a folder (if any) by relative POSIX path and without hidden ones."""
     files = [path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir()]
     visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
     return sorted(path.as_posix() for path in visible)
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    """Turn a table into CSV. Text that a spreadsheet would run gets a leading apostrophe.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame
-        Its index is left out.
-
-    Returns
-    -------
-    bytes
-        The file's contents, in UTF-8.
-    """
+    """Return a table as UTF-8 CSV, without its index and with formulas escaped."""
     return table.map(_escape_formula).rename(columns=_escape_formula).to_csv(index=False).encode()
 
 
@@ -125,38 +81,18 @@ def as_csv(table: pd.DataFrame) -> bytes:
 class OutputFolder:
     """A folder in which mtobs replaces only files that it wrote and that nobody has changed.
 
-    Make one with `claim`, before the work starts. A hidden file in the folder records the
-    contents of what has been written.
-
-    Attributes
-    ----------
-    path : Path
-        The folder.
+    Make one with `claim`, before the work starts. A hidden file in the folder records the contents
+    of what has been written.
     """
 
     path: Path
 
     @classmethod
     def claim(cls, path: str | Path, names: Iterable[str]) -> Self:
-        """Create a folder, and make sure that the named files can be written in it.
+        """Create a folder, and check that the named files can be written safely.
 
-        Parameters
-        ----------
-        path : str or Path
-            The folder.
-        names : iterable of str
-            Files within it, such as "scores.csv" or "pages/1.html". A name that ends in a slash
-            stands for a subfolder and all the files in it that are not hidden.
-
-        Returns
-        -------
-        OutputFolder
-
-        Raises
-        ------
-        ValueError
-            If the folder is not writable, or one of the names belongs to something that mtobs
-            did not write or that has changed since. Nothing is then left behind.
+        A name that ends in a slash stands for a subfolder and all the files in it that are not
+        hidden. If the check fails, nothing is left behind.
         """
         folder = cls(Path(path))
         try:
@@ -174,23 +110,7 @@ class OutputFolder:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        """Write one file atomically, and record it.
-
-        Parameters
-        ----------
-        name : str
-            The file, within the folder.
-
-        Yields
-        ------
-        Path
-            A scratch file, which takes the name if the block succeeds and vanishes if not.
-
-        Raises
-        ------
-        ValueError
-            If somebody else has taken the name since the folder was claimed.
-        """
+        """Yield a scratch file, which takes the name and is recorded if the block succeeds."""
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_path(path) as scratch:
@@ -206,15 +126,9 @@ class OutputFolder:
     def replace_all(self, contents: Mapping[str, bytes], earlier: Iterable[str]) -> None:
         """Write a set of files in place of an earlier set, so that the two are never mixed.
 
-        The new files are written under hidden names. Only then do the earlier ones go, and the
-        new ones take their names. An interruption leaves files of one set or of the other.
-
-        Parameters
-        ----------
-        contents : mapping of str to bytes
-            The new files, by name. The first is the last to appear.
-        earlier : iterable of str
-            The names that the earlier set may have used, in the order in which to delete them.
+        The new files are written under hidden names. Only then are the `earlier` names deleted, in
+        order, and the new files take theirs, the first of them last. An interruption leaves files
+        of one set or of the other.
         """
         with ExitStack() as pending:
             for name, content in contents.items():
@@ -224,43 +138,22 @@ class OutputFolder:
                 self.discard(name)
 
     def write_csv(self, name: str, table: pd.DataFrame) -> None:
-        """Write a table. Text that a spreadsheet would run gets a leading apostrophe.
-
-        Parameters
-        ----------
-        name : str
-            The file, within the folder.
-        table : pandas.DataFrame
-            Its index is left out.
-        """
+        """Write a table as `as_csv` gives it."""
         with self.writing(name) as scratch:
             scratch.write_bytes(as_csv(table))
 
     def copy(self, name: str, source: Path) -> None:
-        """Copy a file into the folder.
-
-        Parameters
-        ----------
-        name : str
-            The copy, within the folder.
-        source : Path
-            The original.
-        """
+        """Copy a file into the folder."""
         with self.writing(name) as scratch:
             shutil.copyfile(source, scratch)
 
     def discard(self, name: str) -> None:
-        """Delete an outdated file, if it exists and is just as mtobs wrote it.
-
-        Parameters
-        ----------
-        name : str
-            The file, within the folder.
-        """
+        """Delete an outdated file, if it exists and is just as mtobs wrote it."""
         if self._is_ours(name, self._entries()):
             (self.path / name).unlink()
 
     def _expand(self, name: str) -> list[str]:
+        """List the files that could be in the way of a name."""
         if name.endswith("/"):
             if (self.path / name).is_file():
                 return [name.removesuffix("/")]
@@ -279,6 +172,7 @@ class OutputFolder:
         return path.is_file() and not path.is_symlink() and _entry(name, path) in entries
 
     def _refuse_foreign(self, names: list[str]) -> None:
+        """Raise if any of the files exists and is not just as mtobs wrote it."""
         entries = self._entries()
         present = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
         foreign = [name for name in present if not self._is_ours(name, entries)]
@@ -295,7 +189,7 @@ class OutputFolder:
 
 
 def _entry(name: str, contents: Path) -> bytes:
-    """The line of the record for a file of this name with these contents."""
+    """Return the record's line for a file of this name with these contents."""
     with contents.open("rb") as file:
         return json.dumps([name, hashlib.file_digest(file, "sha256").hexdigest()]).encode()
 
@@ -306,7 +200,7 @@ def _cannot_write(folder: Path, error: OSError) -> ValueError:
 
 
 def _escape_formula(value: object) -> object:
-    """Guard a cell that a spreadsheet would run. A negative number is harmless."""
+    """Put an apostrophe before text that a spreadsheet would run, but not a negative number."""
     if not isinstance(value, str) or re.fullmatch(r"-\d+(\.\d+)?", value):
         return value
     return f"'{value}" if re.match(r"[\t\r]|\s*[-=+@]", value) else value

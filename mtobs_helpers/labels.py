@@ -10,17 +10,9 @@ from .validation import Ints
 
 
 def reading_order(labels: np.ndarray) -> Ints:
-    """Sort labels as a person would, so that 2, 2.0, "2", "P2" and "P02" all come before the tenth.
+    """Return the indices that put distinct labels in natural sort order.
 
-    Parameters
-    ----------
-    labels : ndarray of shape (cases,)
-        Distinct labels.
-
-    Returns
-    -------
-    ndarray of int, shape (cases,)
-        The indices that sort them.
+    As a person would have it, 2, 2.0, "2", "P2" and "P02" all come before the tenth.
     """
     if labels.dtype.kind in "iuf":
         return labels.argsort()
@@ -29,7 +21,7 @@ def reading_order(labels: np.ndarray) -> Ints:
 
 
 def reading_key(label: Hashable) -> tuple[list[object], str]:
-    """Return a label as text and numbers by turns, and then as it is spelt, to break ties."""
+    """Return a label's natural sort key: its text and numbers by turns, then its spelling."""
     if isinstance(label, Real):
         return ["", label], ""
     text = str(label)

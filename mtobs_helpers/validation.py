@@ -16,22 +16,7 @@ FEWEST_CASES = 4
 
 
 def require_type(value: object, kind: type | tuple[type, ...], name: str) -> None:
-    """Refuse an argument of the wrong kind, such as an array where an `Ensemble` is needed.
-
-    Parameters
-    ----------
-    value : object
-        What the caller passed.
-    kind : type or tuple of type
-        The class that it must be an instance of, or several to choose from.
-    name : str
-        The argument's name, for the message.
-
-    Raises
-    ------
-    ValueError
-        If `value` is of another kind.
-    """
+    """Refuse an argument of the wrong kind, such as an array where an `Ensemble` is needed."""
     if isinstance(value, kind):
         return
     kinds = kind if isinstance(kind, tuple) else (kind,)
@@ -43,21 +28,9 @@ def require_type(value: object, kind: type | tuple[type, ...], name: str) -> Non
 
 
 def finite_array(values: ArrayLike, name: str, ndim: int | None = None) -> Floats:
-    """Return a float copy of `values`, which must be real, finite and have `ndim` axes.
+    """Return a C-ordered float copy of `values`, checked to be real, finite and of `ndim` axes.
 
-    Parameters
-    ----------
-    values : array_like
-        What the caller passed.
-    name : str
-        The argument's name, for the message.
-    ndim : int, optional
-        The number of axes that it must have. By default any number will do.
-
-    Returns
-    -------
-    ndarray of float
-        A C-ordered copy, of the same shape.
+    Here and below, `name` is the argument's name, for the message.
     """
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; remove or fill them")
@@ -77,22 +50,7 @@ def finite_array(values: ArrayLike, name: str, ndim: int | None = None) -> Float
 
 
 def vectors(values: ArrayLike, name: str, length: int) -> Floats:
-    """Return `values` as finite floats with `length` entries along the last axis.
-
-    Parameters
-    ----------
-    values : array_like of shape (..., length)
-        What the caller passed.
-    name : str
-        The argument's name, for the message.
-    length : int
-        The size of the last axis.
-
-    Returns
-    -------
-    ndarray of shape (..., length)
-        A float copy.
-    """
+    """Return `values` as finite floats with `length` entries along the last axis."""
     array = finite_array(values, name)
     if array.shape[-1:] != (length,):
         raise ValueError(f"{name} needs {length} values per row, but has shape {array.shape}")
@@ -100,22 +58,7 @@ def vectors(values: ArrayLike, name: str, length: int) -> Floats:
 
 
 def positive_array(values: ArrayLike, name: str, ndim: int | None = None) -> Floats:
-    """Return `values` as finite floats that are all above zero.
-
-    Parameters
-    ----------
-    values : array_like
-        What the caller passed.
-    name : str
-        The argument's name, for the message.
-    ndim : int, optional
-        The number of axes that it must have. By default any number will do.
-
-    Returns
-    -------
-    ndarray of float
-        A copy, of the same shape.
-    """
+    """Return `values` as finite floats that are all above zero."""
     array = finite_array(values, name, ndim)
     if (array <= 0).any():
         raise ValueError(f"{name} must be positive, but holds {array[array <= 0][0]:g}")
@@ -123,22 +66,7 @@ def positive_array(values: ArrayLike, name: str, ndim: int | None = None) -> Flo
 
 
 def whole_number(value: object, name: str, least: int = 1) -> int:
-    """Return `value`, which must be a whole number no smaller than `least`.
-
-    Parameters
-    ----------
-    value : object
-        What the caller passed. 3.0 is accepted, and True is not.
-    name : str
-        The argument's name, for the message.
-    least : int, default 1
-        The smallest value allowed.
-
-    Returns
-    -------
-    int
-        The value.
-    """
+    """Return `value`, which must be a whole number of at least `least`. 3.0 is one, True is not."""
     if isinstance(value, Integral | float) and not isinstance(value, bool):
         whole = not isinstance(value, float) or value.is_integer()
         if whole and int(value) >= least:
@@ -147,24 +75,7 @@ def whole_number(value: object, name: str, least: int = 1) -> int:
 
 
 def class_labels(values: ArrayLike, name: str, n: int, allowed: tuple[int, ...]) -> Ints:
-    """Return `n` labels in which each of the `allowed` classes, and no other, occurs.
-
-    Parameters
-    ----------
-    values : array_like of shape (n,)
-        What the caller passed.
-    name : str
-        The argument's name, for the message.
-    n : int
-        The number of rows that the labels describe.
-    allowed : tuple of int
-        The classes.
-
-    Returns
-    -------
-    ndarray of int, shape (n,)
-        The labels.
-    """
+    """Return `n` labels in which each of the `allowed` classes, and no other, occurs."""
     labels = finite_array(values, name, 1)
     if len(labels) != n:
         raise ValueError(f"{name} has {len(labels)} entries for {n} rows")
@@ -178,21 +89,6 @@ def class_labels(values: ArrayLike, name: str, n: int, allowed: tuple[int, ...])
 
 
 def scores_and_truth(scores: ArrayLike, truth: ArrayLike) -> tuple[Floats, Ints]:
-    """Return one finite score and one 0/1 truth per image.
-
-    Parameters
-    ----------
-    scores : array_like of shape (images,)
-        What the caller passed as scores.
-    truth : array_like of shape (images,)
-        What the caller passed as truth. Both classes must occur.
-
-    Returns
-    -------
-    scores : ndarray of float, shape (images,)
-        A copy of the scores.
-    truth : ndarray of int, shape (images,)
-        A copy of the truth.
-    """
+    """Return one finite score and one 0/1 truth per image. Both classes must occur."""
     checked = finite_array(scores, "scores", 1)
     return checked, class_labels(truth, "truth", len(checked), (0, 1))

@@ -1,1 +1,1 @@
-"""From users' tables and image files to ensembles."""
+"""Users' files: tables become `Cells`, and image files of any format become `Image`s."""

@@ -36,6 +36,7 @@ def read_design(cells: Cells, conditions: np.ndarray, present: str = "") -> pd.D
 
 
 def _refuse_gaps(cells: Cells, design: pd.DataFrame) -> None:
+    """Refuse an empty label where other rows have one. An absent row needs no sub-ensemble."""
     for name in LABEL_COLUMNS:
         empty = design[name] == ""
         required = empty & (design["truth"] == 1) if name == "subensemble" else empty
@@ -45,6 +46,7 @@ def _refuse_gaps(cells: Cells, design: pd.DataFrame) -> None:
 
 
 def _check_classes(cells: Cells, rows: pd.DataFrame, condition: str, label: str) -> None:
+    """Check that a sub-ensemble has both classes, and that its absent rows can be paired."""
     if rows["truth"].nunique() == 1:
         missing = CLASS_NAMES[1 - rows["truth"].iloc[0]]
         problem = f"{describe_group(condition, label)} has no signal-{missing} row; add some"

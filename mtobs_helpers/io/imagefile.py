@@ -12,26 +12,11 @@ _BYTE_ORDERS = ("", "little-endian", "big-endian")
 
 @dataclass(frozen=True)
 class ImageFile:
-    """A file or DICOM folder, and how its content is arranged.
+    """A file or DICOM folder, and the table's columns that say how its content is arranged.
 
-    Parameters
-    ----------
-    path : Path
-        The file, or a folder that holds one DICOM series.
-    layout : {"", "stack", "volume", "volumes"}
-        Whether the slices of a 3-D file are images of their own ("stack") or form one "volume",
-        or whether the file holds many independent "volumes". A 2-D file needs none.
-    axes : str
-        The order of an array's axes, such as "zyx": x counts columns, y rows, z slices or the
-        images of a stack, and n volumes. Formats that name their own axes ignore it.
-    array_name : str
-        Which array of an HDF5, .npz or .mat file to read, if it holds several.
-    raw_shape : str
-        The shape of a file without a header, such as "100x64x64", ordered as `axes` says. The
-        last axis changes fastest in the file.
-    raw_type : str
-        The type of its values, such as "float32", "int16 big-endian" or ">i2". They are
-        little-endian unless it says otherwise.
+    The manual's page "Image files" gives their values. In `axes`, x counts columns, y rows, z
+    slices or the images of a stack, and n volumes; formats that name their own axes ignore it.
+    `raw_shape` is ordered as `axes` says, and its last axis changes fastest in the file.
     """
 
     path: Path

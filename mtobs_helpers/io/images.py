@@ -58,20 +58,10 @@ class OpenImages:
         return self.file.layout in ("volume", "volumes")
 
     def read(self, index: int, slices: range | None = None) -> Image:
-        """Return one image, in real-world values.
+        """Return one image in real-world values, or only some `slices` of a volume.
 
-        Parameters
-        ----------
-        index : int
-            The image's number, from 0.
-        slices : range, optional
-            The slices of a volume to read; by default all. DICOM's are counted from the lowest,
-            and those of other formats as they are stored.
-
-        Returns
-        -------
-        Image
-            With its rows and columns as they are stored, and what the header says about them.
+        Rows and columns are as they are stored. So are slices, except that DICOM's are counted from
+        the lowest.
         """
         if not 0 <= index < self.count:
             raise ValueError(f"{self.file.path} has the images 0 to {self.count - 1}, not {index}")
@@ -103,22 +93,9 @@ class OpenImages:
 
 @contextmanager
 def open_images(file: ImageFile) -> Iterator[OpenImages]:
-    """Open a file or a DICOM folder, and check its header and its length.
+    """Open a file or a DICOM folder, check its header and length, and yield its images.
 
-    Parameters
-    ----------
-    file : ImageFile
-        The file, and what the table says about it.
-
-    Yields
-    ------
-    OpenImages
-        Its images, which can be read until the block ends.
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged or ambiguous. The message names the cause and the remedy.
+    A damaged or ambiguous file raises a `ValueError` that names the cause and the remedy.
     """
     if not file.path.exists():
         raise ValueError(f"{file.path} does not exist; paths are taken from the table's folder")
@@ -135,6 +112,7 @@ def open_images(file: ImageFile) -> Iterator[OpenImages]:
 
 
 def _check_layout(content: Content, layout: str) -> None:
+    """Refuse several slices or volumes unless the layout says what they are."""
     volumes, slices = content.shape[:2]
     if volumes > 1 and layout != "volumes":
         each = f"{slices} slices" if slices > 1 else "one slice"

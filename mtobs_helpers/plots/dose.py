@@ -81,6 +81,7 @@ def dose_curves(
 
 
 def _scale_axes(curves: Mapping[Any, DoseCurve], ax: Axes, measure: str, label: str) -> None:
+    """Set the scales, limits, ticks and labels of both axes."""
     doses = np.unique(np.concatenate([curve.doses for curve in curves.values()]))
     ax.set(xscale="log", xlim=(doses[0] / 1.15, doses[-1] * 1.15), xlabel=literal(label))
     ticks = [doses[0]]
@@ -107,6 +108,7 @@ def _scale_axes(curves: Mapping[Any, DoseCurve], ax: Axes, measure: str, label: 
 def _draw_estimates(
     table: pd.DataFrame, doses: Floats, ax: Axes, measure: str, colour: str, marker: str
 ) -> None:
+    """Draw one system's estimates and intervals, clipped to the axis."""
     bottom, top = ax.get_ylim()
     low, value, high = (
         table[f"{measure}{end}"].clip(bottom, top).to_numpy() for end in ("_low", "", "_high")
@@ -122,6 +124,7 @@ def _draw_estimates(
 
 
 def _draw_reduction(reduction: DoseReduction, level: float, ax: Axes, colour: str) -> None:
+    """Draw the reference's level, and an arrow to the equal dose if one was found."""
     if reduction.value_is == "undetermined":
         return
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1)

@@ -22,6 +22,7 @@ _ON_INPUT = (
 
 
 def _png(figure: Figure) -> bytes:
+    """Close a figure, and return it as a small PNG file of 128 colours."""
     raw, small = io.BytesIO(), io.BytesIO()
     figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
     plt.close(figure)

@@ -24,13 +24,7 @@ def _source() -> str:
 
 
 def listed_names() -> list[tuple[str, str]]:
-    """Read the page's lists.
-
-    Returns
-    -------
-    list of (str, str)
-        The module and the name of each entry, in the page's order.
-    """
+    """Return the module and the name of each entry on the page, in order."""
     entries = []
     for match in _LIST.finditer(_source()):
         entries += [(match["module"], name) for name in match["names"].split()]
@@ -38,18 +32,7 @@ def listed_names() -> list[tuple[str, str]]:
 
 
 def public_members(cls: type) -> list[str]:
-    """Find the methods and properties to show for a class.
-
-    Parameters
-    ----------
-    cls : type
-        A class of this package.
-
-    Returns
-    -------
-    list of str
-        Their names. Those that it inherits from another library are left out.
-    """
+    """List a class's public methods and properties, apart from those of other libraries."""
     names = []
     for parent in cls.__mro__:
         if not parent.__module__.startswith("mtobs_helpers"):
@@ -61,13 +44,7 @@ def public_members(cls: type) -> list[str]:
 
 
 def api_reference() -> str:
-    """Fill in the page's lists.
-
-    Returns
-    -------
-    str
-        The page, with each list turned into an index of its names and then their entries.
-    """
+    """Return the page, with each list turned into an index of its names and then their entries."""
     return _LIST.sub(lambda match: _section(match["module"], match["names"].split()), _source())
 
 
@@ -84,6 +61,7 @@ def _section(module: str, names: list[str]) -> str:
 
 
 def _directive(name: str, value: object) -> str:
+    """Return the Sphinx directive that documents a constant, function or class."""
     if not callable(value):
         return f".. py:data:: {name}\n   :value: {value!r}"
     if not isinstance(value, type):

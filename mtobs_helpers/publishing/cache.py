@@ -33,19 +33,9 @@ def file_of(chapter: Chapter) -> str:
 
 
 def executed(chapters: Sequence[Chapter], folder: OutputFolder) -> dict[Chapter, NotebookNode]:
-    """Run the chapters whose results are missing or out of date, the slowest first.
+    """Return each chapter with its outputs, and run those that are out of date, slowest first.
 
-    Parameters
-    ----------
-    chapters : sequence of Chapter
-        The book.
-    folder : OutputFolder
-        Where results are kept. Each chapter's `file_of` must have been claimed in it.
-
-    Returns
-    -------
-    dict
-        Every chapter's notebook, with its outputs.
+    Each chapter's `file_of` must have been claimed in `folder`.
     """
     cache = _Cache(folder, _package_hash(), _installed_versions())
     notebooks = {chapter: found for chapter in chapters if (found := cache.find(chapter))}
@@ -62,12 +52,14 @@ def executed(chapters: Sequence[Chapter], folder: OutputFolder) -> dict[Chapter,
 
 @dataclass(frozen=True)
 class _Cache:
+    """The stored results in a folder, and the package and versions that they have to match."""
+
     folder: OutputFolder
     library: str
     versions: list[str]
 
     def find(self, chapter: Chapter) -> NotebookNode | None:
-        """The chapter as it now reads, with its stored outputs, if those are up to date."""
+        """Return the chapter as it now reads with its stored outputs, if those are up to date."""
         notebook, stored = chapter.read(), self._stored(chapter)
         if stored.get("key") != self._key(notebook) or _names_a_file(chapter):
             return None
@@ -76,7 +68,7 @@ class _Cache:
         return notebook
 
     def seconds(self, chapter: Chapter) -> float:
-        """How long the chapter took when it last ran."""
+        """Return how long the chapter took when it last ran."""
         return self._stored(chapter).get("seconds", math.inf)
 
     def run(self, chapter: Chapter, values: dict[str, Value], *, progress: bool) -> NotebookNode:
@@ -110,7 +102,7 @@ def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 
 def _names_a_file(chapter: Chapter) -> bool:
-    """Whether a parameter points to a file or folder, which may change at any time."""
+    """Say whether a parameter points to a file or folder, which may change at any time."""
     defaults = [parameter.default for parameter in chapter.parameters.values()]
     values = [
         each for value in defaults for each in (value if isinstance(value, list) else [value])

@@ -38,15 +38,7 @@ def _parse_list(value: object) -> object:
 
 @dataclass(frozen=True)
 class Parameter:
-    """One line of a parameters cell: ``name: type = default  # meaning``.
-
-    Attributes
-    ----------
-    name, type, meaning : str
-        As written in the cell.
-    default : int, float, bool, str or list
-        The value that the book uses.
-    """
+    """One line of a parameters cell: ``name: type = default  # meaning``."""
 
     name: str
     type: str
@@ -59,17 +51,9 @@ class Parameter:
         return self.type.startswith("list")
 
     def alternatives(self, text: str) -> list[Value]:
-        """Read one value, or a list of values to be run in turn.
+        """Read one value from a command line, or a list of values to be run in turn.
 
-        Parameters
-        ----------
-        text : str
-            From a command line. For a list parameter, several values are a list of lists.
-
-        Returns
-        -------
-        list
-            The values, as the declared type.
+        For a list parameter, several values are a list of lists.
         """
         values = _parse_list(text)
         if not isinstance(values, list) or not values:
@@ -79,17 +63,7 @@ class Parameter:
         return [self.convert(each) for each in values]
 
     def convert(self, value: object) -> Value:
-        """Check a value, and give it the declared type.
-
-        Parameters
-        ----------
-        value : object
-            It may be text from a command line.
-
-        Returns
-        -------
-        int, float, bool, str or list
-        """
+        """Check a value, which may be text from a command line, and give it the declared type."""
         if self.type == "str" and not isinstance(value, list | dict):
             return str(value)
         finite = ConfigDict(allow_inf_nan=False)
@@ -109,18 +83,7 @@ class Parameter:
 
 
 def declared_parameters(source: str) -> dict[str, Parameter]:
-    """Read the parameters that a cell declares.
-
-    Parameters
-    ----------
-    source : str
-        The cell's code.
-
-    Returns
-    -------
-    dict
-        The parameters by name, or none if this is not a parameters cell.
-    """
+    """Return the parameters that a cell's code declares, or none if it has other statements."""
     try:
         statements = ast.parse(source).body
     except SyntaxError:
@@ -139,19 +102,7 @@ def declared_parameters(source: str) -> dict[str, Parameter]:
 
 
 def find_parameter(parameters: dict[str, Parameter], name: str) -> Parameter:
-    """Look a parameter up, or say what was probably meant.
-
-    Parameters
-    ----------
-    parameters : dict
-        A chapter's parameters, by name.
-    name : str
-        The one that is wanted.
-
-    Returns
-    -------
-    Parameter
-    """
+    """Look a parameter up, or say what was probably meant."""
     if name not in parameters:
         close = get_close_matches(name, parameters, n=1)
         hint = f" (did you mean {close[0]}?)" if close else ""
@@ -160,31 +111,13 @@ def find_parameter(parameters: dict[str, Parameter], name: str) -> Parameter:
 
 
 def tagged(cell: NotebookNode, *tags: str) -> bool:
-    """Say whether a cell has any of the tags.
-
-    Parameters
-    ----------
-    cell : NotebookNode
-        A notebook's cell.
-    *tags : str
-        Such as "solution".
-
-    Returns
-    -------
-    bool
-    """
+    """Say whether a cell has any of the tags."""
     return bool(set(tags) & set(cell.metadata.get("tags", ())))
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """One notebook.
-
-    Attributes
-    ----------
-    path : Path
-        Its file.
-    """
+    """One notebook's file."""
 
     path: Path
 
@@ -194,13 +127,7 @@ class Chapter:
         return self.path.stem
 
     def read(self) -> NotebookNode:
-        """Read the notebook.
-
-        Returns
-        -------
-        NotebookNode
-            A fresh copy.
-        """
+        """Read a fresh copy of the notebook."""
         return nbformat.read(self.path, as_version=4)
 
     @property
@@ -216,28 +143,12 @@ class Chapter:
 
 
 def all_chapters() -> list[Chapter]:
-    """List the book's notebooks.
-
-    Returns
-    -------
-    list of Chapter
-        In the book's order.
-    """
+    """List the book's notebooks, in order."""
     return [Chapter(path) for path in sorted((SOURCES / "notebooks").glob("*.ipynb"))]
 
 
 def find_chapter(name: str) -> Chapter:
-    """Find the chapter that a user means.
-
-    Parameters
-    ----------
-    name : str
-        Its number or name, such as "1", "roc" or "01-roc", or the path of a notebook.
-
-    Returns
-    -------
-    Chapter
-    """
+    """Find a chapter by its number or name, such as "1", "roc" or "01-roc", or by its path."""
     if name.endswith(".ipynb") and Path(name).is_file():
         return Chapter(Path(name).resolve())
     for chapter in all_chapters():

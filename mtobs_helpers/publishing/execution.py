@@ -52,26 +52,10 @@ class _OwnKernelManager(AsyncKernelManager):
 
 
 def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = False) -> NotebookNode:
-    """Run a notebook in the current folder, where relative paths start.
+    """Run a notebook with some parameters changed, and return it with its outputs.
 
-    Parameters
-    ----------
-    chapter : Chapter
-        The notebook.
-    values : dict
-        Values for some of its parameters.
-    progress : bool
-        Whether to show a bar.
-
-    Returns
-    -------
-    NotebookNode
-        The notebook with its outputs.
-
-    Raises
-    ------
-    ChapterError
-        If a cell fails. The message names the cell and the cause.
+    Relative paths start in the current folder. If a cell fails, a `ChapterError` names the cell and
+    the cause.
     """
     bar = {"desc": chapter.name, "leave": False, "disable": None}  # shown on a terminal only
     try:
@@ -108,34 +92,12 @@ def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = Fals
 
 
 def execute_each(runs: Sequence[Run]) -> list[NotebookNode | ChapterError]:
-    """Run several notebooks side by side, and carry on past failures.
-
-    Parameters
-    ----------
-    runs : sequence of (Chapter, dict)
-        Each notebook, with values for its parameters.
-
-    Returns
-    -------
-    list of NotebookNode or ChapterError
-        For each run in order, the executed notebook or the reason why there is none.
-    """
+    """Run notebooks in parallel, and return for each either its outputs or its error."""
     return run_in_parallel(_notebook_or_error, runs)
 
 
 def headline_numbers(notebook: NotebookNode) -> dict[str, float]:
-    """Collect what a notebook passed to `lesson.headlines`.
-
-    Parameters
-    ----------
-    notebook : NotebookNode
-        An executed notebook.
-
-    Returns
-    -------
-    dict
-        The numbers, by name.
-    """
+    """Collect the numbers that an executed notebook passed to `lesson.headlines`."""
     numbers: dict[str, float] = {}
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
@@ -153,20 +115,7 @@ def _notebook_or_error(
 
 
 def run_in_parallel(work: Callable[..., _Outcome], runs: Sequence[Run]) -> list[_Outcome]:
-    """Start runs in order, one to a core, and stop at the first failure.
-
-    Parameters
-    ----------
-    work : callable
-        Takes what `execute` takes.
-    runs : sequence of (Chapter, dict)
-        Each notebook, with values for its parameters.
-
-    Returns
-    -------
-    list
-        What `work` returned for each run.
-    """
+    """Call `work` as one would `execute` for each run, one to a core, until one fails."""
     if len(runs) <= 1:
         return [work(*run, progress=True) for run in runs]
     pool = ThreadPoolExecutor(min(joblib.cpu_count(), _MAX_KERNELS))

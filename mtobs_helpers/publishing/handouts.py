@@ -16,22 +16,12 @@ from .suggestions import without_commands
 
 
 def student_seed(student: str, course: str) -> int:
-    """Give a student a seed.
-
-    Parameters
-    ----------
-    student, course : str
-        The seed depends on these alone.
-
-    Returns
-    -------
-    int
-        A number below 2**31.
-    """
+    """Return a seed below 2**31 that depends only on the student and the course."""
     return int.from_bytes(hashlib.sha256(f"{course}\n{student}".encode()).digest()[:4]) // 2
 
 
 def _handout(chapter: Chapter, seed: int) -> NotebookNode:
+    """Return a chapter with another seed, and with neither solutions nor `mtobs run` commands."""
     notebook = chapter.read()
     for cell in notebook.cells:
         if tagged(cell, "solution"):
@@ -46,21 +36,10 @@ def _handout(chapter: Chapter, seed: int) -> NotebookNode:
 def write_handouts(
     students: Sequence[str], chapters: Sequence[Chapter], out: Path, course: str = ""
 ) -> None:
-    """Write a folder of notebooks for each student, and a list of their seeds in seeds.csv.
+    """Write a folder of notebooks for each student in an empty folder, and their seeds.csv.
 
     A handout holds no solution and does not say where to find one. That is all it can do: the
     package that runs it also carries the book, whose solutions can be run with any seed.
-
-    Parameters
-    ----------
-    students : sequence of str
-        Names or identifiers.
-    chapters : sequence of Chapter
-        The notebooks to hand out.
-    out : Path
-        A new or empty folder.
-    course : str
-        Any text. Another course gets other seeds.
     """
     if out.is_dir() and any(out.iterdir()):
         raise ValueError(f"{out} is not empty, and may hold students' work; choose another --out")

@@ -97,20 +97,7 @@ def table(frame: pd.DataFrame, digits: int = 3) -> None:
 
 
 def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
-    """Write a table as Markdown.
-
-    Parameters
-    ----------
-    frame : pandas.DataFrame
-        Its index is included if it has a name.
-    digits : int
-        Decimal places.
-
-    Returns
-    -------
-    str
-        A long table comes in several parts.
-    """
+    """Return a table as Markdown, with its index if that has a name. A long one comes in parts."""
     frame = frame.reset_index() if any(frame.index.names) else frame
 
     def cell(value: object) -> str:

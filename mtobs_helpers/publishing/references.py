@@ -20,18 +20,7 @@ _GLOSSARY_ENTRY = re.compile(
 
 
 def equation_numbers(notebook: NotebookNode) -> dict[str, str]:
-    """Number a notebook's equations as its page does: 4.2 is the second of chapter 4.
-
-    Parameters
-    ----------
-    notebook : NotebookNode
-        The chapter's number, if it has one, is read from its title.
-
-    Returns
-    -------
-    dict
-        The numbers, by label.
-    """
+    """Return the numbers of a notebook's equations, by label: 4.2 is the second of chapter 4."""
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     title = re.match(r"# (\d+\.) ", prose)
     prefix = title[1] if title else ""

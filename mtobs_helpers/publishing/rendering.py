@@ -19,20 +19,7 @@ from .standalone import for_jupyter, for_page
 
 
 def render(stage: Path, builder: str = "html") -> Path:
-    """Build a book that has been laid out. Any warning is a failure.
-
-    Parameters
-    ----------
-    stage : Path
-        A folder with the pages and book/_toc.yml.
-    builder : {"html", "latex"}
-        The kind of output.
-
-    Returns
-    -------
-    Path
-        The folder of the output, within `stage`.
-    """
+    """Build the book in `stage` as "html" or "latex", and return the folder. A warning fails it."""
     print(f"Rendering {builder}", file=sys.stderr)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     command += ["build", str(stage), "--toc", str(stage / "book" / "_toc.yml")]
@@ -42,20 +29,7 @@ def render(stage: Path, builder: str = "html") -> Path:
 
 
 def render_site(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
-    """Render the whole book as web pages.
-
-    Parameters
-    ----------
-    stage : Path
-        An empty folder to work in.
-    notebooks : dict
-        Each chapter's executed notebook.
-
-    Returns
-    -------
-    Path
-        The folder of pages, within `stage`.
-    """
+    """Render executed notebooks and prose as web pages within `stage`, and return their folder."""
     _copy_book(stage, notebooks)
     downloads = stage / "downloads"  # the download button is to serve the clean notebook
     downloads.mkdir()
@@ -67,20 +41,7 @@ def render_site(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
 
 
 def render_pdf(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
-    """Typeset the whole book. Code that the web pages fold away is left out.
-
-    Parameters
-    ----------
-    stage : Path
-        An empty folder to work in.
-    notebooks : dict
-        Each chapter's executed notebook.
-
-    Returns
-    -------
-    Path
-        The PDF, within `stage`.
-    """
+    """Typeset the book within `stage`, without the code that is folded away, and return the PDF."""
     notebooks = copy.deepcopy(notebooks)
     for notebook in notebooks.values():
         for cell in notebook.cells:
@@ -93,22 +54,7 @@ def render_pdf(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> Path:
 
 
 def render_alone(stage: Path, name: str, notebook: NotebookNode) -> Path:
-    """Render one page without the rest of the book, so its links into it become words.
-
-    Parameters
-    ----------
-    stage : Path
-        An empty folder to work in.
-    name : str
-        The page's name, without an ending.
-    notebook : NotebookNode
-        The executed notebook.
-
-    Returns
-    -------
-    Path
-        The folder, within `stage`, that holds the page and its _static and _images.
-    """
+    """Render one executed notebook without the rest of the book, and return the page's folder."""
     config = yaml.safe_load((SOURCES / "_config.yml").read_text(encoding="utf-8"))
     sphinx = config["sphinx"]["config"]
     sphinx["html_theme_options"] |= {"use_download_button": False, "primary_sidebar_end": []}

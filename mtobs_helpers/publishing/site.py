@@ -30,20 +30,7 @@ _SITE = """
 
 
 def build_book(out: Path, *, pdf: bool = False) -> Path:
-    """Run every notebook whose results are out of date, and render the book.
-
-    Parameters
-    ----------
-    out : Path
-        The pages go to out/html, and replace an earlier build there.
-    pdf : bool
-        Whether to write out/mtobs.pdf too.
-
-    Returns
-    -------
-    Path
-        The front page.
-    """
+    """Run the outdated notebooks, render the book to out/html, and return its front page."""
     if pdf and not (shutil.which("xelatex") and shutil.which("latexmk")):
         raise ValueError("a PDF needs xelatex and latexmk; see 'Re-running the book' in the manual")
     chapters = all_chapters()
@@ -67,26 +54,10 @@ def build_book(out: Path, *, pdf: bool = False) -> Path:
 
 
 def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) -> list[Path]:
-    """Run a chapter for every combination of the given values.
+    """Run a chapter for every combination of some values, and list the files written to `out`.
 
-    Parameters
-    ----------
-    chapter : Chapter
-        The notebook to run.
-    settings : sequence of (str, str)
-        Parameters' names, each with a value or a list of values as typed on a command line.
-    out : Path
-        The folder for the results.
-
-    Returns
-    -------
-    list of Path
-        Each run's notebook and page, and a CSV file of all their headline numbers.
-
-    Raises
-    ------
-    ChapterError
-        If any run fails. The others have then been written.
+    Each setting is a parameter's name and a value or list of values, as typed on a command line. If
+    any run fails, the others are written before a `ChapterError` is raised.
     """
     runs = _plan_runs(chapter, settings)
     table_name = f"{chapter.name}.csv"
@@ -115,7 +86,7 @@ def run_chapter(chapter: Chapter, settings: Sequence[Sequence[str]], out: Path) 
 
 
 def _plan_runs(chapter: Chapter, settings: Sequence[Sequence[str]]) -> dict[str, dict[str, Value]]:
-    """The values of each run, by the name that its files get."""
+    """Return the values of each run, by the name that its files get."""
     parameters = chapter.parameters
     choices: dict[str, list[Value]] = {}
     for name, text in settings:
@@ -133,6 +104,7 @@ def _files_of(run: str) -> tuple[str, str]:
 
 
 def _publish_run(folder: OutputFolder, run: str, notebook: NotebookNode) -> None:
+    """Write an executed notebook, its page, and the files that the page needs."""
     notebook_name, page_name = _files_of(run)
     with folder.writing(notebook_name) as scratch:
         nbformat.write(for_jupyter(notebook), scratch)

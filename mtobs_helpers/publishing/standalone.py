@@ -22,34 +22,12 @@ _NOT_FOUND = "(see the book)"
 
 
 def for_jupyter(notebook: NotebookNode) -> NotebookNode:
-    """Put a notebook's cross-references into words.
-
-    Parameters
-    ----------
-    notebook : NotebookNode
-        A chapter, executed or not.
-
-    Returns
-    -------
-    NotebookNode
-        A copy in plain Markdown. Its equations have the numbers that they have in the book.
-    """
+    """Return a copy of a notebook in plain Markdown, with its cross-references in words."""
     return _Rewriter(references.equation_numbers(notebook), links=False).rewrite(notebook)
 
 
 def for_page(notebook: NotebookNode) -> NotebookNode:
-    """Prepare a notebook to be rendered as a page by itself.
-
-    Parameters
-    ----------
-    notebook : NotebookNode
-        An executed chapter.
-
-    Returns
-    -------
-    NotebookNode
-        A copy that links to its own equations and to its terms, and has words for the rest.
-    """
+    """Return a copy of a notebook that links only to its own equations and to its terms."""
     return _Rewriter(references.equation_numbers(notebook), links=True).rewrite(notebook)
 
 
@@ -87,6 +65,7 @@ class _Rewriter:
         return _ROLE.sub(lambda match: self._role(match, links=links), text)
 
     def _role(self, match: re.Match[str], *, links: bool) -> str:
+        """Rewrite one reference to an equation, a term or a source."""
         role, target = match["role"], match["target"]
         if role == "eq":
             if links and target in self.own_equations:
@@ -116,6 +95,7 @@ class _Rewriter:
         return f"\\qquad ({self.own_equations[match['label']]})\n$$"
 
     def _appendix(self) -> str:
+        """Return the lists of the terms and sources that were met."""
         entries = [references.glossary()[term] for term in sorted(self.terms)]
         entries = [(term, self._text(meaning, links=False)) for term, meaning in entries]
         parts = []
@@ -132,7 +112,7 @@ class _Rewriter:
 
 
 def _link_in_words(match: re.Match[str]) -> str:
-    """The link's text, followed by where it led unless the text says so already."""
+    """Return a link's text, followed by where it led unless the text says so already."""
     text, file = match["text"], PurePosixPath(match["file"])
     title = references.page_titles().get(file.name, "")
     if not text:

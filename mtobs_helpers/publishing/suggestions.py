@@ -12,18 +12,7 @@ _IN_A_SENTENCE = re.compile(r"`(?P<command>mtobs\s+run\b[^`]*)`")
 
 
 def suggested_commands(chapter: Chapter) -> list[list[str]]:
-    """Find the `mtobs run` commands in a chapter's prose.
-
-    Parameters
-    ----------
-    chapter : Chapter
-        The notebook.
-
-    Returns
-    -------
-    list of list of str
-        Each command's arguments, from "run" on.
-    """
+    """Return the arguments, from "run" on, of each `mtobs run` command in a chapter's prose."""
     cells = [cell.source for cell in chapter.read().cells if cell.cell_type == "markdown"]
     prose = "\n".join(cells)
     commands = [line for _, block in _BLOCK.findall(prose) for line in _ON_A_LINE.findall(block)]
@@ -32,19 +21,7 @@ def suggested_commands(chapter: Chapter) -> list[list[str]]:
 
 
 def without_commands(prose: str, chapter: Chapter) -> str:
-    """Turn each `mtobs run` command into the same change to the parameters cell.
-
-    Parameters
-    ----------
-    prose : str
-        Markdown.
-    chapter : Chapter
-        The notebook that it is from.
-
-    Returns
-    -------
-    str
-    """
+    """Turn each `mtobs run` command in some Markdown into the same change to the parameters."""
 
     def block(match: re.Match[str]) -> str:
         runs = [_run_in_words(line, chapter) for line in _ON_A_LINE.findall(match["lines"])]
@@ -62,6 +39,7 @@ def _arguments(command: str) -> list[str]:
 
 
 def _run_in_words(command: str, own: Chapter) -> str:
+    """Describe a command in words, such as "a run with `pairs = 50`"."""
     arguments, chapter, words = _arguments(command), own, "a run"
     with suppress(IndexError, ValueError):  # it may name no chapter, or hold a placeholder
         chapter = find_chapter(arguments[1])

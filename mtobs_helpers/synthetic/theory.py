@@ -8,18 +8,7 @@ from ..validation import Floats, finite_array, positive_array
 
 
 def shares_from(weights: ArrayLike) -> Floats:
-    """Return non-negative `weights` divided by their sum.
-
-    Parameters
-    ----------
-    weights : array_like of shape (subensembles,)
-        Not all zero.
-
-    Returns
-    -------
-    ndarray of shape (subensembles,)
-        Shares that sum to one.
-    """
+    """Return non-negative `weights` divided by their sum."""
     weights = finite_array(weights, "weights", 1)
     if (weights < 0).any() or weights.sum() == 0:
         raise ValueError(f"weights must be non-negative and not all zero, not {weights.tolist()}")
@@ -29,7 +18,7 @@ def shares_from(weights: ArrayLike) -> Floats:
 def _pairs(
     crossings: ArrayLike, half_gaps: ArrayLike, sds: ArrayLike, weights: ArrayLike
 ) -> tuple[Floats, Floats, Floats]:
-    """Weight, z value and SD for a present score from i against an absent score from j."""
+    """Return the weight, z and SD of a present score from i less an absent score from j."""
     c = finite_array(crossings, "crossings", 1)
     mu = finite_array(half_gaps, "half_gaps", 1)
     sigma = positive_array(sds, "sds", 1)

@@ -144,20 +144,7 @@ class Criteria:
 
 
 def least_risk(criteria: Criteria, log_densities: tuple[Floats, ...]) -> Ints:
-    """Return the ideal observer's decisions, given the log density of each class.
-
-    Parameters
-    ----------
-    criteria : Criteria
-        The decision criteria.
-    log_densities : tuple of three ndarrays
-        Each class's log density at the data. All have one shape.
-
-    Returns
-    -------
-    ndarray of int
-        The decisions, counted from 0, in that shape.
-    """
+    """Return the ideal observer's decisions, from 0, given the log density of each class."""
     wins = {}
     for first, second in PAIRS:
         excess = criteria.costs[second] - criteria.costs[first]

@@ -10,6 +10,7 @@ from .models import Multivariate
 
 
 def _checked(features: ArrayLike, classes: ArrayLike) -> tuple[Floats, Ints]:
+    """Return finite features, and the classes counted from 0."""
     features = finite_array(features, "features", 2)
     return features, class_labels(classes, "classes", len(features), (1, 2, 3)) - 1
 

@@ -124,7 +124,7 @@ def _means_and_sds(model: Univariate) -> tuple[Floats, Floats]:
 
 
 def _risk_weights(criteria: Criteria, classes: Floats) -> Floats:
-    """For each pair of decisions, the densities' weights in the second risk minus the first.
+    """Return the densities' weights in the second risk minus the first, for each of `PAIRS`.
 
     Classes with the same parameters are gathered into one, so that they can cancel exactly.
     """
@@ -137,7 +137,10 @@ def _risk_weights(criteria: Criteria, classes: Floats) -> Floats:
 
 
 def _terms(excess: Floats, logs: Floats, means: Floats, sds: Floats) -> list[Term]:
-    """Class 2 comes first: turning points are then those of a boundary in `_thresholds`."""
+    """Return a difference of risks as a sum of normal terms, whose heights have these `logs`.
+
+    Class 2 comes first: turning points are then those of a boundary in `_thresholds`.
+    """
     terms = []
     for i in (1, 0, 2):
         if excess[i] != 0:
@@ -157,7 +160,7 @@ def _choose(first_wins: Mask) -> Ints:
 
 
 def _quadrature(means: Floats, excesses: Floats) -> tuple[Floats, Floats]:
-    """Gauss-Legendre nodes and weights in u, on panels that shrink towards every sharp place."""
+    """Return Gauss-Legendre nodes and weights in u, on panels that shrink towards sharp places."""
     low, high = means[:, 0].min() - _TAIL_SDS, means[:, 0].max() + _TAIL_SDS
     sharp = []
     for excess in excesses:  # where a boundary turns, or passes a class's centre line

@@ -15,34 +15,10 @@ class Distribution(Protocol):
     """What a Monte Carlo estimate needs of a class. SciPy's frozen distributions have it."""
 
     def rvs(self, size: int, random_state: np.random.Generator) -> np.ndarray:
-        """Draw samples.
-
-        Parameters
-        ----------
-        size : int
-            How many.
-        random_state : numpy.random.Generator
-            Their source.
-
-        Returns
-        -------
-        ndarray of shape (size, ...)
-            The samples.
-        """
+        """Draw samples, of shape (size, ...)."""
 
     def logpdf(self, x: np.ndarray) -> Floats:
-        """Evaluate the log density.
-
-        Parameters
-        ----------
-        x : ndarray of shape (size, ...)
-            Samples of any of the three classes.
-
-        Returns
-        -------
-        ndarray of shape (size,)
-            The log density at each.
-        """
+        """Return the log density at each of some samples, which may be of any of the classes."""
 
 
 def _pair(values: Floats, name: str) -> tuple[float, float]:

@@ -16,17 +16,7 @@ from scipy import optimize
 
 @dataclass(frozen=True)
 class Term:
-    """The function sign * exp(log_height - (x - mean)^2 / (2 sd^2)).
-
-    Parameters
-    ----------
-    sign : float
-        1 or -1.
-    log_height : float
-        The log of its size at the mean.
-    mean, sd : float
-        Its centre and width.
-    """
+    """The function sign * exp(log_height - (x - mean)^2 / (2 sd^2)), where sign is 1 or -1."""
 
     sign: float
     log_height: float
@@ -34,52 +24,18 @@ class Term:
     sd: float
 
     def log(self, x: float) -> float:
-        """Return the log of the term's size.
-
-        Parameters
-        ----------
-        x : float
-            A point on the line.
-
-        Returns
-        -------
-        float
-            The log there.
-        """
+        """Return the log of the term's size."""
         return self.log_height - ((x - self.mean) / self.sd) ** 2 / 2
 
     def slope(self, x: float) -> float:
-        """Return the derivative of `log`.
-
-        Parameters
-        ----------
-        x : float
-            A point on the line.
-
-        Returns
-        -------
-        float
-            The derivative there.
-        """
+        """Return the derivative of `log`."""
         return (self.mean - x) / self.sd**2
 
 
 def scaled_sum(terms: list[Term], x: float, factors: Iterable[float] = (1, 1, 1)) -> float:
     """Return the sum divided by its largest term, which keeps its sign and cannot underflow.
 
-    Parameters
-    ----------
-    terms : list of Term
-        Up to three.
-    x : float
-        A point on the line.
-    factors : iterable of float, optional
-        What to multiply each term by, after that division.
-
-    Returns
-    -------
-    float
-        The scaled sum, or 0 if there are no terms.
+    Each term is multiplied by one of `factors` after that division.
     """
     logs = [term.log(x) for term in terms]
     largest = max(logs, default=0)
@@ -100,20 +56,7 @@ def _roots(
 
 
 def turning_points(terms: list[Term], low: float, high: float) -> list[float]:
-    """Return points from `low` to `high` between which the sum changes sign at most once.
-
-    Parameters
-    ----------
-    terms : list of Term
-        Up to three.
-    low, high : float
-        The ends of the stretch to search.
-
-    Returns
-    -------
-    list of float
-        The points, unsorted, with both ends among them.
-    """
+    """Return unsorted points, `low` and `high` too, between which the sum has at most one root."""
     if len(terms) < 2:
         return [low, high]
     reference, *others = terms
@@ -140,20 +83,7 @@ def turning_points(terms: list[Term], low: float, high: float) -> list[float]:
 
 
 def sign_changes(terms: list[Term], separators: list[float]) -> list[float]:
-    """Find the roots of the sum.
-
-    Parameters
-    ----------
-    terms : list of Term
-        Up to three.
-    separators : list of float
-        The sum's `turning_points`.
-
-    Returns
-    -------
-    list of float
-        The roots, unsorted.
-    """
+    """Return the roots of the sum, unsorted, given its `turning_points` as `separators`."""
     if len(terms) < 2:
         return []
     tolerance = 1e-13 * min(term.sd for term in terms)

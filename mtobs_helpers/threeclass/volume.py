@@ -19,15 +19,7 @@ def _above(values: Floats) -> Floats:
 def volume_placements(scores: Floats, classes: Ints) -> Floats:
     """Return the share of each image's triples that are in the right order, without checks.
 
-    Parameters
-    ----------
-    scores, classes : ndarray of shape (images,)
-        Each image's score, and its class: 1, 2 or 3.
-
-    Returns
-    -------
-    ndarray of shape (images,)
-        Their mean in any one class is the volume.
+    The classes are 1, 2 and 3, and the mean of the shares in any one class is the volume.
     """
     sizes = np.bincount(classes)[1:]
     levels, level = np.unique(scores, return_inverse=True)

@@ -140,6 +140,7 @@ class Cells:
         return [column_key(name) for name in self.header]
 
     def _column(self, name: str) -> pd.Series:
+        """Return the one column of this name, or missing values if there is none."""
         key = column_key(name)
         if key not in self._keys:
             return pd.Series(np.full(len(self), np.nan))

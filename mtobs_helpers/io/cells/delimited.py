@@ -28,6 +28,7 @@ def _fields(line: str, delimiter: str) -> list[str]:
 
 
 def _could_be_data(line: str, delimiter: str, width: int) -> bool:
+    """Say whether a line has the header's width, or one cell more, and is no header or remark."""
     keys = [column_key(cell) for cell in _fields(line, delimiter)]
     return len(keys) - width in (0, 1) and "truth" not in keys and line[:2] not in _COMMENT_MARKS
 
@@ -66,6 +67,7 @@ def _has_row_names(header: list[str], data: list[list[str]]) -> bool:
 
 
 def _check_quotes(path: Path, rows: list[list[str]], position: int, delimiter: str) -> None:
+    """Refuse a quoted cell that has swallowed whole rows."""
     width = len(rows[position])
     for number, row in enumerate(rows[position:], position + 1):
         if any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in row):
@@ -76,6 +78,7 @@ def _check_quotes(path: Path, rows: list[list[str]], position: int, delimiter: s
 
 
 def _rows(path: Path, text: str) -> tuple[list[list[str]], int | None, str]:
+    """Split a text into rows, and return them with the header's position and the delimiter."""
     lines = io.StringIO(text, newline=None).readlines()
     if len(lines) > limits.ROWS + TITLE_ROWS:
         raise ValueError(f"{path} has more than {limits.ROWS:,} rows, the limit; split it")

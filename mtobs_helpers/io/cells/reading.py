@@ -31,6 +31,7 @@ def _frame_cells(frame: pd.DataFrame) -> Cells:
 
 
 def _file_cells(path: Path, raw: list[list[str]], position: int, delimiter: str) -> Cells:
+    """Return the rows of data below the header at `position`, and check their lengths."""
     header = [cell.strip() for cell in raw[position]]
     numbers: list[int] = []
     rows: list[list[str]] = []
@@ -58,18 +59,10 @@ def _file_cells(path: Path, raw: list[list[str]], position: int, delimiter: str)
 
 
 def read_cells(table: str | Path | pd.DataFrame, *, encoding: str = "") -> Cells:
-    """Read a table, passing over titles above its header and empty rows.
+    """Read a text table, workbook or DataFrame, passing over titles and empty rows.
 
-    Parameters
-    ----------
-    table : str, Path or DataFrame
-        A text table, an xlsx workbook, or a DataFrame, whose named index counts as a column.
-    encoding : str, optional
-        Of a text table that is neither Unicode nor Windows-1252.
-
-    Returns
-    -------
-    Cells
+    A DataFrame's named index counts as a column. `encoding` is for a text table that is neither
+    Unicode nor Windows-1252.
     """
     if isinstance(table, pd.DataFrame):
         return _frame_cells(table)

@@ -131,6 +131,7 @@ def _numbers(labels: Collection[str], thousands_marks: str) -> dict[str, str]:
 
 
 def _check_label(written: str, label: str) -> None:
+    """Refuse a label that a wrong encoding or a spreadsheet has damaged."""
     if _GARBLED.search(label):
         problem = "is garbled; give the table's --encoding, or type it again and save it as UTF-8"
         raise SpellingError(written, problem)

@@ -45,6 +45,7 @@ def _fill_in(rows: list[list[str]], stored: "ReadOnlyWorksheet", calculated: boo
 
 
 def _tables(file: BinaryIO) -> dict[str, list[list[str]]]:
+    """Return the sheets that have a header, by name, with their rows if there is only one."""
     import openpyxl  # slow to import
 
     with zipfile.ZipFile(file) as archive:

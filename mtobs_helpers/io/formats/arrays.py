@@ -66,18 +66,10 @@ def choose_array(shapes: dict[str, tuple[int, ...]], name: str) -> str:
 def array_content(
     array: StoredArray, axes: str, stack: ExitStack, chunks: tuple[int, ...] | None = None
 ) -> Content:
-    """Return the planes of an array.
+    """Return the planes of an array whose `axes` are y and x, and perhaps z and n.
 
-    Parameters
-    ----------
-    array : StoredArray
-        The values.
-    axes : str
-        A letter for each of its axes: y and x, and perhaps z and n.
-    stack : ExitStack
-        Keeps a temporary file, if one is needed.
-    chunks : tuple of int, optional
-        The shape of the pieces that are read whole. By default, one entry of the slowest axis.
+    `chunks` is the shape of the pieces that are read whole: by default, one entry of the slowest
+    axis. `stack` keeps a temporary file, if one is needed.
     """
     if array.dtype.kind not in "biuf":
         raise Refusal(

@@ -54,15 +54,9 @@ def from_header(
 ) -> Geometry:
     """Return the geometry of two or three axes, given in the order columns, rows, slices.
 
-    Parameters
-    ----------
-    steps : sequence of float or None
-        The distance between pixels along each axis, in mm. Zero and NaN mean unknown.
-    vectors : array_like of shape (axes, 2 or 3), optional
-        A vector of any length along each axis, in LPS.
-    origin : array_like, optional
-        The first pixel's position, for formats whose writers put in a step of 1 unasked. Steps
-        of exactly 1 from an origin of zero then say nothing about the pixel size.
+    `steps` are in mm, and zero or NaN if unknown. `vectors` has one of any length along each axis,
+    in LPS. `origin`, the first pixel's position, is for formats whose writers put in a step of 1
+    unasked: steps of exactly 1 from an origin of zero then say nothing about the pixel size.
     """
     sizes = [abs(float(step)) if step and np.isfinite(step) else None for step in steps]
     default = origin is not None and not np.any(origin) and set(sizes) - {None} == {1.0}
@@ -71,6 +65,7 @@ def from_header(
 
 
 def _directions(vectors: ArrayLike) -> Floats | None:
+    """Return unit vectors for slices, rows and columns, or None if they span no plane."""
     given = np.nan_to_num(np.array(vectors, float))[:3, :3]
     axes = np.zeros((3, 3))
     axes[: len(given), : given.shape[1]] = given

@@ -42,7 +42,7 @@ def _shapes(root: h5py.File) -> dict[str, tuple[int, ...]]:
 
 
 def _check_stored(dataset: h5py.Dataset) -> None:
-    """HDF5 fills in whatever was never written, which would pass for blank images."""
+    """Refuse a dataset that is not all stored here: HDF5 would fill it in with blank images."""
     if dataset.is_virtual:
         raise Refusal(f"{dataset.name} only points to other files; name those in the table")
     if dataset.chunks:

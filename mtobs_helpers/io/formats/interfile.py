@@ -115,6 +115,7 @@ def _check_images(header: _Header) -> None:
 
 
 def _shape(header: _Header) -> tuple[int, ...]:
+    """Return the numbers of time frames, slices, rows and columns."""
     frames = header.count("number of time frames", 1)
     total = header.count("total number of images", 0)
     slices = header.count("matrix size [3]", header.count("number of slices", 0))
@@ -143,7 +144,7 @@ def _dtype(header: _Header) -> np.dtype:
 
 
 def _data_name(header: _Header, path: Path) -> str:
-    """A full path from the machine that wrote the header leads nowhere once the pair is moved."""
+    """Return the name of the file of pixels, less any folder that does not exist here."""
     name = header.text("name of data file")
     if not name:
         raise Refusal("its header has no 'name of data file'; add it")
@@ -180,7 +181,7 @@ def _slopes(header: _Header, frame: int) -> Floats:
 
 
 def _geometry(header: _Header) -> Geometry:
-    """Interfile can say how the patient lay, but not which way round the images are stored."""
+    """Return the pixel size. Interfile does not say which way round its images are stored."""
     x, y, z = (header.number(f"scaling factor (mm/pixel) [{k}]", 0) for k in (1, 2, 3))
     thickness = header.number("slice thickness (pixels)", 0)
     separation = header.number("centre-centre slice separation (pixels)", thickness)

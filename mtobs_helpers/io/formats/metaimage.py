@@ -88,6 +88,7 @@ def _is_true(value: str) -> bool:
 def _stored_array(
     stream: IO[bytes], header: dict[str, str], shape: tuple[int, ...], stack: ExitStack
 ) -> StoredArray:
+    """Return the pixels in a stream, which may be text, compressed or plain."""
     order = header.get("BinaryDataByteOrderMSB", header.get("ElementByteOrderMSB", ""))
     kind = _TYPES[header["ElementType"].removesuffix("_ARRAY")]
     dtype = np.dtype((">" if _is_true(order) else "<") + kind)

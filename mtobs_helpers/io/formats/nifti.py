@@ -51,7 +51,7 @@ def _units(header: nibabel.AnalyzeHeader) -> tuple[str, str]:
 
 
 def _geometry(header: nibabel.AnalyzeHeader) -> Geometry:
-    """Use the sform, or else the qform. Analyze has neither, and no reliable left and right."""
+    """Return the geometry of the sform, or else the qform. Analyze has only a pixel size."""
     scale = MILLIMETRES.get(_units(header)[0], 1.0)
     if isinstance(header, nibabel.Nifti1Header) and (header["sform_code"] or header["qform_code"]):
         affine = header.get_best_affine()

@@ -66,7 +66,7 @@ def _axes(header: NRRDHeader) -> str:
 
 
 def _array(path: Path, stream: IO[bytes], header: NRRDHeader, stack: ExitStack) -> StoredArray:
-    """Stream binary pixels, which pynrrd would load whole."""
+    """Return the stored array. Binary pixels are streamed, since pynrrd would load them whole."""
     shape, encoding = header["sizes"][::-1].tolist(), header["encoding"].lower()
     if name := header.get("data file", header.get("datafile")):
         if name.split()[0] == "LIST" or "%" in name:

@@ -43,7 +43,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def is_dicom(start: bytes) -> bool:
-    """Old files have no prefix, and start with a short element of group 2 or 8."""
+    """Say whether a file starts as DICOM does: with its prefix, or if old with group 2 or 8."""
     if start[128:DICOM_PREFIX_BYTES] == b"DICM":
         return True
     group_first = start[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")

@@ -84,6 +84,7 @@ def _logged_errors() -> Iterator[list[str]]:
 
 
 def _check_page(page: TiffPage, first: TiffPage, file_size: int) -> None:
+    """Refuse a page that is unlike the first, in colour, unreadable or cut short."""
     if _displayed_shape(page) != _displayed_shape(first):
         raise Refusal("its images have unequal sizes; save each size in a file of its own")
     if _is_inverted(page) != _is_inverted(first):
@@ -157,7 +158,7 @@ def _displayed_shape(page: TiffPage) -> tuple[int, int]:
 
 
 def _is_inverted(page: TiffPage) -> bool:
-    """Without the tag, tifffile assumes that zero is white, which few writers mean."""
+    """Say whether the tag makes zero white. tifffile assumes so without one, but few writers do."""
     return page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE
 
 
@@ -213,7 +214,7 @@ def _ome_steps(tiff: TiffFile) -> list[float]:
 
 
 def _resolution_steps(tiff: TiffFile, page: TiffPage) -> list[float]:
-    """Dots per inch are mostly a default for printing; only ITK's are a pixel size."""
+    """Return the steps in mm. Dots per inch are for printing, and count only if ITK wrote them."""
     description = tiff.imagej_metadata or {}
     unit = str(description.get("unit", "")).replace("\\u00B5", "µ")
     if page.resolutionunit == tifffile.RESUNIT.CENTIMETER:

@@ -91,7 +91,7 @@ def _naming(name: Path) -> Iterator[None]:
 
 
 def _may_be_image(path: Path, name: Path) -> bool:
-    """Pass over other files, but never over an image that has lost all but its first bytes."""
+    """Say whether a file may be a DICOM image, and refuse one that has only its first bytes."""
     if any(part.startswith(".") for part in name.parts) or not path.is_file():
         return False
     if path.name.lower() in _INDEX_NAMES:
@@ -106,7 +106,7 @@ def _may_be_image(path: Path, name: Path) -> bool:
 
 
 def _is_image(header: Dataset) -> bool:
-    """Tell images from indexes, reports and plans, and those from images that break off early."""
+    """Say whether a header is an image's, and refuse an image that ends before its pixels."""
     stated = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if "Rows" in header:
         return True

@@ -131,6 +131,7 @@ def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
 
 
 def _check_kind(frame: Attributes, count: int) -> None:
+    """Refuse mosaics, projections and unlabelled energy windows."""
     kind = frame.get("ImageType", ())
     if "MOSAIC" in kind:
         raise Refusal("it is a mosaic of slices in one image; convert it to NIfTI")
@@ -149,6 +150,7 @@ def _entry(frame: Attributes, keyword: str, index: int) -> int | None:
 
 
 def _labels(frame: Attributes, index: int, count: int) -> dict[str, str]:
+    """Return a frame's value in each of `DIMENSIONS`. The frames of a cine differ in time."""
     labels = {
         key: str(_entry(frame, key, index) if key.endswith("Vector") else frame[key])
         for key in DIMENSIONS.keys() & frame.keys()
@@ -172,7 +174,7 @@ def _axes(frame: Attributes) -> Floats | None:
 
 
 def _origin(frame: Attributes, index: int, axes: Floats | None, own: bool) -> Floats | None:
-    """A file without functional groups gives its first frame's position, and a step from there."""
+    """Return a frame's position: its `own`, or else so many steps from the first frame's."""
     given = frame.get("ImagePositionPatient")
     if axes is None or (own and given is None):
         return None
@@ -190,7 +192,7 @@ def _origin(frame: Attributes, index: int, axes: Floats | None, own: bool) -> Fl
 
 
 def _holds_slices(frame: Attributes) -> bool:
-    """Planar and dynamic files may carry a Spacing Between Slices that means nothing."""
+    """Say whether frames are slices. Planar and dynamic files may carry a meaningless spacing."""
     if "SliceVector" in frame or "RECON TOMO" in frame.get("ImageType", ()):
         return True
     return not any(key.endswith("Vector") or key == "FrameTime" for key in frame)

@@ -95,7 +95,7 @@ def _copied(stream: BinaryIO, scratch: IO[bytes], most: int) -> BinaryIO:
 
 
 def _syntax(header: Dataset) -> uid.UID:
-    """Old files do not name their transfer syntax, which pydicom has then found out."""
+    """Return the transfer syntax: the header's, or for an old file the one that pydicom found."""
     if syntax := header.file_meta.get("TransferSyntaxUID"):
         return syntax
     implicit, little_endian = header.original_encoding
@@ -126,7 +126,7 @@ def _check_encoding(header: Dataset) -> None:
 
 
 def _frame_offsets(stream: BinaryIO, count: int) -> list[int]:
-    """Go through compressed frames once. Looking each up by its number would start anew."""
+    """Return the offsets of the compressed frames and of their end, in one pass over them."""
     start = stream.tell()
     encaps.parse_basic_offsets(stream)
     offsets = [stream.tell()]

@@ -53,6 +53,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
 
 
 def _check_alike(frames: list[Frame]) -> None:
+    """Check that the frames' size, orientation, pixel size and unit agree."""
     first = frames[0]
     sizes = {(frame.pixels.options["rows"], frame.pixels.options["columns"]) for frame in frames}
     axes = np.array([np.zeros((2, 3)) if frame.axes is None else frame.axes for frame in frames])
@@ -71,7 +72,7 @@ def _check_alike(frames: list[Frame]) -> None:
 
 
 def _check_polarities(frames: list[Frame]) -> None:
-    """Grey levels that were turned over in a range other than their bits' come out far off."""
+    """Refuse frames of both polarities if their grey levels do not overlap once turned alike."""
     examples = {frame.mapping.turns_over: frame for frame in frames}
     if len(examples) == 2:
         one, other = (frame.read() for frame in examples.values())
@@ -127,7 +128,7 @@ def _in_time_order(place: list[Frame]) -> list[Frame]:
 
 
 def _check_volume(slices: list[Frame], places: int) -> None:
-    """Slices need even steps. The frames of a single file may do without positions."""
+    """Check that slices are evenly spaced. The frames of a single file may do without positions."""
     if len(slices) == 1 or (places == 1 and len({frame.pixels.path for frame in slices}) == 1):
         return
     steps = np.diff(_heights(slices) or [frame.slice_number or 0 for frame in slices])

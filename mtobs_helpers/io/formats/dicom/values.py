@@ -71,7 +71,7 @@ def value_map(frame: Attributes, header: Dataset) -> ValueMap:
 
 
 def _header_mapping(frame: Attributes, header: Dataset) -> ValueMap | None:
-    """A real-world mapping starts from the stored values, and so takes the rescale's place."""
+    """Return the frame's real-world mapping, or else its lookup table or rescale, if it has one."""
     if items := frame.get("RealWorldValueMappingSequence"):
         unit = _mapped_unit(items[0])  # items in other units are other views of the same values
         same = [item for item in items if _mapped_unit(item) == unit]
