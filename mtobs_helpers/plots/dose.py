@@ -70,9 +70,8 @@ def dose_curves(
             ax.plot(doses, height(curve.at(doses)), color=colour, linewidth=1.5)
         label = literal(name)
         if name in reductions:
-            _draw_reduction(
-                reductions[name], float(height(reductions[name].reference_d_prime)), ax, colour
-            )
+            level = float(height(reductions[name].reference_d_prime))
+            _draw_reduction(reductions[name], level, ax, colour)
             label += f": dose saved {reductions[name].phrase}"
         handles.append(Line2D([], [], color=colour, marker=marker))
         labels.append(label)

@@ -185,10 +185,8 @@ def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) 
     float
         The sum of probability times utility times prior over the nine outcomes.
     """
-    terms = (
-        _three_by_three(point, "point") * _three_by_three(utilities, "utilities") * _priors(priors)
-    )
-    return float(terms.sum())
+    outcomes = _three_by_three(point, "point") * _three_by_three(utilities, "utilities")
+    return float(np.sum(outcomes * _priors(priors)))
 
 
 def _three_by_three(values: ArrayLike, name: str) -> Floats:

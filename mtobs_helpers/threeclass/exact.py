@@ -66,9 +66,8 @@ def exact_operating_point(model: Model, criteria: Criteria) -> Floats:
         line = first if np.hypot(*first) >= np.hypot(*second) else second
         if line.any():
             line = line / np.hypot(*line)
-        return _univariate_point(
-            Univariate((first @ line, second @ line), variances=(1, 1)), criteria
-        )
+        along = Univariate((first @ line, second @ line), variances=(1, 1))
+        return _univariate_point(along, criteria)
     # Turn the plane so that mean 1 lies on the u axis, and mean 2 above it.
     length = np.hypot(*first)
     means = np.array([[length, 0], [first @ second / length, area / length], [0, 0]])

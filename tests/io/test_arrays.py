@@ -30,7 +30,7 @@ def values(path, layout="", axes="", **others):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(arrays, "_BATCH_BYTES", 1200)
-    monkeypatch.setattr(arrays, "_MOST_BYTES", 1700)
+    monkeypatch.setattr(arrays, "_MAX_BATCH_BYTES", 1700)
 
 
 @pytest.mark.usefixtures("small_batches")

@@ -188,12 +188,6 @@ def quick_pages(monkeypatch):
     monkeypatch.setattr(site, "render_alone", render_alone)
 
 
-def write_files(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
 def test_a_rebuilt_book_drops_its_old_pages_and_keeps_the_users_files(tmp_path, build):
     assert build("index.html", "old.html") == 0
     (tmp_path / "html" / "CNAME").write_text("mine")

@@ -13,8 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...validation import Floats
-from . import spellings
 from .header import column_key
+from .spellings import (
+    MISSING,
+    NO_CASE,
+    NUMBER,
+    THOUSANDS,
+    SpellingError,
+    canonical_labels,
+    label_key,
+    truth_of,
+)
 
 _NOT_IN_NUMBERS = re.compile(r"[^0-9eE.,+-]")
 
@@ -56,7 +65,7 @@ class Cells:
 
     def text(self, name: str) -> list[str]:
         """Return a column's cells, empty where a value is missing or there is no such column."""
-        return ["" if cell in spellings.MISSING else cell for cell in _as_text(self._column(name))]
+        return ["" if cell in MISSING else cell for cell in _as_text(self._column(name))]
 
     def labels(self, name: str) -> NDArray[Any]:
         """Return a column of labels as text, empty where one is missing.
@@ -64,15 +73,15 @@ class Cells:
         Letter case is ignored, and a number is written in one way: 1, 01, 1.0 and 1e0 are "1".
         """
         codes, values = pd.factorize(self._column(name), use_na_sentinel=False)
-        cells = ["" if cell in spellings.MISSING else cell for cell in _as_text(pd.Series(values))]
+        cells = ["" if cell in MISSING else cell for cell in _as_text(pd.Series(values))]
         if column_key(name) == "case":
-            cells = ["" if cell.casefold() in spellings.NO_CASE else cell for cell in cells]
+            cells = ["" if cell.casefold() in NO_CASE else cell for cell in cells]
         counts: Counter[str] = Counter()
         for cell, count in zip(cells, np.bincount(codes).tolist()):
             counts[cell] += count
         try:
-            label_of = spellings.canonical_labels(counts, "." if self.delimiter == ";" else ",")
-        except spellings.SpellingError as error:
+            label_of = canonical_labels(counts, "." if self.delimiter == ";" else ",")
+        except SpellingError as error:
             code = cells.index(error.written) if error.written in cells else 0
             raise self.error(int(np.argmax(codes == code)), name, str(error)) from None
         return np.array([label_of[cell] for cell in cells], dtype=object)[codes]
@@ -93,7 +102,7 @@ class Cells:
         if "" in labels:
             raise error("", "the value is missing; fill it in, or delete the whole case")
         if present != "":
-            chosen = [spellings.label_key(k) == spellings.label_key(present) for k in labels]
+            chosen = [label_key(k) == label_key(present) for k in labels]
             if not any(chosen):
                 raise error(labels[0], f"no row is {present!r}; give --present one of its values")
             if len(labels) > 2:
@@ -102,7 +111,7 @@ class Cells:
             return np.array(chosen, dtype=np.int64)[codes]
         if set(labels) == {"-1", "1"} and column == "truth":
             return self.truths("1", column=column)
-        truths = [spellings.truth_of(label, column) for label in labels]
+        truths = [truth_of(label, column) for label in labels]
         if None in truths:
             unknown = labels[truths.index(None)]
             if len(labels) == 2 and column == "truth":
@@ -174,7 +183,7 @@ class Cells:
             raise self.error(row, name, f"{problem}; {remedy}")
         for mark in {";": ".", "\t": ".,"}.get(self.delimiter, ","):
             if place := marked[mark]:
-                decimal = first(rf"^(?!\N{{MINUS SIGN}}?{spellings.THOUSANDS.pattern}$).*[.,]")
+                decimal = first(rf"^(?!\N{{MINUS SIGN}}?{THOUSANDS.pattern}$).*[.,]")
                 if not decimal and first(r"^[^.,\n]+$"):
                     row, name, cell = place
                     raise self.error(row, name, f"{cell!r} could be in thousands; {remedy}")
@@ -194,4 +203,4 @@ def _parse(cells: list[str]) -> Floats:
             return np.array(plain, dtype=float)
         except ValueError:
             pass  # the slower way finds the cell
-    return np.array([float(cell) if spellings.NUMBER.fullmatch(cell) else np.nan for cell in plain])
+    return np.array([float(cell) if NUMBER.fullmatch(cell) else np.nan for cell in plain])

@@ -136,9 +136,8 @@ def _regrouped(
         for number in range(start // length, (stop - 1) // length + 1):
             first = number * length
             low, high = max(start, first), min(stop, first + length)
-            shares[number].append(
-                (_replaced(box, axis, slice(low - first, high - first)), copy.tell())
-            )
+            place = _replaced(box, axis, slice(low - first, high - first))
+            shares[number].append((place, copy.tell()))
             share = _replaced((slice(None),) * len(box), axis, slice(low - start, high - start))
             copy.write(values[share].tobytes())
 

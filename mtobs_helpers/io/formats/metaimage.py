@@ -135,9 +135,8 @@ def _joined_files(
     for name in names:
         with ExitStack() as own:
             try:
-                values = _stored_array(open_data_file(path, name, own), header, part, own)[
-                    (slice(None),)
-                ]
+                stream = open_data_file(path, name, own)
+                values = _stored_array(stream, header, part, own)[(slice(None),)]
             except Refusal as error:
                 raise Refusal(f"as for {name}, {error}") from None
         joined.write(values.tobytes())

@@ -7,9 +7,9 @@ from pydicom import Dataset, uid
 
 from ....validation import Floats
 from ..content import Refusal, Stored, extra_dimension
-from . import values
 from .attributes import Attributes, frame_attributes
 from .pixels import PixelData
+from .values import VALUE_KEYWORDS, ValueMap, value_map
 
 TIME = "time frames"
 #: Attributes that give an extra dimension away, if they differ between frames in one place.
@@ -49,7 +49,7 @@ _SPACINGS = (
     "ImagePlanePixelSpacing",
     "NominalScannedPixelSpacing",
 )
-_KEYWORDS = values.KEYWORDS | {
+_KEYWORDS = VALUE_KEYWORDS | {
     *DIMENSIONS,
     *_SPACINGS,
     "FrameTime",
@@ -80,7 +80,7 @@ class Frame:
     pixels: PixelData
     index: int
     instance: int
-    mapping: values.ValueMap
+    mapping: ValueMap
     #: In mm, between (rows, columns); zero if unknown.
     spacing: tuple[float, ...]
     #: Spacing Between Slices in mm; zero if unknown.
@@ -117,7 +117,7 @@ def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
                 pixels=pixels,
                 index=index,
                 instance=int(frame.get("InstanceNumber", 0)),
-                mapping=values.value_map(frame, header),
+                mapping=value_map(frame, header),
                 spacing=tuple(np.broadcast_to(np.array(spacing, float), 2).tolist()),
                 slice_step=abs(float(frame.get("SpacingBetweenSlices", 0))),
                 axes=axes,

@@ -11,7 +11,7 @@ from pydicom.pixels import apply_modality_lut
 from ..content import INVERTED, Refusal, Stored
 from .attributes import Attributes
 
-KEYWORDS = frozenset(
+VALUE_KEYWORDS = frozenset(
     {
         "BitsStored",
         "DoseGridScaling",
