@@ -1,10 +1,10 @@
 """Drawing. Each function takes a result and an Axes, and computes no statistics."""
 
+from .charts import class_histograms, intervals, picture, roc, scatter_classes
 from .decisions import decision_bands, decision_map
 from .diagrams import strategy_diagram
 from .dose import dose_curves
 from .maps import auc_map, setting_map
-from .marks import class_histograms, intervals, picture, roc, scatter_classes
 from .quiz import quiz
 from .slider import slider
 from .style import CLASS_COLOURS, COLOURS, GREY, PALETTE, literal, panels
