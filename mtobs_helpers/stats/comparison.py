@@ -11,7 +11,7 @@ import pandas as pd
 from ..metrics.estimate import Difference, Estimate, auc_difference, detectability
 from ..validation import Floats, require_type
 from .resampling import STEP, Replicates
-from .spread import Spread
+from .sampling_error import Spread
 
 STRATEGIES = ("single", "averaged", "pooled")
 

@@ -10,8 +10,8 @@ from ..metrics.noisy import noisy_auc
 from ..scores import Scores
 from ..validation import Ints, require_type
 from .comparison import StrategyComparison
-from .influence import influences
-from .spread import Spread
+from .placements import influences
+from .sampling_error import Spread
 
 
 def compare_scores(scores: Scores) -> StrategyComparison:

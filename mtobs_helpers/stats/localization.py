@@ -11,8 +11,8 @@ from ..scores import Scores
 from ..validation import require_type
 from .comparison import STRATEGIES, StrategyComparison
 from .fixed import require_cases, score_aucs
-from .influence import influences
-from .spread import Spread
+from .placements import influences
+from .sampling_error import Spread
 
 
 class LrocComparison(StrategyComparison):

@@ -17,10 +17,10 @@ from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, Ints, Mask, Seed, finite_array, require_type
 from .comparison import StrategyComparison
 from .fixed import score_aucs
-from .influence import influences
 from .localization import LrocComparison, lroc_scores
+from .placements import influences
 from .resampling import STEP, Resamples, draw_resamples
-from .spread import Errors, Spread
+from .sampling_error import Errors, Spread
 
 #: Within a resample the cases are held out in this many groups.
 _RESAMPLED_FOLDS = 5

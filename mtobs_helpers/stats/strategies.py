@@ -17,10 +17,10 @@ from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, Seed
 from .comparison import STRATEGIES, StrategyComparison
 from .fixed import score_aucs
-from .influence import Influence, influences, pooled_influence
+from .placements import Influence, influences, pooled_influence
 from .resampling import STEP, Resamples, draw_resamples
 from .retraining import Retrainer
-from .spread import Errors, Spread
+from .sampling_error import Errors, Spread
 from .training_noise import TrainingNoise
 
 #: An observer that must be refitted is held out in this many folds within each resample.

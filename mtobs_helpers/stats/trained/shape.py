@@ -17,7 +17,7 @@ from ...cases.groups import group_sums
 from ...metrics.empirical import weighted_auc
 from ...metrics.estimate import auc_slope, detectability
 from ...validation import Floats, Ints
-from ..influence import placements
+from ..placements import placements
 
 #: A sample's ranks can contradict its means. The shape stays positive, so that d' has a range.
 _LEAST_SHAPE = 0.1
