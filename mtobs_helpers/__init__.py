@@ -16,7 +16,7 @@ from .imaging.image import Image
 from .imaging.scanning import scan
 from .imaging.sites import Site, find_sites
 from .metrics.binormal import BinormalFit, DegenerateDataError, fit_binormal
-from .metrics.empirical import RocCurve, auc, compare_aucs, roc_curve
+from .metrics.empirical import RocCurve, roc_curve
 from .metrics.estimate import Difference, Estimate, auc_from_detectability, detectability
 from .metrics.forced_choice import forced_choice_d_prime, proportion_correct
 from .metrics.lroc import LrocCurve, lroc_curve
@@ -44,7 +44,7 @@ from .stats.diagnostics import (
     verdicts,
 )
 from .stats.dose import DoseCurve, DoseReduction, dose_curve, dose_reduction
-from .stats.fixed import compare_scores
+from .stats.fixed import auc, compare_aucs, compare_scores
 from .stats.localization import LrocComparison, compare_lroc
 from .stats.nonlinear import (
     ClusteredStrategies,

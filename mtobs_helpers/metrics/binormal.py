@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from ..validation import Floats, scores_and_truth
-from .empirical import class_totals
 from .estimate import Estimate, auc_estimate
+from .wilcoxon import class_totals
 
 
 class DegenerateDataError(ValueError):

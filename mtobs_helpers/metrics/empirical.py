@@ -1,12 +1,16 @@
-"""The empirical ROC curve, its area, and DeLong's variance for fixed scores."""
+"""The empirical ROC curve, and the area under it as a figure of merit."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..validation import Floats, Ints, positive_array, scores_and_truth
-from .estimate import Difference, Estimate, auc_difference, auc_estimate
+from ..scores import Scores
+from ..validation import Floats, positive_array, scores_and_truth
+from .estimate import auc_estimate, detectability
+from .metric import Metric
+from .noisy import noisy_placements
+from .wilcoxon import auc_placements, class_totals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,52 +38,6 @@ class RocCurve:
 
     def __repr__(self) -> str:
         return f"RocCurve({len(self.fpf)} points, area {self.area:.3f})"
-
-
-def class_totals(scores: Floats, truth: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Add up each class's weight at each distinct score. The arguments are not checked.
-
-    Parameters
-    ----------
-    scores, truth, weights : ndarray of shape (images,)
-        Each image's score, class (0 or 1) and weight.
-
-    Returns
-    -------
-    levels : ndarray of shape (levels,)
-        The distinct scores, rising.
-    absent, present : ndarray of shape (levels,)
-        The weight of each class at each of them.
-    """
-    order = np.argsort(scores)
-    ranked, weights, truth = scores[order], weights[order], truth[order]
-    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
-    absent = weights * (1 - truth)
-    present = weights * truth
-    if len(starts) < len(ranked):  # some scores are tied
-        absent = np.add.reduceat(absent, starts)
-        present = np.add.reduceat(present, starts)
-    return ranked[starts], absent, present
-
-
-def weighted_auc(scores: Floats, truth: Ints, weights: Floats) -> float:
-    """Return the weighted share of (absent, present) pairs in the right order, without checks.
-
-    Parameters
-    ----------
-    scores, truth, weights : ndarray of shape (images,)
-        Each image's score, class (0 or 1) and weight.
-
-    Returns
-    -------
-    float
-        The AUC. A pair weighs the product of its two weights, and a tie counts one half.
-    """
-    _, absent, present = class_totals(scores, truth, weights)
-    below = np.cumsum(absent)
-    right = (present * (below - absent / 2)).sum()
-    wrong = (present * (below[-1] - below + absent / 2)).sum()
-    return float(right / (right + wrong))
 
 
 def roc_curve(scores: ArrayLike, truth: ArrayLike, *, weights: ArrayLike | None = None) -> RocCurve:
@@ -126,114 +84,21 @@ def roc_curve(scores: ArrayLike, truth: ArrayLike, *, weights: ArrayLike | None 
     )
 
 
-def share_below(scores: Floats, others: Floats) -> Floats:
-    """Return the share of `others` below each score, with ties counted one half.
-
-    Parameters
-    ----------
-    scores : ndarray of shape (n,)
-        The scores to place.
-    others : ndarray of shape (m,)
-        The scores to place them among.
-
-    Returns
-    -------
-    ndarray of shape (n,)
-        Shares from 0 to 1.
-    """
-    ranked = np.sort(others)
-    ranks = np.searchsorted(ranked, scores, "left") + np.searchsorted(ranked, scores, "right")
-    return ranks / (2 * len(others))
+def _placements(scores: Scores) -> Floats:
+    if scores.noise is None:
+        return auc_placements(scores.values, scores.truth, scores.weights)
+    return noisy_placements(scores.values, scores.noise, scores.truth, scores.weights)
 
 
-def _placements(scores: ArrayLike, truth: ArrayLike) -> tuple[Floats, Floats]:
-    """For each absent and each present image, the share of the other class that it ranks right."""
-    scores, truth = scores_and_truth(scores, truth)
-    absent, present = scores[truth == 0], scores[truth == 1]
-    if min(len(absent), len(present)) < 2:
-        raise ValueError(
-            f"a standard error needs two images of each class, but there are {len(absent)} "
-            f"absent and {len(present)} present"
-        )
-    return 1 - share_below(absent, present), share_below(present, absent)
-
-
-def _delong_se(absent: Floats, present: Floats) -> float:
-    return float(np.sqrt(absent.var(ddof=1) / len(absent) + present.var(ddof=1) / len(present)))
-
-
-def _estimate(absent: Floats, present: Floats) -> Estimate:
-    return auc_estimate(present.mean(), _delong_se(absent, present), (len(absent), len(present)))
-
-
-def auc(scores: ArrayLike, truth: ArrayLike) -> Estimate:
-    """Return the Wilcoxon AUC with DeLong's standard error.
-
-    This is for fixed scores of independent images, such as a reader's ratings. For an observer
-    trained on the same data use `compare_strategies`, whose intervals include the training.
-
-    Parameters
-    ----------
-    scores : array_like of shape (images,)
-        Scores or ratings. A higher score means signal present.
-    truth : array_like of shape (images,)
-        0 where the signal is absent and 1 where it is present. Each class needs two images.
-
-    Returns
-    -------
-    Estimate
-        The share of (absent, present) pairs in the right order, with ties counted one half. Its
-        95% interval stays between 0 and 1.
-
-    References
-    ----------
-    Hanley and McNeil (1982), The meaning and use of the area under a receiver operating
-    characteristic (ROC) curve, Radiology 143, 29-36.
-
-    DeLong, DeLong and Clarke-Pearson (1988), Comparing the areas under two or more correlated
-    receiver operating characteristic curves, Biometrics 44, 837-845.
-
-    Examples
-    --------
-    Of the nine pairs, seven are in the right order and one is tied.
-
-    >>> import mtobs_helpers as mt
-    >>> estimate = mt.auc([1, 2, 4, 3, 4, 5], truth=[0, 0, 0, 1, 1, 1])
-    >>> print(f"{estimate.value:.3f}")
-    0.833
-    """
-    return _estimate(*_placements(scores, truth))
-
-
-def compare_aucs(scores_a: ArrayLike, scores_b: ArrayLike, truth: ArrayLike) -> Difference:
-    """Return AUC(a) - AUC(b) for two fixed sets of scores of the same images (DeLong's test).
-
-    Parameters
-    ----------
-    scores_a, scores_b : array_like of shape (images,)
-        The two sets of scores, in the same order of images.
-    truth : array_like of shape (images,)
-        0 where the signal is absent and 1 where it is present. The images must be independent.
-
-    Returns
-    -------
-    Difference
-        The paired difference, with its 95% interval and two-sided p-value.
-
-    References
-    ----------
-    DeLong, DeLong and Clarke-Pearson (1988), Comparing the areas under two or more correlated
-    receiver operating characteristic curves, Biometrics 44, 837-845.
-
-    Examples
-    --------
-    >>> import mtobs_helpers as mt
-    >>> truth = [0, 0, 0, 1, 1, 1]
-    >>> difference = mt.compare_aucs([1, 2, 4, 3, 4, 5], [1, 3, 5, 2, 3, 4], truth)
-    >>> print(f"{difference.value:+.3f}")
-    +0.333
-    """
-    absent_a, present_a = _placements(scores_a, truth)
-    absent_b, present_b = _placements(scores_b, truth)
-    se = _delong_se(absent_a - absent_b, present_a - present_b)
-    return auc_difference(_estimate(absent_a, present_a), _estimate(absent_b, present_b), se)
+AUC = Metric(
+    key="auc",
+    name="AUC",
+    meaning=(
+        "The AUC is the chance that an image with the signal scores higher than one without; "
+        "guessing gives 0.5."
+    ),
+    definition="The AUC is the Wilcoxon estimate, with ties counted one half.",
+    placements=_placements,
+    interval=auc_estimate,
+    d_prime=detectability,
+)

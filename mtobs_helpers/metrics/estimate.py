@@ -11,6 +11,11 @@ from ..validation import Floats
 Z_95 = float(special.ndtri(0.975))
 
 
+def t_95(dof: float) -> float:
+    """Return how many standard errors a 95% t interval extends on each side."""
+    return float(special.stdtrit(dof, 0.975))
+
+
 @dataclass(frozen=True, repr=False)
 class Estimate:
     """A value with its standard error and 95% confidence interval.
@@ -110,48 +115,29 @@ def auc_slope(d_prime: float) -> float:
 
 
 def auc_estimate(
-    value: float, se: float, sizes: tuple[float, float], dof: float = np.inf
+    value: float, se: float, sizes: tuple[float, ...], dof: float = np.inf
 ) -> Estimate:
     """Give an AUC a score interval, which stays in [0, 1] and has width even at 0 and 1.
 
-    The interval holds every AUC that is within reach of `value` by its own standard error. How
-    that error varies with the AUC is Hanley and McNeil's formula, made symmetric in the two class
-    `sizes`, and scaled to equal `se` at `value`. When less than about one case is misranked, `se`
-    says little, and the scale fades to that of the formula itself.
-
-    Parameters
-    ----------
-    value, se : float
-        The AUC and its standard error.
-    sizes : tuple of float
-        The numbers of independent absent and present images.
-    dof : float, default inf
-        The degrees of freedom of `se`.
-
-    Returns
-    -------
-    Estimate
-        The AUC with its 95% interval.
-
-    References
-    ----------
-    Hanley and McNeil (1982), The meaning and use of the area under a receiver operating
-    characteristic (ROC) curve, Radiology 143, 29-36.
+    The interval holds every AUC from which `value` is at most a t quantile of that AUC's own
+    standard errors away. How the error varies with the AUC is the formula of Hanley and McNeil
+    (1982), made symmetric in the `sizes` of the two classes, and scaled to equal `se` at `value`.
+    When less than about one case is misranked, `se` says little, and the scale fades to that of the
+    formula itself.
     """
     value = float(np.clip(value, 0, 1))
 
-    def model(auc: float) -> float:
+    def hanley_variance(auc: float) -> float:
         shared = (sum(sizes) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))
         return auc * (1 - auc) * (1 + shared) / (sizes[0] * sizes[1])
 
-    measured = se**2 / model(value) if 0 < value < 1 else 0.0
+    scale = se**2 / hanley_variance(value) if 0 < value < 1 else 0.0
+    critical = t_95(dof) ** 2 * scale
     fade = np.exp(-2 * min(sizes) * min(value, 1 - value))
-    reach = special.stdtrit(dof, 0.975) ** 2 * measured
-    formula_reach = special.stdtrit(max(dof, sum(sizes) - 2), 0.975) ** 2
-    reach += fade * max(formula_reach - reach, 0)
+    critical += fade * max(t_95(max(dof, sum(sizes) - 2)) ** 2 - critical, 0)
 
     def excess(auc: float) -> float:
-        return (auc - value) ** 2 - reach * model(auc)
+        return (auc - value) ** 2 - critical * hanley_variance(auc)
 
     def end(bound: float) -> float:
         start = value + (bound - value) * 1e-9
@@ -160,20 +146,35 @@ def auc_estimate(
     return Estimate(value, float(se), end(0.0), end(1.0))
 
 
+def wilson_interval(proportion: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:
+    """Return the ends of Wilson's (1927) 95% interval for a proportion of independent trials."""
+    p, pull = np.asarray(proportion), Z_95**2 / np.asarray(trials)
+    centre = (p + pull / 2) / (1 + pull)
+    half_width = np.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half_width, 0, p), np.clip(centre + half_width, p, 1)
+
+
+def wilson_estimate(
+    value: float, se: float, sizes: tuple[float, ...], dof: float = np.inf
+) -> Estimate:
+    """Give a proportion Wilson's interval, for the number of independent trials that has its `se`.
+
+    When hardly a trial fails, or hardly one succeeds, `se` says little, and that number fades to
+    the smallest of the classes' `sizes`. For a proportion of one class, give that class's alone.
+    """
+    value = float(np.clip(value, 0, 1))
+    one_trial = value * (1 - value)
+    per_trial = (t_95(dof) / Z_95 * se) ** 2 / one_trial if one_trial > 1e-12 else 0.0
+    fade = np.exp(-min(sizes) * min(value, 1 - value))
+    per_trial += fade * max(1 / min(sizes) - per_trial, 0)
+    low, high = wilson_interval(value, 1 / per_trial if per_trial else np.inf)
+    return Estimate(value, float(se), float(low), float(high))
+
+
 def allow_for_pessimism(estimate: Estimate, share: float) -> Estimate:
     """Raise the upper end of an interval whose estimate is known to run low.
 
-    Parameters
-    ----------
-    estimate : Estimate
-        An AUC.
-    share : float
-        The d' of the upper end grows by this share of itself, if it is positive.
-
-    Returns
-    -------
-    Estimate
-        The same value, standard error and lower end.
+    The d' of the upper end grows by `share` of itself, if it is positive.
     """
     raised = auc_from_detectability((1 + share) * detectability(estimate.high))
     return replace(estimate, high=max(estimate.high, float(raised)))
@@ -182,25 +183,12 @@ def allow_for_pessimism(estimate: Estimate, share: float) -> Estimate:
 def auc_difference(
     a: Estimate, b: Estimate, se: float, dof: float = np.inf, *, combine: bool = False
 ) -> Difference:
-    """Give the difference of two AUCs a t interval and a p-value.
+    """Give `a` minus `b` a t interval and a p-value, from the standard error of that difference.
 
-    Parameters
-    ----------
-    a, b : Estimate
-        The AUCs. If either is 0 or 1, their own intervals are combined and `se` is not used.
-    se : float
-        The standard error of their difference.
-    dof : float, default inf
-        Its degrees of freedom.
-    combine : bool, default False
-        Combine their own intervals in any case, as for independent AUCs.
-
-    Returns
-    -------
-    Difference
-        `a` minus `b`.
+    If either is 0 or 1, or with `combine`, their own intervals are combined instead, as for
+    independent proportions (Newcombe's method).
     """
-    value, quantile = a.value - b.value, special.stdtrit(dof, 0.975)
+    value, quantile = a.value - b.value, t_95(dof)
     below = above = quantile * se
     # Perfect separation shows no spread, so its standard error says nothing.
     if combine or min(a.value, b.value, 1 - a.value, 1 - b.value) < 1e-12:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
+from ..scores import Scores
 from ..validation import Floats, Ints, Mask, finite_array, scores_and_truth
 from .empirical import roc_curve
-from .estimate import Estimate
+from .estimate import wilson_estimate
+from .metric import Metric
+from .wilcoxon import auc_placements
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,58 +123,45 @@ def lroc_curve(
         raise ValueError(f"localized has {len(marks)} entries for {len(scores)} scores")
     if not np.isin(marks, (0, 1)).all():
         raise ValueError("localized may hold only 0 and 1")
-    curve = roc_curve(with_misses_last(scores, truth, marks == 1), truth, weights=weights)
+    curve = roc_curve(_with_misses_last(scores, truth, marks == 1), truth, weights=weights)
     real = curve.thresholds >= scores.min()
     return LrocCurve(curve.fpf[real], curve.tpf[real], curve.thresholds[real])
 
 
-def with_misses_last(scores: Floats, truth: Ints, localized: Mask) -> Floats:
-    """Put each lesion that was not found below every score, so that it wins no pair.
-
-    Parameters
-    ----------
-    scores, truth, localized : ndarray of shape (images,)
-        Each image's score, its class (0 or 1) and whether its mark was on the lesion.
-
-    Returns
-    -------
-    ndarray of shape (images,)
-        Scores whose ROC area is the LROC area of the given ones.
-    """
+def _with_misses_last(scores: Floats, truth: Ints, localized: Mask) -> Floats:
+    """Put each lesion that was not found below every score, so that the ROC area is the LROC's."""
     lowest = scores.min()
     return np.where((truth == 1) & ~localized, lowest - abs(lowest) - 1, scores)
 
 
-def lroc_estimate(
-    value: float, se: float, sizes: tuple[float, float], dof: float = np.inf
-) -> Estimate:
-    """Give an LROC area a score interval, which stays in [0, 1] and has width even at 0 and 1.
+def _placements(scores: Scores) -> Floats:
+    assert scores.localized is not None
+    if scores.noise is not None and scores.noise.any():
+        raise ValueError(
+            "internal noise would move the marks as well as the scores; for an LROC area, give "
+            "scores without noise"
+        )
+    values = _with_misses_last(scores.values, scores.truth, scores.localized)
+    return auc_placements(values, scores.truth, scores.weights)
 
-    A lesion is found or missed outright, so the variance follows the area as that of a proportion
-    does. The interval is Wilson's, for the number of trials that would give `se`. When hardly a
-    lesion is missed, or hardly one is found, `se` says little, and that number fades to the number
-    of lesions.
 
-    Parameters
-    ----------
-    value, se : float
-        The area and its standard error.
-    sizes : tuple of float
-        The numbers of independent absent and present images.
-    dof : float, default inf
-        The degrees of freedom of `se`.
-
-    Returns
-    -------
-    Estimate
-        The area with its 95% interval.
-    """
-    value = float(np.clip(value, 0, 1))
-    one_trial = value * (1 - value)
-    reach = special.stdtrit(dof, 0.975) ** 2 * se**2 / one_trial if one_trial > 1e-12 else 0.0
-    fade = np.exp(-min(sizes) * min(value, 1 - value))
-    reach += fade * max(special.ndtri(0.975) ** 2 / min(sizes) - reach, 0)
-    middle = (value + reach / 2) / (1 + reach)
-    half = np.sqrt(reach * one_trial + reach**2 / 4) / (1 + reach)
-    low, high = np.clip(middle - half, 0, value), np.clip(middle + half, value, 1)
-    return Estimate(value, float(se), float(low), float(high))
+LROC = Metric(
+    key="lroc",
+    name="LROC area",
+    meaning=(
+        "The LROC area is the chance that an image with the signal scores higher than one without "
+        "and has its mark on the lesion; guessing gives nearly 0."
+    ),
+    definition=(
+        "The LROC area is the Wilcoxon estimate in which a pair counts only if the lesion was "
+        "localised (Swensson 1996), with Wilson's interval."
+    ),
+    placements=_placements,
+    # A lesion is found or missed outright, so the variance follows the area as a proportion's does.
+    interval=wilson_estimate,
+    applies=lambda scores: scores.localized is not None,
+    needs=(
+        "to know whether each mark was on the lesion; give the scores localized=..., with 1 where "
+        "it was and 0 elsewhere"
+    ),
+)

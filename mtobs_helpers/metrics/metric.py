@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from ..scores import Scores
-from ..validation import Floats
+from ..validation import Floats, require_type
 from .estimate import Estimate
 
 
@@ -37,6 +37,8 @@ class Metric:
         From the figure of merit to d', if it has one.
     applies : callable
         Whether some `Scores` hold what it needs.
+    needs : str
+        What that is, and how to give it, for the error where they do not.
     """
 
     key: str
@@ -44,6 +46,13 @@ class Metric:
     meaning: str
     definition: str
     placements: Callable[[Scores], Floats]
-    interval: Callable[[float, float, tuple[float, float], float], Estimate]
+    interval: Callable[[float, float, tuple[float, ...], float], Estimate]
     d_prime: Callable[[ArrayLike], Floats] | None = None
     applies: Callable[[Scores], bool] = lambda scores: True
+    needs: str = "something that these scores do not hold"
+
+    def require(self, scores: Scores) -> None:
+        """Raise ValueError unless the scores hold what this figure of merit needs."""
+        require_type(scores, Scores, "scores")
+        if not self.applies(scores):
+            raise ValueError(f"the {self.name} needs {self.needs}")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from ..validation import Floats, Ints
-from .empirical import weighted_auc
+from .wilcoxon import auc_placements, weighted_auc
 
 #: Up to this many (absent, present) pairs are summed one by one.
 _MOST_PAIRS = 20_000
@@ -17,6 +17,12 @@ _LEAST_SD = 2.0**-12
 #: The noise blurs scores that are within this many SDs, so no quantile need part them.
 _BLURRED = 0.4
 
+#: The placements of up to this many pairs are found one pair at a time.
+_MOST_PLACED_PAIRS = 100_000
+#: Beyond that, each score stands at these evenly spaced quantiles of its noise, in SDs.
+_NOISE_POINTS = special.ndtri((np.arange(16) + 0.5) / 16)
+_NOISE_POINTS /= _NOISE_POINTS.std()
+
 
 def noisy_auc(scores: Floats, noise: Floats, truth: Ints, weights: Floats) -> float:
     """Return the weighted chance that a pair is in the right order, once noise is added.
@@ -24,28 +30,42 @@ def noisy_auc(scores: Floats, noise: Floats, truth: Ints, weights: Floats) -> fl
     A pair with the scores a and p, and the noise SDs s and t, is right with the probability
     Phi((p - a) / sqrt(s^2 + t^2)). In a large sample, images with nearly the same score and SD
     are first merged, which keeps the cost linear and moves the AUC by a small part of its
-    standard error. The arguments are not checked.
-
-    Parameters
-    ----------
-    scores, noise, truth, weights : ndarray of shape (images,)
-        Each image's score, the SD of its noise, its class (0 or 1) and its weight.
-
-    Returns
-    -------
-    float
-        The AUC, averaged over the noise. Without noise a tie counts one half.
+    standard error. The arguments are as in `weighted_auc`, with the SD of each score's noise.
     """
     if not noise.any():
         return weighted_auc(scores, truth, weights)
     if np.bincount(truth).prod() > _MOST_PAIRS:
         scores, noise, truth, weights = _merged(scores, noise, truth, weights)
     absent, present = truth == 0, truth == 1
-    gaps = np.subtract.outer(scores[present], scores[absent]) / noise.max()
-    variances = (noise / noise.max()) ** 2 + 1e-200  # a tie without noise is not 0 / 0
-    right = special.ndtr(gaps / np.sqrt(np.add.outer(variances[present], variances[absent])))
+    right = _pair_probabilities(scores, noise, truth)
     total = weights[present].sum() * weights[absent].sum()
     return min(float(weights[present] @ right @ weights[absent] / total), 1.0)
+
+
+def noisy_placements(scores: Floats, noise: Floats, truth: Ints, weights: Floats) -> Floats:
+    """Return `auc_placements` averaged over the noise. Their mean in a class is `noisy_auc`."""
+    if not noise.any():
+        return auc_placements(scores, truth, weights)
+    absent, present = truth == 0, truth == 1
+    if absent.sum() * present.sum() > _MOST_PLACED_PAIRS:
+        points, repeats = (scores[:, None] + noise[:, None] * _NOISE_POINTS), len(_NOISE_POINTS)
+        each = auc_placements(points.ravel(), truth.repeat(repeats), weights.repeat(repeats))
+        placed = each.reshape(points.shape).mean(axis=1)
+    else:
+        right, placed = _pair_probabilities(scores, noise, truth), np.empty(len(scores))
+        placed[present] = np.average(right, axis=1, weights=weights[absent])
+        placed[absent] = np.average(right, axis=0, weights=weights[present])
+    # In a large sample the two functions take different short cuts.
+    mean = np.average(placed[present], weights=weights[present])
+    return placed - mean + noisy_auc(scores, noise, truth, weights)
+
+
+def _pair_probabilities(scores: Floats, noise: Floats, truth: Ints) -> Floats:
+    """The chance that each pair is in the right order, shape (present, absent)."""
+    absent, present = truth == 0, truth == 1
+    gaps = np.subtract.outer(scores[present], scores[absent]) / noise.max()
+    variances = (noise / noise.max()) ** 2 + 1e-200  # a tie without noise is not 0 / 0
+    return special.ndtr(gaps / np.sqrt(np.add.outer(variances[present], variances[absent])))
 
 
 def _merged(

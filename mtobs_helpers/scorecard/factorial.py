@@ -25,7 +25,7 @@ from ..stats.sweep import Sweep, sweep
 from ..validation import Floats
 from .claims import Verdict
 from .cost import cost_given_choices
-from .measures import gap_summary, mean_gap
+from .measures import gap_errors, gap_summary
 from .rules import important
 
 ANATOMIES, UPTAKES, SEED = 18, 9, 0
@@ -129,7 +129,7 @@ def summarise(features: dict[Condition, Floats]) -> pd.DataFrame:
         clinical = clinical or whole
         best, single = whole.optimum("pooled"), whole.optimum("single")
         cost = cost_given_choices(_sweep(values[:, ::2]), _sweep(values[:, 1::2]))
-        lead = mean_gap(whole, "single")
+        lead = gap_errors(whole, "single")
         found, by_chance = determinant_ratios(values.reshape(-1, *values.shape[2:]))
         row = vars(condition) | {
             "auc": whole.results[best].pooled.value,
@@ -142,7 +142,7 @@ def summarise(features: dict[Condition, Floats]) -> pd.DataFrame:
             "cost_se": cost.se,
             "outcome": _OUTCOMES[important(cost)],
             "lead": gap_summary(whole, "single")[0].value,
-            "lead_change_se": (lead - mean_gap(clinical, "single")).se,
+            "lead_change_se": (lead - gap_errors(clinical, "single")).std(),
             "determinant_ratio": found,
             "ratio_by_chance": by_chance,
         }

@@ -193,8 +193,8 @@ def larger_lead_for_tc(tc: Sweep, tl: Sweep) -> Claim:
     """Test that the single template is farther behind with Tc than with Tl."""
     tc_lead, _ = measures.gap_summary(tc, "single")
     tl_lead, _ = measures.gap_summary(tl, "single")
-    resampled = measures.mean_gap(tc, "single") - measures.mean_gap(tl, "single")
-    excess = measures.normal_estimate(tc_lead.value - tl_lead.value, resampled.se)
+    resampled = measures.gap_errors(tc, "single") - measures.gap_errors(tl, "single")
+    excess = measures.normal_estimate(tc_lead.value - tl_lead.value, resampled.std())
     leads = published()["li"]["pooled_minus_single"]
     theirs = leads["Tc"][0] - leads["Tl"][0]
     return Claim(

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import optimize, stats
 
-from ..metrics.empirical import compare_aucs
 from ..stats.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..stats.fixed import compare_aucs
 from ..synthetic.mixtures import Mixture, ring_mixture
 from ..synthetic.theory import pooled_auc, pooled_auc_hessian
 from ..validation import Floats, Seed

@@ -10,8 +10,8 @@ from scipy import optimize, stats
 from ..ensemble import Ensemble
 from ..metrics.estimate import Z_95, Difference, Estimate
 from ..spect import Study
+from ..stats.comparison import StrategyComparison
 from ..stats.diagnostics import correlation_matrix_distance, determinant_ratio
-from ..stats.resampling import Replicates
 from ..stats.strategies import STRATEGIES
 from ..stats.sweep import Sweep, sweep
 from ..validation import Floats, Mask, Seed
@@ -183,10 +183,15 @@ def _crossing(means: Floats, sds: Floats) -> float:
     return optimize.minimize_scalar(log_density_gap, bounds=np.sort(means)).x
 
 
-def mean_gap(result: Sweep, strategy: str) -> Replicates:
-    """Return the resamples of pooled minus another strategy, averaged over the settings."""
-    gaps = [r.replicates["pooled"] - r.replicates[strategy] for r in result.results.values()]
-    return Replicates(np.mean([gap.values for gap in gaps], axis=0))
+def gap_errors(result: Sweep, strategy: str) -> Floats:
+    """Return simulated errors of pooled minus another strategy, averaged over the settings."""
+    gaps = [_errors(each, "pooled") - _errors(each, strategy) for each in result.results.values()]
+    return np.mean(gaps, axis=0)
+
+
+def _errors(result: StrategyComparison, strategy: str) -> Floats:
+    """A strategy's simulated error in each resample. Those of a mirrored pair are opposite."""
+    return np.outer(result.spreads[strategy].own_draw.total, [1, -1]).ravel()
 
 
 def normal_estimate(value: float, se: float) -> Estimate:
@@ -212,7 +217,7 @@ def gap_summary(result: Sweep, strategy: str) -> tuple[Estimate, Floats]:
         The gap at each.
     """
     gaps = np.array([r.pooled.value - r[strategy].value for r in result.results.values()])
-    return normal_estimate(gaps.mean(), mean_gap(result, strategy).se), gaps
+    return normal_estimate(gaps.mean(), gap_errors(result, strategy).std()), gaps
 
 
 def optimum_gap(result: Sweep, a: str, b: str) -> Difference:
@@ -299,9 +304,7 @@ def one_parameter_agreement(
     """
     results = list(result.results.values())
     values = np.array([[each[strategy].value for each in results] for strategy in strategies])
-    errors = np.array(
-        [[each.replicates[strategy].errors for each in results] for strategy in strategies]
-    )
+    errors = np.array([[_errors(each, strategy) for each in results] for strategy in strategies])
     other = 1 - result.names.index(varied)
     fixed = np.array([setting[other] for setting in result.results])
     pairs = np.triu_indices(len(strategies), 1)

@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ..metrics.estimate import Difference, Estimate, auc_difference, detectability
+from ..metrics.empirical import AUC
+from ..metrics.estimate import Difference, Estimate, auc_difference
+from ..metrics.metric import Metric
 from ..validation import Floats, require_type
-from .resampling import STEP, Replicates
-from .sampling_error import Spread
+from .sampling_error import SamplingError, covariance_matrix
 
 STRATEGIES = ("single", "averaged", "pooled")
 
@@ -34,8 +34,10 @@ class StrategyComparison:
         Each sub-ensemble's AUC with its own template.
     resamples : int
         How many resamples the intervals come from. Fixed scores need none.
-    spreads, subensemble_spreads : dict of Spread
+    spreads, subensemble_spreads : dict of SamplingError
         What pairs each strategy's and each sub-ensemble's AUC with those of another result.
+    metric : Metric
+        What was measured. It is the AUC, except in the results of `compare_lroc` and its like.
     """
 
     single: Estimate
@@ -43,15 +45,17 @@ class StrategyComparison:
     pooled: Estimate
     subensembles: dict[Any, Estimate]
     resamples: int
-    spreads: dict[str, Spread] = field(compare=False)
-    subensemble_spreads: dict[Any, Spread] = field(compare=False)
+    spreads: dict[str, SamplingError] = field(compare=False)
+    subensemble_spreads: dict[Any, SamplingError] = field(compare=False)
+    metric: Metric = AUC
 
     @classmethod
     def of(
         cls,
         labels: Sequence[Hashable],
-        measures: Sequence[tuple[Estimate, Spread]],
+        measures: Sequence[tuple[Estimate, SamplingError]],
         resamples: int,
+        metric: Metric = AUC,
     ) -> Self:
         """Gather estimates that are listed for the strategies and then for the sub-ensembles.
 
@@ -59,25 +63,28 @@ class StrategyComparison:
         ----------
         labels : sequence
             The sub-ensembles' labels.
-        measures : sequence of (Estimate, Spread)
+        measures : sequence of (Estimate, SamplingError)
             Three for the strategies, then one for each label.
         resamples : int
             How many resamples they come from.
+        metric : Metric, optional
+            What they measure. By default the AUC.
 
         Returns
         -------
         StrategyComparison
             The result.
         """
-        estimates, spreads = zip(*measures)
+        estimates, errors = zip(*measures)
         return cls(
             single=estimates[0],
             averaged=estimates[1],
             pooled=estimates[2],
             subensembles=dict(zip(labels, estimates[3:])),
             resamples=resamples,
-            spreads=dict(zip(STRATEGIES, spreads)),
-            subensemble_spreads=dict(zip(labels, spreads[3:])),
+            spreads=dict(zip(STRATEGIES, errors)),
+            subensemble_spreads=dict(zip(labels, errors[3:])),
+            metric=metric,
         )
 
     def __getitem__(self, strategy: str) -> Estimate:
@@ -86,24 +93,16 @@ class StrategyComparison:
         return getattr(self, strategy)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name:<9} AUC {self[name]}" for name in STRATEGIES)
+        return "\n".join(f"{name:<9} {self.metric.name} {self[name]}" for name in STRATEGIES)
 
     @property
     def dof(self) -> float:
         """The degrees of freedom of the strategies' intervals."""
         return self.spreads["pooled"].dof
 
-    @property
-    def replicates(self) -> dict[str, Replicates]:
-        """Each strategy's AUC with its simulated errors. It is empty for fixed scores."""
-        replicates = {}
-        for name, spread in self.spreads.items():
-            if spread.draws:
-                errors = next(iter(spread.draws.values())).total
-                replicates[name] = Replicates(self[name].value + np.outer(errors, [STEP, -STEP]))
-        return replicates
-
-    def measure(self, strategy: str, subensemble: Hashable = None) -> tuple[Estimate, Spread]:
+    def measure(
+        self, strategy: str, subensemble: Hashable = None
+    ) -> tuple[Estimate, SamplingError]:
         """Look up one AUC.
 
         Parameters
@@ -117,7 +116,7 @@ class StrategyComparison:
         -------
         estimate : Estimate
             The AUC.
-        spread : Spread
+        error : SamplingError
             Its sampling error, with the degrees of freedom in `dof`.
         """
         estimate = self[strategy]
@@ -152,7 +151,7 @@ class StrategyComparison:
     def minus(
         self,
         other: "StrategyComparison",
-        strategy: str,
+        strategy: str = "pooled",
         theirs: str | None = None,
         *,
         subensemble: Hashable = None,
@@ -163,7 +162,7 @@ class StrategyComparison:
         ----------
         other : StrategyComparison
             The other result. Cases with equal labels are taken to be the same.
-        strategy : {"single", "averaged", "pooled"}
+        strategy : {"single", "averaged", "pooled"}, default "pooled"
             The strategy of this result.
         theirs : str, optional
             The strategy of `other`, if it is not the same.
@@ -182,6 +181,10 @@ class StrategyComparison:
             paired, and so can those of fixed scores.
         """
         require_type(other, StrategyComparison, "other")
+        if other.metric.key != self.metric.key:
+            raise ValueError(
+                f"the {self.metric.name} cannot be compared with the {other.metric.name}"
+            )
         first, ours = self.measure(strategy, subensemble)
         second, others = other.measure(theirs or strategy, subensemble)
         # Separate trainings do not cancel, and with few cases the intervals know more about them
@@ -195,49 +198,27 @@ class StrategyComparison:
         Returns
         -------
         pandas.DataFrame
-            A row for each strategy: auc, se, low, high and d_prime.
+            A row for each strategy: auc (or another metric's key), se, low, high, and d_prime if
+            the metric has one.
         """
+        key, d_prime = self.metric.key, self.metric.d_prime
         table = pd.DataFrame([vars(self[name]) for name in STRATEGIES])
-        table = table.rename(columns={"value": "auc"}).set_axis(STRATEGIES).rename_axis("strategy")
-        return table.assign(d_prime=detectability(table["auc"]))
+        table = table.rename(columns={"value": key}).set_axis(STRATEGIES).rename_axis("strategy")
+        return table if d_prime is None else table.assign(d_prime=d_prime(table[key]))
 
 
 def covariance(
     results: Sequence[StrategyComparison], strategy: str, subensemble: Hashable = None
 ) -> tuple[Floats, Floats]:
-    """Return the sampling covariance of one AUC across several results.
+    """Return the covariance matrix of one AUC across results, and each variance's dof.
 
-    Parameters
-    ----------
-    results : sequence of StrategyComparison
-        Any two of them must be fit for `StrategyComparison.minus`.
-    strategy : {"single", "averaged", "pooled"}
-        The strategy.
-    subensemble : label, optional
-        Take the AUC of this sub-ensemble alone.
-
-    Returns
-    -------
-    matrix : ndarray of shape (results, results)
-        The covariances, with the squared standard errors on the diagonal. They are zero between
-        results that share no case.
-    dofs : ndarray of shape (results,)
-        The degrees of freedom of each result's variance.
+    Any two results must be fit for `minus`. Those that share no case have no covariance.
     """
-    spreads = [result.measure(strategy, subensemble)[1] for result in results]
-    matrix = np.diag([each.se**2 for each in spreads])
-    for i, j in combinations(range(len(spreads)), 2):
-        if spreads[i].shares_cases_with(spreads[j]):
-            se, _ = spreads[i].minus(spreads[j])
-            matrix[i, j] = matrix[j, i] = (matrix[i, i] + matrix[j, j] - se**2) / 2
-    return _without_negative_variances(matrix), np.array([each.dof for each in spreads])
+    errors = [result.measure(strategy, subensemble)[1] for result in results]
 
+    def variance_of_difference(i: int, j: int) -> float | None:
+        paired = errors[i].shares_cases_with(errors[j])
+        return errors[i].minus(errors[j])[0] ** 2 if paired else None
 
-def _without_negative_variances(matrix: Floats) -> Floats:
-    """Covariances that were estimated two at a time need not fit together; make them."""
-    variances, axes = np.linalg.eigh(matrix)
-    if variances[0] >= 0:
-        return matrix
-    mended = (axes * np.maximum(variances, 0)) @ axes.T
-    scales = np.sqrt(np.diag(matrix) / np.maximum(np.diag(mended), 1e-300))
-    return np.where(matrix == 0, 0.0, mended * np.outer(scales, scales))
+    matrix = covariance_matrix([each.variance for each in errors], variance_of_difference)
+    return matrix, np.array([each.dof for each in errors])

@@ -1,17 +1,27 @@
-"""The averaged and pooled AUCs of scores that nothing is trained on."""
+"""Figures of merit of scores that nothing is trained on."""
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..design import CLASS_NAMES
-from ..metrics.empirical import weighted_auc
-from ..metrics.estimate import auc_estimate
-from ..metrics.noisy import noisy_auc
+from ..metrics.empirical import AUC
+from ..metrics.estimate import Difference, Estimate, auc_difference
+from ..metrics.metric import Metric
+from ..metrics.wilcoxon import auc_placements
 from ..scores import Scores
-from ..validation import Ints, require_type
+from ..validation import scores_and_truth
 from .comparison import StrategyComparison
-from .placements import influences
-from .sampling_error import Spread
+from .placements import Sample, sampling_errors
+from .sampling_error import SamplingError
+
+
+def compare_metric(scores: Scores, metric: Metric) -> StrategyComparison:
+    """Estimate any figure of merit of one reader's scores, as `compare_scores` does the AUC."""
+    metric.require(scores)
+    require_cases(scores)
+    measures = [(each.estimate(metric), each) for each in sampling_errors(scores, metric)]
+    labels = scores.subensemble_labels.tolist()
+    return StrategyComparison.of(labels, [measures[1], *measures], 0, metric)
 
 
 def compare_scores(scores: Scores) -> StrategyComparison:
@@ -45,43 +55,91 @@ def compare_scores(scores: Scores) -> StrategyComparison:
     >>> print(f"{mt.compare_scores(ratings).pooled.value:.3f}")
     0.833
     """
-    require_type(scores, Scores, "scores")
-    require_cases(scores)
-    labels = pd.Index(scores.case_labels)
-    measures = []
-    for value, influence in zip(score_aucs(scores), influences(scores)):
-        # DeLong's method, for independent images, takes the standard error as known.
-        dof = np.inf if len(labels) == len(scores) else influence.dof
-        spread = Spread(labels[influence.cases], influence.values, dof)
-        measures.append((auc_estimate(value, spread.se, influence.sizes, dof), spread))
-    names = scores.subensemble_labels.tolist()
-    return StrategyComparison.of(names, [measures[1], *measures], resamples=0)
+    return compare_metric(scores, AUC)
 
 
-def score_aucs(scores: Scores) -> list[float]:
-    """Return the AUCs of some scores, without intervals.
+def auc(scores: ArrayLike, truth: ArrayLike) -> Estimate:
+    """Return the Wilcoxon AUC with DeLong's standard error.
+
+    This is for fixed scores of independent images, such as a reader's ratings. For an observer
+    trained on the same data use `compare_strategies`, whose intervals include the training.
 
     Parameters
     ----------
-    scores : Scores
-        The scores.
+    scores : array_like of shape (images,)
+        Scores or ratings. A higher score means signal present.
+    truth : array_like of shape (images,)
+        0 where the signal is absent and 1 where it is present. Each class needs two images.
 
     Returns
     -------
-    list of float
-        The averaged AUC, the pooled AUC, and then each sub-ensemble's.
+    Estimate
+        The share of (absent, present) pairs in the right order, with ties counted one half. Its
+        95% interval stays between 0 and 1.
+
+    References
+    ----------
+    Hanley and McNeil (1982), The meaning and use of the area under a receiver operating
+    characteristic (ROC) curve, Radiology 143, 29-36.
+
+    DeLong, DeLong and Clarke-Pearson (1988), Comparing the areas under two or more correlated
+    receiver operating characteristic curves, Biometrics 44, 837-845.
+
+    Examples
+    --------
+    Of the nine pairs, seven are in the right order and one is tied.
+
+    >>> import mtobs_helpers as mt
+    >>> estimate = mt.auc([1, 2, 4, 3, 4, 5], truth=[0, 0, 0, 1, 1, 1])
+    >>> print(f"{estimate.value:.3f}")
+    0.833
     """
-    weights = scores.weights
+    return _delong(scores, truth).estimate(AUC)
 
-    def area(rows: Ints | slice) -> float:
-        if scores.noise is None:
-            return weighted_auc(scores.values[rows], scores.truth[rows], weights[rows])
-        return noisy_auc(scores.values[rows], scores.noise[rows], scores.truth[rows], weights[rows])
 
-    parts = [area(rows) for rows in scores.members]
-    if len(parts) == 1:
-        return parts * 3
-    return [float(np.average(parts, weights=scores.shares)), area(slice(None)), *parts]
+def compare_aucs(scores_a: ArrayLike, scores_b: ArrayLike, truth: ArrayLike) -> Difference:
+    """Return AUC(a) - AUC(b) for two fixed sets of scores of the same images (DeLong's test).
+
+    Parameters
+    ----------
+    scores_a, scores_b : array_like of shape (images,)
+        The two sets of scores, in the same order of images.
+    truth : array_like of shape (images,)
+        0 where the signal is absent and 1 where it is present. The images must be independent.
+
+    Returns
+    -------
+    Difference
+        The paired difference, with its 95% interval and two-sided p-value.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Comparing the areas under two or more correlated
+    receiver operating characteristic curves, Biometrics 44, 837-845.
+
+    Examples
+    --------
+    >>> import mtobs_helpers as mt
+    >>> truth = [0, 0, 0, 1, 1, 1]
+    >>> difference = mt.compare_aucs([1, 2, 4, 3, 4, 5], [1, 3, 5, 2, 3, 4], truth)
+    >>> print(f"{difference.value:+.3f}")
+    +0.333
+    """
+    a, b = _delong(scores_a, truth), _delong(scores_b, truth)
+    return auc_difference(a.estimate(AUC), b.estimate(AUC), *a.minus(b))
+
+
+def _delong(scores: ArrayLike, truth: ArrayLike) -> SamplingError:
+    """The AUC of independent images, without the cost of labelling them as `Scores`."""
+    scores, truth = scores_and_truth(scores, truth)
+    absent, present = np.bincount(truth)
+    if min(absent, present) < 2:
+        raise ValueError(
+            f"a standard error needs two images of each class, but there are {absent} absent and "
+            f"{present} present"
+        )
+    sample = Sample.unweighted(scores, truth, np.arange(len(truth)))
+    return sample.error(auc_placements(scores, truth, sample.weights))
 
 
 def require_cases(scores: Scores) -> None:

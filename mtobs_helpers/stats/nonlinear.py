@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..ensemble import Ensemble
-from ..metrics.empirical import weighted_auc
+from ..metrics.wilcoxon import weighted_auc
 from ..observers.clusters import ClusteredDiscriminant
 from ..observers.folds import FoldScorer, case_folds, make_splits
 from ..observers.heldout import held_out_scores

@@ -1,190 +1,172 @@
-"""How far each case moves the AUC of scores that stay as they are.
+"""From each image's placement to each case's share of the sampling error.
 
-An image's placement is the share of the other class that it is ranked rightly against. The AUC is
-the mean placement in either class, so its sampling error is nearly a sum over images (DeLong et
-al. 1988). Adding up the images of a case gives independent terms (Obuchowski 1997).
+An image's placement says how well it did. For the AUC it is the share of the other class that the
+image is ranked rightly against. A figure of merit is the mean placement in any one class, so its
+sampling error is nearly a sum over the images of all classes (DeLong et al. 1988). Adding up the
+images of a case gives independent terms (Obuchowski 1997).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special, stats
+import pandas as pd
+from scipy import stats
 
+from ..metrics.metric import Metric
 from ..scores import Scores
-from ..validation import Floats, Ints, Mask
+from ..validation import Floats, Ints
+from .sampling_error import SamplingError, satterthwaite_dof
 
-#: Up to this many (absent, present) pairs of noisy scores are compared one by one.
-_MOST_PAIRS = 100_000
-#: Beyond that, each score stands at these evenly spaced quantiles of its noise, in SDs.
-_QUANTILES = special.ndtri((np.arange(16) + 0.5) / 16)
-_QUANTILES /= _QUANTILES.std()
+Rows = Ints | slice
+EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
-    """The terms of an AUC's sampling error, one for each case that has a part in it.
+class Sample:
+    """How the images behind one reader's scores fall into cases, classes and cells.
 
-    Attributes
-    ----------
-    cases : ndarray of int, shape (cases,)
-        Their positions among the study's case labels, rising.
-    values : ndarray of shape (cases,)
-        Their terms, whose squares add up to the variance.
-    dof : float
-        The degrees of freedom of that variance: one less than the number of like cases.
-    inflation : float
-        The factor by which the terms were enlarged because they are measured from their own
-        mean. For n like cases it is the root of n / (n - 1).
-    sizes : tuple of float
-        The numbers of independent absent and present images that the cases are worth.
+    Each array has an entry for each image. `case` is a position in `labels`, and `truth` counts
+    from 0. A `cell` is one class of one sub-ensemble: its images have equal `weights`, and it needs
+    two cases. The `scores` only show how alike the images of a case are.
     """
 
-    cases: Ints
-    values: Floats
-    dof: float
-    inflation: float
-    sizes: tuple[float, float]
+    labels: pd.Index
+    case: Ints
+    truth: Ints
+    cell: Ints
+    weights: Floats
+    scores: Floats
+    trained: bool = False
 
+    @classmethod
+    def of(cls, scores: Scores, *, trained: bool = False) -> "Sample":
+        """Describe some scores, which may be the held-out ones of a `trained` observer."""
+        labels = pd.Index(scores.case_labels)
+        design = scores.case_index, scores.truth, scores.cell, scores.weights
+        return cls(labels, *design, scores.values, trained)
 
-def placements(values: Floats, noise: Floats | None, truth: Ints, weights: Floats) -> Floats:
-    """Return the weighted share of the other class that each image is ranked rightly against.
+    @classmethod
+    def unweighted(cls, scores: Floats, truth: Ints, case: np.ndarray) -> "Sample":
+        """Describe images of any number of classes, without sub-ensembles."""
+        position, labels = pd.factorize(case, sort=True)
+        return cls(pd.Index(labels), position, truth, truth, np.ones(len(truth)), scores)
 
-    Parameters
-    ----------
-    values : ndarray of shape (images,)
-        The scores. A tie counts one half.
-    noise : ndarray of shape (images,) or None
-        The SD of the normal noise that is still to be added to each, and is averaged over.
-    truth, weights : ndarray of shape (images,)
-        Each image's class and weight.
+    def error(self, placements: Floats, rows: Rows = EVERY_ROW) -> SamplingError:
+        """Return the mean of some rows' placements, with DeLong's and Obuchowski's terms.
 
-    Returns
-    -------
-    ndarray of shape (images,)
-        Shares from 0 to 1.
-    """
-    if noise is not None:
-        return _noisy_placements(values, noise, truth, weights)
-    _, level = np.unique(values, return_inverse=True)
-    absent = np.bincount(level, weights * (1 - truth))
-    present = np.bincount(level, weights * truth)
-    absent_below = (np.cumsum(absent) - absent / 2) / absent.sum()
-    present_above = 1 - (np.cumsum(present) - present / 2) / present.sum()
-    return np.where(truth == 1, absent_below[level], present_above[level])
-
-
-def _noisy_placements(values: Floats, noise: Floats, truth: Ints, weights: Floats) -> Floats:
-    absent, present = truth == 0, truth == 1
-    if absent.sum() * present.sum() > _MOST_PAIRS:
-        spread_out = (values[:, None] + noise[:, None] * _QUANTILES).ravel()
-        repeats = len(_QUANTILES)
-        each = placements(spread_out, None, truth.repeat(repeats), weights.repeat(repeats))
-        return each.reshape(-1, repeats).mean(axis=1)
-    gaps = np.subtract.outer(values[present], values[absent])
-    sds = np.hypot.outer(noise[present], noise[absent])
-    right = special.ndtr(gaps / np.maximum(sds, 1e-100))
-    placed = np.empty(len(values))
-    placed[present] = right @ weights[absent] / weights[absent].sum()
-    placed[absent] = weights[present] @ right / weights[present].sum()
-    return placed
-
-
-def influences(scores: Scores) -> list[Influence]:
-    """Return the influence of the cases on each AUC of some scores.
-
-    Parameters
-    ----------
-    scores : Scores
-        Each class of each sub-ensemble needs two cases.
-
-    Returns
-    -------
-    list of Influence
-        On the averaged AUC, on the pooled AUC, and then on each sub-ensemble's.
-    """
-    images = _Images(scores)
-    pooled, weights = images.pooled(), images.weights
-    if len(scores.members) == 1:
-        return [pooled] * 3
-    within = np.empty(len(scores))
-    for rows in scores.members:
-        noise = None if scores.noise is None else scores.noise[rows]
-        within[rows] = placements(scores.values[rows], noise, scores.truth[rows], weights[rows])
-    terms = images.terms(within)
-    own_terms = terms / scores.shares[scores.subensemble_index]
-    parts = [images.influence(own_terms, rows) for rows in scores.members]
-    return [images.influence(terms, slice(None)), pooled, *parts]
-
-
-def pooled_influence(scores: Scores) -> Influence:
-    """Return the influence of the cases on the pooled AUC alone.
-
-    Parameters
-    ----------
-    scores : Scores
-        As in `influences`.
-
-    Returns
-    -------
-    Influence
-        The second of `influences`.
-    """
-    return _Images(scores).pooled()
-
-
-class _Images:
-    """Adds up the images' terms by case."""
-
-    def __init__(self, scores: Scores) -> None:
-        self.scores, self.weights = scores, scores.weights
-        key = scores.case_index * scores.counts.size + scores.cell
-        _, group, together = np.unique(key, return_inverse=True, return_counts=True)
-        # A case pulls its cell's mean towards itself, which leaves this share of its variance.
-        self.visible = 1 - together[group] / scores.counts.ravel()[scores.cell]
-
-    def pooled(self) -> Influence:
-        """Return the influence on the pooled AUC."""
-        scores = self.scores
-        across = placements(scores.values, scores.noise, scores.truth, self.weights)
-        return self.influence(self.terms(across), slice(None))
-
-    def terms(self, placed: Floats) -> Floats:
-        """Return each image's term in the error of the weighted mean placement."""
-        return self.weights * self._centred(placed) / np.sqrt(self.visible)
-
-    def influence(self, terms: Floats, rows: Ints | slice) -> Influence:
-        """Add up the terms of some rows by case."""
-        cases, case = np.unique(self.scores.case_index[rows], return_inverse=True)
-        # Satterthwaite's rule, if each case's variance is what its weight leads one to expect.
-        expected = np.bincount(case, self.weights[rows]) ** 2
-        visible = np.bincount(case, self.visible[rows]) / np.bincount(case)
-        present = self.scores.truth[rows] == 1
-        return Influence(
+        The rows are those of whole cells, and `placements` has an entry for each of them.
+        """
+        cases, case = self._cases(rows)
+        truth, weights, unexplained = self.truth[rows], self.weights[rows], self._unexplained[rows]
+        last_class = truth == truth.max()
+        terms = self._deviations(placements, rows) / np.sqrt(unexplained)
+        # What the cases' weights lead one to expect of their variances sets the degrees of freedom.
+        expected = np.bincount(case, weights) ** 2
+        case_dofs = np.bincount(case, unexplained) / np.bincount(case)
+        # DeLong's method, for fixed scores of independent images, takes the variance as known.
+        known = self._independent and not self.trained
+        return SamplingError(
+            value=float(np.average(placements[last_class], weights=weights[last_class])),
             cases=cases,
-            values=np.bincount(case, terms[rows]).astype(float),
-            dof=float(expected.sum() ** 2 / (expected**2 / visible).sum()),
-            inflation=float(np.sqrt(expected.sum() / (expected @ visible))),
-            sizes=(self._worth(case, rows, ~present), self._worth(case, rows, present)),
+            terms=np.bincount(case, terms).astype(float),
+            dof=np.inf if known else satterthwaite_dof(expected, case_dofs),
+            sizes=self._effective_sample_sizes(rows),
+            small_sample_factor=float(np.sqrt(expected.sum() / (expected @ case_dofs))),
         )
 
-    def _worth(self, case: Ints, rows: Ints | slice, chosen: Mask) -> float:
-        """From the number of cases if a case's scores are alike, to that of images if unrelated."""
-        cases, images = int(np.count_nonzero(np.bincount(case[chosen]))), int(chosen.sum())
-        if cases == images:
-            return images
-        ranks = self._ranks[rows][chosen]
-        totals = np.bincount(case[chosen], ranks / np.sqrt(self.visible[rows][chosen]))
-        if not ranks.any():
-            return cases
-        design_effect = max(float(totals @ totals / (ranks @ ranks)), 1.0)
-        return float(max(images / design_effect, cases))
+    def jackknife_terms(self, placements: Floats, rows: Rows = EVERY_ROW) -> Floats:
+        """Return the terms of `error` with the small-sample factor of a jackknife over all cases.
+
+        They are how far the mean placements move when each case is left out. Where no case has
+        images of both classes, that is exactly how far the area moves.
+        """
+        _, case = self._cases(rows)
+        moves = np.bincount(case, self._deviations(placements, rows) / self._unexplained[rows])
+        return np.sqrt(1 - 1 / len(moves)) * (moves - moves.mean())
+
+    def _cases(self, rows: Rows) -> tuple[pd.Index, Ints]:
+        """The labels of the cases in some rows, and each row's position among them."""
+        case = self.case[rows]
+        used = np.bincount(case, minlength=len(self.labels)) > 0
+        if used.all():
+            return self.labels, case
+        return self.labels[used], (np.cumsum(used) - 1)[case]
+
+    def _deviations(self, placements: Floats, rows: Rows) -> Floats:
+        """Each placement less its cell's mean, times the image's share of its class."""
+        truth, weights = self.truth[rows], self.weights[rows]
+        shares = weights / np.bincount(truth, weights)[truth]
+        return shares * _centred(placements, self.cell[rows])
+
+    @cached_property
+    def _independent(self) -> bool:
+        return bool(np.bincount(self.case).max() == 1)
+
+    @cached_property
+    def _unexplained(self) -> Floats:
+        """One minus each image's leverage: its case pulls the cell's mean towards itself."""
+        counts = np.bincount(self.cell)
+        if self._independent:
+            return 1 - 1 / counts[self.cell]
+        key = self.case * len(counts) + self.cell
+        _, group, together = np.unique(key, return_inverse=True, return_counts=True)
+        return 1 - together[group] / counts[self.cell]
+
+    def _effective_sample_sizes(self, rows: Rows) -> tuple[float, ...]:
+        """For each class, its cases if a case's scores are alike, up to its images if unrelated."""
+        sizes = []
+        for truth in range(self.truth.max() + 1):
+            own = self.truth[rows] == truth
+            case = self.case[rows][own]
+            size = float(np.count_nonzero(np.bincount(case)))
+            if size < len(case) and (ranks := self._ranks[rows][own]).any():
+                totals = np.bincount(case, ranks / np.sqrt(self._unexplained[rows][own]))
+                design_effect = max(float(totals @ totals / (ranks @ ranks)), 1.0)
+                size = max(len(case) / design_effect, size)
+            sizes.append(size)
+        return tuple(sizes)
 
     @cached_property
     def _ranks(self) -> Floats:
         """Ranks still vary where the classes are perfectly apart, as placements do not."""
-        return self._centred(stats.rankdata(self.scores.values))
+        return _centred(stats.rankdata(self.scores), self.cell)
 
-    def _centred(self, values: Floats) -> Floats:
-        cell = self.scores.cell
-        return values - (np.bincount(cell, values) / self.scores.counts.ravel())[cell]
+
+def _centred(values: Floats, cell: Ints) -> Floats:
+    return values - np.bincount(cell, values)[cell] / np.bincount(cell)[cell]
+
+
+def sampling_errors(
+    scores: Scores, metric: Metric, *, trained: bool = False
+) -> list[SamplingError]:
+    """Return the averaged figure of merit, the pooled one, and then each sub-ensemble's."""
+    sample = Sample.of(scores, trained=trained)
+    pooled = sample.error(metric.placements(scores))
+    if len(scores.members) == 1:
+        return [pooled] * 3
+    within = placements_within(scores, metric)
+    parts = [sample.error(within[rows], rows) for rows in scores.members]
+    averaged = float(np.average([each.value for each in parts], weights=scores.shares))
+    return [replace(sample.error(within), value=averaged), pooled, *parts]
+
+
+def placements_within(scores: Scores, metric: Metric) -> Floats:
+    """Return each image's placement among the images of its own sub-ensemble."""
+    within = np.empty(len(scores))
+    for rows in scores.members:
+        within[rows] = metric.placements(select(scores, rows))
+    return within
+
+
+def select(scores: Scores, rows: Ints) -> Scores:
+    """Return some rows of one reader. Their sub-ensembles keep the shares that they had."""
+    return Scores(
+        scores.values[rows],
+        scores.truth[rows],
+        scores.subensemble[rows],
+        scores.case[rows],
+        shares=dict(zip(scores.subensemble_labels.tolist(), scores.shares)),
+        localized=None if scores.localized is None else scores.localized[rows],
+        noise=None if scores.noise is None else scores.noise[rows],
+    )

@@ -16,10 +16,12 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..labels import reading_key
 from ..validation import Floats, Seed, whole_number
+from .sampling_error import RetrainingErrors, SamplingError
 
 STEP = 0.8
 
@@ -30,42 +32,34 @@ Signs = NDArray[np.int8]
 class Resamples:
     """The weights that a study's cases get in each resample.
 
-    Attributes
-    ----------
-    signs : ndarray of shape (pairs, cases)
-        1 where a case goes up in the first resample of a pair, and -1 where it goes down.
-    identity : str
-        Tells this draw from any other. Results can be paired only on one that both have.
+    `signs` has a row for each pair of resamples and a column for each of `cases`. It is 1 where a
+    case goes up in the first of the pair, and -1 where it goes down. `identity` tells this draw
+    from any other: results can be paired only on a draw that both have.
     """
 
+    cases: pd.Index
     signs: Signs
     identity: str
 
+    def __len__(self) -> int:
+        return 2 * len(self.signs)
 
-@dataclass(frozen=True, eq=False)
-class Replicates:
-    """A statistic as it might have come out in repeats of a study.
+    def copies(self, resamples: slice = slice(None)) -> Floats:
+        """Return how many times each case counts, shape (resamples, cases), pair after pair."""
+        signs = np.stack([self.signs, -self.signs], axis=1).reshape(len(self), -1)
+        return 1 + STEP * signs[resamples]
 
-    Attributes
-    ----------
-    values : ndarray of shape (pairs, 2)
-        The statistic plus and minus `STEP` times a simulated error, for each pair of resamples.
-    """
+    def errors(
+        self, fixed: SamplingError, areas: Floats, *, discontinuous: bool = False
+    ) -> RetrainingErrors:
+        """Turn an area's value in each resample into simulated errors.
 
-    values: Floats
-
-    def __sub__(self, other: "Replicates") -> "Replicates":
-        return Replicates(self.values - other.values)
-
-    @property
-    def errors(self) -> Floats:
-        """Simulated sampling errors of the statistic, one for each resample."""
-        return ((self.values - self.values[:, ::-1]) / (2 * STEP)).ravel()
-
-    @property
-    def se(self) -> float:
-        """The standard deviation of the errors."""
-        return float(self.errors.std())
+        `fixed` is the area's sampling error if the scores stayed as they are.
+        """
+        first, second = (fixed.small_sample_factor * areas / STEP).reshape(-1, 2).T
+        testing = self.signs[:, self.cases.get_indexer(fixed.cases)] @ fixed.terms
+        training = (first - second) / 2 - testing
+        return RetrainingErrors(testing, training, (first + second) / 2, discontinuous)
 
 
 def draw_resamples(
@@ -74,22 +68,8 @@ def draw_resamples(
     """Draw the resamples of several studies, so that any two that share cases can be paired.
 
     A study's own draw depends on nothing but its cases and the seed. Studies that share only
-    some of their cases get a second draw, which is made for all their cases together.
-
-    Parameters
-    ----------
-    studies : sequence of ndarray
-        Each study's distinct case labels.
-    resamples : int
-        How many to draw, at least 20. Where there are no more ways to split the cases in two,
-        each way is taken once.
-    rng : int or numpy.random.Generator
-        The seed.
-
-    Returns
-    -------
-    list of list of Resamples
-        One or two draws for each study, its own first.
+    some of their cases get a second draw, which is made for all their cases together. Each study is
+    given as its distinct case labels, and gets a list of one or two draws, its own first.
     """
     pairs = whole_number(resamples, "resamples", 20) // 2
     seed = int(np.random.default_rng(rng).integers(2**63))
@@ -98,9 +78,9 @@ def draw_resamples(
     draws = {cases: _draw(cases, pairs, seed) for cases in {*case_sets, *unions.values()}}
 
     def of(labels: np.ndarray, cases: frozenset[Hashable]) -> Resamples:
-        columns, whole = draws[cases]
+        columns, signs, identity = draws[cases]
         chosen = [columns[label] for label in labels.tolist()]
-        return Resamples(whole.signs[:, chosen], whole.identity)
+        return Resamples(pd.Index(labels), signs[:, chosen], identity)
 
     return [
         [of(labels, cases) for cases in dict.fromkeys([own, unions[own]])]
@@ -121,8 +101,8 @@ def _linked_unions(
 
 def _draw(
     cases: frozenset[Hashable], pairs: int, seed: int
-) -> tuple[dict[Hashable, int], Resamples]:
-    """Return each case's column, and the signs."""
+) -> tuple[dict[Hashable, int], Signs, str]:
+    """Return each case's column, the signs, and their identity."""
     labels = sorted(cases, key=reading_key)
     signs = balanced_signs(pairs, len(labels), np.random.default_rng(seed))
     # 1 and 1.0 are one label.
@@ -130,7 +110,7 @@ def _draw(
         int(each) if isinstance(each, float) and each.is_integer() else each for each in labels
     ]
     identity = hashlib.sha256(repr(names).encode() + signs.tobytes()).hexdigest()
-    return {label: column for column, label in enumerate(labels)}, Resamples(signs, identity)
+    return {label: column for column, label in enumerate(labels)}, signs, identity
 
 
 def balanced_signs(pairs: int, cases: int, rng: np.random.Generator) -> Signs:
@@ -140,17 +120,8 @@ def balanced_signs(pairs: int, cases: int, rng: np.random.Generator) -> Signs:
     of a bootstrap's Monte Carlo error. These are columns of Paley's orthogonal matrix, in which
     the sign at row r and column c says whether r - c is a square modulo a prime.
 
-    Parameters
-    ----------
-    pairs, cases : int
-        The shape that is wanted.
-    rng : numpy.random.Generator
-        Shuffles the matrix. Cases beyond its size get further shuffled copies of it.
-
-    Returns
-    -------
-    ndarray of int8, shape (pairs, cases)
-        1 or -1. If `pairs` is enough for all 2^(cases - 1) splits, those are the rows.
+    The result has the shape (pairs, cases). Cases beyond the matrix's size get further shuffled
+    copies of it. If `pairs` is enough for all 2^(cases - 1) splits, those are the rows.
     """
     if cases - 1 <= math.log2(pairs):
         bits = np.arange(2 ** (cases - 1))[:, None] // 2 ** np.arange(cases) % 2

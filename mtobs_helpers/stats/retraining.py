@@ -9,7 +9,7 @@ from ..observers.heldout import make_scorer
 from ..observers.interface import HeldOut, Observer
 from ..scores import Scores
 from ..validation import Floats
-from .resampling import STEP, Resamples
+from .resampling import Resamples
 
 #: Resamples are scored in batches of about this many scores, which bounds the memory.
 _BATCH = 1_000_000
@@ -20,16 +20,7 @@ _TOGETHER = 8
 class Retrainer:
     """An observer with a template for each sub-ensemble, or with a single one, ready to train.
 
-    Parameters
-    ----------
-    ensemble : Ensemble
-        The images.
-    observer : classifier
-        The observer.
-    single : bool
-        Train one observer on all images.
-    folds : int or None
-        Hold the cases out in this many groups, or by default one at a time.
+    The cases are held out in `folds` groups, or by default one at a time.
     """
 
     def __init__(
@@ -48,24 +39,11 @@ class Retrainer:
         return Scores.of(self.ensemble, held_out.values, noise=held_out.noise)
 
     def resampled(self, drawn: Resamples) -> Floats:
-        """Return the held-out AUCs in every resample.
-
-        Parameters
-        ----------
-        drawn : Resamples
-            The resamples.
-
-        Returns
-        -------
-        ndarray of shape (2 + subensembles, pairs, 2)
-            The averaged AUC, the pooled AUC, and then each sub-ensemble's.
-        """
-        signs = np.stack([drawn.signs, -drawn.signs], axis=1).reshape(-1, len(self._order))
+        """Return the averaged, pooled and each sub-ensemble's AUC, shape (AUCs, resamples)."""
         size = _TOGETHER * max(_BATCH // _TOGETHER // len(self.ensemble), 2)
-        starts = range(0, len(signs), size)
-        aucs = np.vstack([self._aucs(1 + STEP * signs[k : k + size]) for k in starts]).T
-        averaged = self.ensemble.shares @ aucs[1:]
-        return np.vstack([averaged, aucs]).reshape(-1, len(drawn.signs), 2)
+        batches = [slice(start, start + size) for start in range(0, len(drawn), size)]
+        aucs = np.vstack([self._aucs(drawn.copies(batch)) for batch in batches]).T
+        return np.vstack([self.ensemble.shares @ aucs[1:], aucs])
 
     def _aucs(self, copies: Floats) -> Floats:
         """The pooled and each sub-ensemble's AUC, when case c counts copies[r, c] times."""

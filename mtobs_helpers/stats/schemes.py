@@ -7,8 +7,8 @@ import numpy as np
 
 from ..ensemble import Ensemble
 from ..metrics.binormal import fit_binormal
-from ..metrics.empirical import weighted_auc
 from ..metrics.estimate import Estimate
+from ..metrics.wilcoxon import weighted_auc
 from ..observers.folds import case_folds
 from ..observers.heldout import held_out_scores
 from ..observers.templates import fit_template, fit_templates

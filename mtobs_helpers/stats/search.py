@@ -1,52 +1,29 @@
 """The ROC and LROC areas of the scanning observer, with intervals that include its training."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from ..design import CLASS_NAMES
 from ..labels import reading_order
-from ..metrics.estimate import Estimate, auc_estimate
-from ..metrics.lroc import lroc_estimate
+from ..metrics.empirical import AUC
+from ..metrics.lroc import LROC
+from ..metrics.metric import Metric
 from ..observers.search.heldout import held_out_marks
 from ..observers.search.task import Search
 from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, Ints, Mask, Seed, finite_array, require_type
 from .comparison import StrategyComparison
-from .fixed import score_aucs
-from .localization import LrocComparison, lroc_scores
-from .placements import influences
-from .resampling import STEP, Resamples, draw_resamples
-from .sampling_error import Errors, Spread
+from .localization import LrocComparison
+from .placements import sampling_errors
+from .resampling import Resamples, draw_resamples
 
 #: Within a resample the cases are held out in this many groups.
 _RESAMPLED_FOLDS = 5
 #: A mark at exactly the radius counts, however the distance was rounded.
 _SLACK = 1 + 1e-9
-
-
-class _JumpyErrors(Errors):
-    """The errors of areas that jump when a mark moves to another place.
-
-    Chance jumps add as much variance to a mirrored pair's half difference as to its mean, and the
-    testing part has counted the luck of the marks already. The means also hold real variance from
-    the training, so half of theirs is taken off; benchmarks/search.py checks the outcome.
-
-    With no signal a resample learns quite another template, whose marks have little to do with the
-    study's own, and the resamples then lose most of the testing part. That part is known exactly,
-    so it is a floor.
-    """
-
-    def __sub__(self, other: Errors) -> Errors:
-        return _JumpyErrors(**vars(super().__sub__(other)))
-
-    def se(self, testing_variance: float) -> float:
-        variance = Errors(self.testing, self.training, 0 * self.mirrored).se(testing_variance) ** 2
-        variance -= min(self.mirrored.var(), variance) / 2
-        return float(np.sqrt(max(variance, testing_variance)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +36,15 @@ class _Retrained:
     several_places: bool
 
     def areas(self, design: Scores, radius: float | None) -> Floats:
-        """The averaged, the pooled and each sub-ensemble's area, shape (areas, pairs, 2)."""
+        """The averaged, the pooled and each sub-ensemble's area, shape (areas, resamples)."""
         from .areas import grouped_aucs  # numba loads on first use
 
         values = self.values
         if radius is not None:
             counts = _within(self.distances, radius) | (design.truth == 0)
             values = np.where(counts, values, -np.inf)
-        areas = grouped_aucs(values, design, _copies(self.drawn)).T
-        return np.vstack([design.shares @ areas[1:], areas]).reshape(len(areas) + 1, -1, 2)
+        areas = grouped_aucs(values, design, self.drawn.copies()).T
+        return np.vstack([design.shares @ areas[1:], areas])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,8 +75,7 @@ class SearchResult:
     @cached_property
     def auc(self) -> StrategyComparison:
         """The ROC areas, for which it does not matter where the mark is."""
-        measures = self._measures(self.scores, None, auc_estimate)
-        return StrategyComparison.of(self._labels, measures, self._resamples)
+        return self._compare(self.scores, AUC, None)
 
     @cached_property
     def lroc(self) -> LrocComparison:
@@ -119,9 +95,8 @@ class SearchResult:
         LrocComparison
             The LROC areas with their 95% intervals.
         """
-        ranked = lroc_scores(_marked(self.scores, self.scores.values, self.distances, radius))
-        measures = self._measures(ranked, radius, lroc_estimate)
-        return LrocComparison.of(self._labels, measures, self._resamples)
+        marked = _marked(self.scores, self.scores.values, self.distances, radius)
+        return LrocComparison(**vars(self._compare(marked, LROC, radius)))
 
     def localized_within(self, radius: float) -> float:
         """Return the weighted share of the lesions that have the mark within some distance.
@@ -138,34 +113,21 @@ class SearchResult:
         """
         return min(float(self.scores.weights @ _within(self.distances, radius)), 1.0)
 
-    @property
-    def _labels(self) -> list[object]:
-        return self.scores.subensemble_labels.tolist()
-
-    @property
-    def _resamples(self) -> int:
-        return len(self._retrained[0].values)
-
-    def _measures(
-        self,
-        ranked: Scores,
-        radius: float | None,
-        interval: Callable[[float, float, tuple[float, float], float], Estimate],
-    ) -> list[tuple[Estimate, Spread]]:
-        """The three strategies' areas, of which "single" is "pooled", and the sub-ensembles'."""
-        labels, measures = pd.Index(ranked.case_labels), []
-        resampled = [each.areas(ranked, radius) for each in self._retrained]
-        for k, (value, influence) in enumerate(zip(score_aucs(ranked), influences(ranked))):
-            draws = {}
-            for retrained, areas in zip(self._retrained, resampled):
-                scaled = influence.inflation * areas[k] / STEP
-                testing = retrained.drawn.signs[:, influence.cases] @ influence.values
-                training = (scaled[:, 0] - scaled[:, 1]) / 2 - testing
-                kind = _JumpyErrors if retrained.several_places else Errors
-                draws[retrained.drawn.identity] = kind(testing, training, scaled.mean(axis=1))
-            spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)
-            measures.append((interval(value, spread.se, influence.sizes, spread.dof), spread))
-        return [measures[1], *measures]
+    def _compare(self, scores: Scores, metric: Metric, radius: float | None) -> StrategyComparison:
+        """Estimate the areas, in which a lesion counts only within `radius`, if that is given."""
+        measures = []
+        resampled = zip(*(each.areas(scores, radius) for each in self._retrained))
+        for fixed, areas in zip(sampling_errors(scores, metric, trained=True), resampled):
+            draws = {
+                each.drawn.identity: each.drawn.errors(
+                    fixed, own, discontinuous=each.several_places
+                )
+                for each, own in zip(self._retrained, areas)
+            }
+            error = replace(fixed, draws=draws)
+            measures.append((error.estimate(metric), error))
+        labels, resamples = scores.subensemble_labels.tolist(), len(self._retrained[0].drawn)
+        return StrategyComparison.of(labels, [measures[1], *measures], resamples, metric)
 
 
 def compare_search(
@@ -221,20 +183,7 @@ def compare_search(
 def search_on_resamples(
     search: Search, mark_radius: float, draws: Sequence[Resamples]
 ) -> SearchResult:
-    """Run the observer on the images as they are, and on resamples that have been drawn.
-
-    Parameters
-    ----------
-    search, mark_radius
-        As in `compare_search`.
-    draws : sequence of Resamples
-        This search's part of the result of `draw_resamples`.
-
-    Returns
-    -------
-    SearchResult
-        As in `compare_search`.
-    """
+    """Do `compare_search` on this search's part of the result of `draw_resamples`."""
     _require_cases(search)
     _require_reachable_lesions(search, mark_radius)
     rank = np.argsort(reading_order(search.case_labels))
@@ -242,16 +191,10 @@ def search_on_resamples(
     distances = search.distances(found.places[0])
     retrained, several = [], max(map(len, search.places)) > 1
     for drawn in draws:
-        again = held_out_marks(search, rank, _copies(drawn), _RESAMPLED_FOLDS)
+        again = held_out_marks(search, rank, drawn.copies(), _RESAMPLED_FOLDS)
         retrained.append(_Retrained(drawn, again.values, search.distances(again.places), several))
     scores = _marked(search, found.values[0], distances, mark_radius)
     return SearchResult(scores, found.places[0], distances, mark_radius, retrained)
-
-
-def _copies(drawn: Resamples) -> Floats:
-    """How many times each case counts in each resample. Mirrored ones follow each other."""
-    signs = np.stack([drawn.signs, -drawn.signs], axis=1)
-    return 1 + STEP * signs.reshape(-1, drawn.signs.shape[1])
 
 
 def _within(distances: Floats, radius: float) -> Mask:

@@ -1,26 +1,27 @@
 """The three strategies of Li et al. (2017), with intervals that include the training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..cases.default_cases import require_independent_cases
 from ..ensemble import Ensemble
-from ..metrics.estimate import Estimate, allow_for_pessimism, auc_estimate
+from ..metrics.empirical import AUC
+from ..metrics.estimate import Estimate, allow_for_pessimism
+from ..metrics.noisy import noisy_auc
+from ..metrics.wilcoxon import weighted_auc
 from ..observers.heldout import choose_observer, has_fast_path, require_cases, usual_folds
 from ..observers.interface import Observer
 from ..observers.whitening import whiten
 from ..scores import Scores
-from ..validation import FEWEST_CASES, Floats, Seed
+from ..validation import FEWEST_CASES, Floats, Ints, Seed
 from .comparison import STRATEGIES, StrategyComparison
-from .fixed import score_aucs
-from .placements import Influence, influences, pooled_influence
+from .placements import Sample, sampling_errors
 from .resampling import STEP, Resamples, draw_resamples
 from .retraining import Retrainer
-from .sampling_error import Errors, Spread
+from .sampling_error import SamplingError
 from .training_noise import TrainingNoise
 
 #: An observer that must be refitted is held out in this many folds within each resample.
@@ -84,12 +85,27 @@ def strategy_aucs(
     """
     chosen = choose_observer(ensemble, observer, prewhiten, sharing)
     scores = Retrainer(ensemble, chosen, single=False, folds=folds).scores()
-    averaged, pooled, *parts = score_aucs(scores)
+    averaged, pooled, *parts = _score_aucs(scores)
     single = pooled
     if len(parts) > 1:
-        single = score_aucs(Retrainer(ensemble, chosen, single=True, folds=folds).scores())[1]
+        single = _score_aucs(Retrainer(ensemble, chosen, single=True, folds=folds).scores())[1]
     labels = ensemble.subensemble_labels.tolist()
     return StrategyAucs(single, averaged, pooled, dict(zip(labels, parts)))
+
+
+def _score_aucs(scores: Scores) -> list[float]:
+    """The averaged AUC, the pooled AUC, and then each sub-ensemble's."""
+    weights = scores.weights
+
+    def area(rows: Ints | slice) -> float:
+        if scores.noise is None:
+            return weighted_auc(scores.values[rows], scores.truth[rows], weights[rows])
+        return noisy_auc(scores.values[rows], scores.noise[rows], scores.truth[rows], weights[rows])
+
+    parts = [area(rows) for rows in scores.members]
+    if len(parts) == 1:
+        return parts * 3
+    return [float(np.average(parts, weights=scores.shares)), area(slice(None)), *parts]
 
 
 def compare_strategies(
@@ -153,72 +169,32 @@ def compare_strategies(
 def compare_on_resamples(
     ensemble: Ensemble, observer: Observer, folds: int | None, draws: Sequence[Resamples]
 ) -> StrategyComparison:
-    """Compare the strategies on resamples that have been drawn.
-
-    Parameters
-    ----------
-    ensemble, observer, folds
-        As in `compare_strategies`.
-    draws : sequence of Resamples
-        This ensemble's part of the result of `draw_resamples`.
-
-    Returns
-    -------
-    StrategyComparison
-        The AUCs with their 95% intervals.
-    """
+    """Do `compare_strategies` on this ensemble's part of the result of `draw_resamples`."""
     require_independent_cases(ensemble)
-    separate = _resample_separate(ensemble, observer, folds, draws)
+    scores, aucs = _retrain(ensemble, observer, folds, draws, single=False)
+    # The values are those of `strategy_aucs` to the last bit.
+    fixed = zip(sampling_errors(scores, AUC, trained=True), _score_aucs(scores))
+    errors = [replace(error, value=value) for error, value in fixed]
     channels = whiten(ensemble.features, ensemble.truth).rank
 
-    def training(images: int, influence: Influence) -> TrainingNoise:
-        worth = sum(influence.sizes), sum(separate[1].influence.sizes)
-        return TrainingNoise.of(observer, channels, (images, len(ensemble)), worth)
+    def training_noise(images: int, error: SamplingError) -> TrainingNoise:
+        effective = sum(error.sizes), sum(errors[1].sizes)
+        return TrainingNoise.of(observer, channels, (images, len(ensemble)), effective)
 
     images = ensemble.counts.sum(axis=1).tolist()
-    own = [training(n, each.influence) for n, each in zip(images, separate[2:])]
+    own = [training_noise(n, error) for n, error in zip(images, errors[2:])]
     mixed = TrainingNoise.mixed(own, ensemble.shares)
-    labels = pd.Index(ensemble.case_labels)
     if len(own) == 1:
-        measures = [separate[1].measure(mixed, labels)] * 4
+        measures = [_with_training(errors[1], draws, aucs[1], mixed)] * 4
     else:
-        single = _resample_single(ensemble, observer, folds, draws)
-        noises = [training(len(ensemble), single.influence), mixed, mixed, *own]
-        measures = [each.measure(noise, labels) for each, noise in zip([single, *separate], noises)]
-    names = ensemble.subensemble_labels.tolist()
-    return StrategyComparison.of(names, measures, resamples=2 * len(draws[0].signs))
-
-
-@dataclass(frozen=True, eq=False)
-class _Resampled:
-    """One held-out AUC, with its values in each draw of resamples."""
-
-    value: float
-    influence: Influence
-    draws: list[tuple[Resamples, Floats]]
-
-    def measure(self, noise: TrainingNoise, labels: pd.Index) -> tuple[Estimate, Spread]:
-        """Weigh the training part of the errors, and form the interval."""
-        influence = self.influence
-        parts = {drawn.identity: self._errors(drawn, aucs) for drawn, aucs in self.draws}
-        own = next(iter(parts.values()))
-        weight = noise.weight(
-            self.value,
-            testing_se=float(np.linalg.norm(influence.values)),
-            training_variance=float(np.mean(own.training**2)),
-            # What moves both members of a pair alike grows with the square of the step.
-            mirrored_variance=float(own.mirrored.var()) / STEP**2,
-        )
-        draws = {identity: errors.with_training(weight) for identity, errors in parts.items()}
-        spread = Spread(labels[influence.cases], influence.values, influence.dof, draws)
-        estimate = auc_estimate(self.value, spread.se, influence.sizes, spread.dof)
-        return allow_for_pessimism(estimate, noise.pessimism), spread
-
-    def _errors(self, drawn: Resamples, aucs: Floats) -> Errors:
-        scaled = self.influence.inflation * aucs / STEP
-        testing = drawn.signs[:, self.influence.cases] @ self.influence.values
-        total = (scaled[:, 0] - scaled[:, 1]) / 2
-        return Errors(testing, training=total - testing, mirrored=scaled.mean(axis=1))
+        scores, single_aucs = _retrain(ensemble, observer, folds, draws, single=True)
+        single = Sample.of(scores, trained=True).error(AUC.placements(scores))
+        single = replace(single, value=_score_aucs(scores)[1])
+        noise = training_noise(len(ensemble), single)
+        measures = [_with_training(single, draws, single_aucs[1], noise)]
+        for error, resampled, noise in zip(errors, aucs, [mixed, mixed, *own]):
+            measures.append(_with_training(error, draws, resampled, noise))
+    return StrategyComparison.of(ensemble.subensemble_labels.tolist(), measures, len(draws[0]))
 
 
 def _retrain(
@@ -228,32 +204,29 @@ def _retrain(
     draws: Sequence[Resamples],
     *,
     single: bool,
-) -> tuple[Scores, list[Floats]]:
-    """Return the held-out scores, and the result of `Retrainer.resampled` for each draw."""
+) -> tuple[Scores, list[tuple[Floats, ...]]]:
+    """Return the held-out scores, and `Retrainer.resampled`'s AUCs, indexed [AUC][draw]."""
     trainer = Retrainer(ensemble, observer, single=single, folds=folds)
     require_cases(ensemble, FEWEST_CASES, "an interval")
     scores = trainer.scores()
     if folds is None and not has_fast_path(observer):
         fewer = min(usual_folds(ensemble), _RESAMPLED_FOLDS)
         trainer = Retrainer(ensemble, observer, single=single, folds=fewer)
-    return scores, [trainer.resampled(drawn) for drawn in draws]
+    return scores, list(zip(*(trainer.resampled(drawn) for drawn in draws)))
 
 
-def _resample_separate(
-    ensemble: Ensemble, observer: Observer, folds: int | None, draws: Sequence[Resamples]
-) -> list[_Resampled]:
-    """Resample the averaged AUC, the pooled AUC, and each sub-ensemble's."""
-    scores, aucs = _retrain(ensemble, observer, folds, draws, single=False)
-    return [
-        _Resampled(value, influence, list(zip(draws, each)))
-        for value, influence, each in zip(score_aucs(scores), influences(scores), zip(*aucs))
-    ]
-
-
-def _resample_single(
-    ensemble: Ensemble, observer: Observer, folds: int | None, draws: Sequence[Resamples]
-) -> _Resampled:
-    """Resample the single template's AUC, which pools all its scores."""
-    scores, aucs = _retrain(ensemble, observer, folds, draws, single=True)
-    pooled = [(drawn, each[1]) for drawn, each in zip(draws, aucs)]
-    return _Resampled(score_aucs(scores)[1], pooled_influence(scores), pooled)
+def _with_training(
+    fixed: SamplingError, draws: Sequence[Resamples], aucs: Sequence[Floats], noise: TrainingNoise
+) -> tuple[Estimate, SamplingError]:
+    """Add the training to the error of one held-out AUC, given its values in each draw."""
+    errors = {drawn.identity: drawn.errors(fixed, each) for drawn, each in zip(draws, aucs)}
+    own = errors[draws[0].identity]
+    weight = noise.weight(
+        fixed.value,
+        testing_se=fixed.se,
+        training_variance=float(np.mean(own.training**2)),
+        # What moves both members of a pair alike grows with the square of the step.
+        mirrored_variance=float(own.mirrored.var()) / STEP**2,
+    )
+    error = replace(fixed, draws={key: each.with_training(weight) for key, each in errors.items()})
+    return allow_for_pessimism(error.estimate(AUC), noise.pessimism), error

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -20,11 +19,9 @@ from ..validation import Floats, Seed, require_type
 from .comparison import STRATEGIES, StrategyComparison, covariance
 from .diagnostics import IMPORTANT_AUC
 from .fixed import compare_scores
+from .multiplicity import optimism, win_shares
 from .resampling import Resamples, draw_resamples
 from .strategies import compare_on_resamples
-
-#: The simulated repeats of a study from which `optimism` and `wins` are counted.
-_DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +38,7 @@ class Sweep:
 
     results: dict[Any, StrategyComparison]
     names: tuple[str, ...]
-    _errors: dict[str, Floats] = field(default_factory=dict, init=False)
+    _covariances: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return "\n".join(
@@ -132,15 +129,11 @@ class Sweep:
         dofs = [result.measure(strategy, subensemble)[1].dof for result in self.results.values()]
         return pd.Series(dofs, pd.Index(list(self.results)), name="dof")
 
-    def _resampled(self, strategy: str) -> tuple[Floats, Floats]:
-        """Each setting's AUC, and normal errors with their covariance, shape (settings, draws)."""
-        values = np.array([result[strategy].value for result in self.results.values()])
-        if strategy not in self._errors:
-            variances, axes = np.linalg.eigh(self.covariance(strategy))
-            root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-            errors = root @ np.random.default_rng(0).standard_normal((len(values), _DRAWS // 2))
-            self._errors[strategy] = np.hstack([errors, -errors])
-        return values, self._errors[strategy]
+    def _values_and_covariance(self, strategy: str) -> tuple[list[float], Floats]:
+        if strategy not in self._covariances:
+            self._covariances[strategy] = self.covariance(strategy).to_numpy()
+        values = [result[strategy].value for result in self.results.values()]
+        return values, self._covariances[strategy]
 
     def optimism(self, strategy: str) -> float:
         """Estimate by how much the highest AUC is too high for having been picked as highest.
@@ -155,9 +148,7 @@ class Sweep:
         float
             The mean error of the winning setting's AUC, in simulated repeats of the study.
         """
-        values, errors = self._resampled(strategy)
-        winners = (values[:, None] + errors).argmax(axis=0)
-        return float(errors[winners, np.arange(len(winners))].mean())
+        return optimism(*self._values_and_covariance(strategy))
 
     def table(self, tolerance: float = IMPORTANT_AUC) -> pd.DataFrame:
         """Return a tidy row for each strategy and setting.
@@ -186,10 +177,7 @@ class Sweep:
         """
         rows = []
         for strategy in STRATEGIES:
-            best, (values, errors) = self.optimum(strategy), self._resampled(strategy)
-            resampled = values[:, None] + errors
-            top = resampled >= resampled.max(axis=0) - 1e-7
-            wins = (top / top.sum(axis=0)).mean(axis=1)
+            best, wins = self.optimum(strategy), win_shares(*self._values_and_covariance(strategy))
             for (setting, result), share in zip(self.results.items(), wins):
                 estimate, gap = result[strategy], self.difference(strategy, best, setting)
                 parts = setting if len(self.names) > 1 else (setting,)

@@ -13,6 +13,7 @@ from ..metrics.estimate import Difference, Estimate, detectability
 from ..stats.comparison import STRATEGIES
 from ..stats.diagnostics import IMPORTANT_AUC
 from ..stats.localization import LrocComparison
+from ..stats.multiplicity import holm
 from ..stats.sweep import Sweep
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
@@ -235,18 +236,6 @@ class Results:
         errors = np.vstack([deviates, -deviates]) * sizes @ axes
         values = [each.pooled.value for each in self.trained.values()]
         return float(errors[np.arange(_DRAWS), (values + errors).argmax(axis=1)].mean())
-
-
-def holm(p_values: Floats) -> Floats:
-    """Adjust p-values so that the chance of any false finding among them is what each one says.
-
-    The k-th smallest of n is multiplied by n - k + 1, and none may fall below a smaller one
-    (Holm 1979).
-    """
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(p_values))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
-    return np.minimum(adjusted, 1)
 
 
 def with_levels(row: dict[str, Any], levels: dict[str, Any]) -> dict[str, Any]:

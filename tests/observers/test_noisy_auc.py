@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from mtobs_helpers.metrics.empirical import weighted_auc
 from mtobs_helpers.metrics.noisy import noisy_auc
+from mtobs_helpers.metrics.wilcoxon import weighted_auc
 
 
 def test_it_is_the_mean_auc_over_draws_of_the_noise():

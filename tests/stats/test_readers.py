@@ -45,7 +45,14 @@ def slow_covariances(table, lroc=False):
     for key, rows in table.groupby(["condition", "reader"]):
         numbers, case = rows[["score", "truth", "kind", "credit"]].to_numpy(float), rows["case"]
         areas[key] = slow_area(numbers, shares)
-        without = pd.Series({k: slow_area(numbers[case != k], shares) for k in case.unique()})
+        # A case with images of both classes is left out of one class at a time.
+        classes = [rows["truth"] == truth for truth in (0, 1)]
+        without = pd.Series(
+            {
+                k: sum(slow_area(numbers[(case != k) | ~own], shares) for own in classes)
+                for k in case.unique()
+            }
+        )
         errors[key] = (without - without.mean()) * np.sqrt(1 - 1 / len(without))
     errors = pd.DataFrame(errors).fillna(0)
     return pd.Series(areas), errors.T @ errors
@@ -118,7 +125,9 @@ def test_the_difference_is_that_of_the_slow_analysis(study, design, lroc):
     found = a.minus(b)
     assert (found.value, found.se) == pytest.approx((expected["value"], expected["se"]))
     if "clusters" in design:
-        assert found.dof == pytest.approx(min(expected["dof"], 6))
+        # Seven cases of unequal size are worth less than six degrees of freedom.
+        one_reader = a.only(["R1"]).dof
+        assert 5 < one_reader < 6 and found.dof == pytest.approx(min(expected["dof"], one_reader))
     else:
         assert (found.dof, found.p_value) == pytest.approx((expected["dof"], expected["p_value"]))
     a, b = panels(table, lroc=lroc, fixed_readers=True)
@@ -162,7 +171,7 @@ def test_van_dykes_study_gives_the_published_values(reference):
     published = -0.04380032, 0.02074862, 0.05166569
     assert (found.value, found.se, found.p_value) == pytest.approx(published, abs=5e-9)
     assert found.dof == pytest.approx(15.25967, abs=5e-6)
-    terms = np.array([[merit.terms for merit in each.merits.values()] for each in (a, b)])
+    terms = np.array([[merit.terms for merit in each.jackknifed.values()] for each in (a, b)])
     products = np.einsum("irk,jsk->ijrs", terms, terms)
     same, other = np.eye(5, dtype=bool), ~np.eye(5, dtype=bool)
     cov2 = (products[0, 0][other].mean() + products[1, 1][other].mean()) / 2
@@ -190,7 +199,8 @@ def test_perfect_or_identical_readers_leave_an_interval(study):
     assert a.minus(b).p_value == 1
     first = study.groupby(["condition", "case"])["score"].transform("first")
     clones = panels(study.assign(score=first))[0]
-    assert clones.mean.se == pytest.approx(clones.readers["R1"].se)
+    # With 12 cases a class, the jackknife's variance is DeLong's times (23 / 24) / (11 / 12).
+    assert clones.mean.se == pytest.approx(clones.readers["R1"].se * np.sqrt(23 / 22))
 
 
 def test_the_simulator_has_its_stated_auc_and_correlations():

@@ -103,7 +103,7 @@ def _point(dose: float, result: Result, subensemble: Hashable | None) -> Point:
         auc, spread = result.measure("pooled", subensemble)
         d_prime = _as_d_prime(auc)
         deviates, dof = _auc_deviates(auc, spread.dof, d_primes), spread.dof
-        influence = pd.Series(spread.influence, spread.cases)
+        influence = pd.Series(spread.terms, spread.cases)
     return Point(dose, result, subensemble, auc, d_prime, deviates, dof, influence)
 
 

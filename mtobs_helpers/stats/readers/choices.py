@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...scores import Scores
 from ...validation import Floats, Ints, finite_array, positive_array, whole_number
-from .merit import Merit, from_placements
-from .panel import Panel, weighted_panel
+from .panel import Panel, placed_panel, weighted_panel
 from .ratings import group_rows, require_two_cases, rows_by_reader
 
 
@@ -70,14 +69,13 @@ def forced_choice(
     kinds = group_rows(_labels(subensemble, "subensemble", len(right), "all"))
     everyone, parts = pd.unique(readers).tolist(), {}
     for label, rows in kinds.items():
-        rows_of, merits = group_rows(readers[rows]), {}
+        rows_of, placed = group_rows(readers[rows]), {}
         for name in everyone:
             own = rows[rows_of.get(name, slice(0))]
             require_two_cases(len(set(cases[own])), "case", name, label if len(kinds) > 1 else None)
-            one_class = np.zeros(len(own), np.int64)
-            merits[name] = from_placements(right[own].mean(), right[own], one_class, cases[own])
-        trials = {name: len(own) for name, own in rows_of.items()}
-        parts[label] = Panel("proportion_correct", merits, fixed_readers, alternatives, trials)
+            placed[name] = right[own], np.zeros(len(own), np.int64), cases[own]
+        panel = placed_panel("proportion_correct", placed, fixed_readers, alternatives)
+        parts[label] = replace(panel, trials={name: len(own) for name, own in rows_of.items()})
     if shares is not None and set(kinds) - set(shares):
         raise ValueError(f"shares needs a weight for each of the sub-ensembles {list(kinds)}")
     weights = [len(rows) if shares is None else shares[label] for label, rows in kinds.items()]
@@ -133,15 +131,16 @@ def predict_forced_choice(
     alternatives = whole_number(alternatives, "alternatives", 2)
     rows_of, parts = rows_by_reader(scores), {}
     for k, label in enumerate(scores.subensemble_labels.tolist()):
-        merits = {
+        placed = {
             reader: _predicted(scores, rows[scores.subensemble_index[rows] == k], alternatives)
             for reader, rows in rows_of.items()
         }
-        parts[label] = Panel("proportion_correct", merits, fixed_readers, alternatives)
+        parts[label] = placed_panel("proportion_correct", placed, fixed_readers, alternatives)
     return _averaged(parts, scores.shares)
 
 
-def _predicted(scores: Scores, rows: Ints, alternatives: int) -> Merit:
+def _predicted(scores: Scores, rows: Ints, alternatives: int) -> tuple[Floats, Ints, np.ndarray]:
+    """The placements of some rows, which are jackknife pseudovalues, with their truth and case."""
     values, truth = scores.values[rows], scores.truth[rows]
     absent, present = values[truth == 0], values[truth == 1]
     count = len(absent)
@@ -167,7 +166,7 @@ def _predicted(scores: Scores, rows: Ints, alternatives: int) -> Merit:
     placements = np.empty(len(rows))
     placements[np.flatnonzero(truth == 1)[order]] = wins
     placements[truth == 0] = count * wins.mean() - (count - 1) * without
-    return from_placements(wins.mean(), placements, truth, scores.case[rows])
+    return placements, truth, scores.case[rows]
 
 
 def _chance_to_win(fewest: Ints, most: Ints, count: int, alternatives: int) -> Floats:

@@ -14,7 +14,7 @@ from ...metrics.estimate import Estimate, auc_difference
 from ...metrics.forced_choice import proportion_correct
 from ...validation import require_type
 from .panel import Panel, ReaderDifference, require_comparable, term
-from .variance import Error, Term, error_of_sum
+from .variance import StandardError, Term, error_of_sum
 
 #: The step in d' over which the slope of a proportion correct is taken.
 _STEP = 1e-4
@@ -267,11 +267,11 @@ def _ratio(pairs: list[_Pair]) -> Estimate:
     model, readers = (sum(each.value for each in side) for side in zip(*pairs))
     value = max(readers / model, 0.0)
 
-    def error(ratio: float) -> Error:
+    def error(ratio: float) -> StandardError:
         return error_of_sum(_gap_terms(pairs, ratio))
 
     def excess(ratio: float) -> float:
-        return abs(readers - ratio * model) - error(ratio).reach
+        return abs(readers - ratio * model) - error(ratio).half_width
 
     low, high = value, value
     if excess(value) < 0:

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from ...metrics.estimate import Z_95, Difference, Estimate, auc_difference, auc_estimate
+from ...metrics.estimate import Z_95, Difference, Estimate, auc_difference, t_95, wilson_interval
 from ...metrics.forced_choice import forced_choice_d_prime
-from ...metrics.lroc import lroc_estimate
-from ...validation import Floats, require_type
-from .merit import Merit, mean_of, weighted_sum
-from .variance import Error, Term, error_of_sum, refuse_partly_crossed
+from ...metrics.metric import Metric
+from ...validation import Floats, Ints, require_type
+from ..placements import Sample
+from ..sampling_error import covariance_matrix, mean_of, weighted_sum
+from .variance import Merits, StandardError, Term, error_of_sum, refuse_partly_crossed
 
 #: Two readers give their spread one degree of freedom, and a test on it rejects far too often.
 FEWEST_RANDOM_READERS = 3
@@ -33,16 +33,15 @@ class ReaderDifference(Difference):
         The two-sided p-value for no difference.
     dof : float
         The degrees of freedom of its t test.
+    two_readers : bool
+        Whether either side has just two readers. The result then holds for those two only.
     """
 
     dof: float
-
-
-class _DifferenceOfTwoReaders(ReaderDifference):
-    """A difference that says whom it holds for, since nobody asked for fixed readers."""
+    two_readers: bool = False
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()} for these two readers only"
+        return super().__repr__() + (" for these two readers only" if self.two_readers else "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,9 +51,9 @@ class Panel:
     Attributes
     ----------
     measure : {"auc", "lroc", "proportion_correct", "vus"}
-        What was measured.
+        What was measured, or the key of another `metric`.
     merits : mapping
-        Each reader's figure, with the parts that the cases have in its error.
+        Each reader's figure of merit, with the parts that the cases have in its error.
     fixed_readers : bool
         Whether the intervals hold for these readers only. That is always so for fewer than
         three readers, who show too little of how readers vary.
@@ -65,14 +64,21 @@ class Panel:
         For a forced choice, each reader's number of trials.
     subensembles : dict of Panel
         The same for each sub-ensemble, by its label.
+    metric : Metric or None
+        The figure of merit of ratings, which gives the interval. Any other is a proportion's.
+    jackknifed : mapping
+        For ratings, `merits` with the jackknife's small-sample factor. As in Obuchowski and
+        Rockette's method, these give the covariances wherever there are several readers.
     """
 
     measure: str
-    merits: Mapping[Hashable, Merit]
+    merits: Merits
     fixed_readers: bool
     alternatives: int = 0
     trials: Mapping[Hashable, int] = field(default_factory=dict)
     subensembles: dict[Any, "Panel"] = field(default_factory=dict)
+    metric: Metric | None = None
+    jackknifed: Merits = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         too_few = len(self.merits) < FEWEST_RANDOM_READERS
@@ -83,16 +89,15 @@ class Panel:
         return f"Panel({self.measure}={self.mean}, readers={len(self.merits)}{fixed})"
 
     @cached_property
-    def _error(self) -> Error:
+    def _error(self) -> StandardError:
         return error_of_sum([term(1, self)])
 
     @cached_property
     def mean(self) -> Estimate:
         """The mean over the readers, with its 95% interval."""
         merit, error = mean_of(list(self.merits.values())), self._error
-        if self.measure in ("auc", "lroc"):
-            estimate = auc_estimate if self.measure == "auc" else lroc_estimate
-            return estimate(merit.value, error.se, (merit.sizes[0], merit.sizes[1]), error.dof)
+        if self.metric:
+            return self.metric.interval(merit.value, error.se, merit.sizes, error.dof)
         cases = len(merit.cases) if self.trials else min(merit.sizes)
         return _wilson(merit.value, error, cases, sum(self.trials.values()))
 
@@ -109,10 +114,12 @@ class Panel:
     @property
     def d_prime(self) -> Floats:
         """The mean as a d', and then the two ends of its interval."""
-        if not self.alternatives:
-            raise ValueError("a d' needs AUCs, or forced choices with their number of alternatives")
-        mean = self.mean
-        return forced_choice_d_prime([mean.value, mean.low, mean.high], self.alternatives)
+        values = [self.mean.value, self.mean.low, self.mean.high]
+        if self.alternatives:
+            return forced_choice_d_prime(values, self.alternatives)
+        if self.metric and self.metric.d_prime:
+            return self.metric.d_prime(values)
+        raise ValueError("a d' needs AUCs, or forced choices with their number of alternatives")
 
     def only(self, readers: Sequence[Hashable]) -> "Panel":
         """Keep some of the readers, for example to set a model apart from the people.
@@ -132,6 +139,7 @@ class Panel:
         return replace(
             self,
             merits={reader: self.merits[reader] for reader in readers},
+            jackknifed={reader: self.jackknifed[reader] for reader in readers if self.jackknifed},
             trials={reader: self.trials[reader] for reader in readers if self.trials},
             subensembles={label: part.only(readers) for label, part in self.subensembles.items()},
         )
@@ -157,13 +165,12 @@ class Panel:
         error = error_of_sum([term(1, self), term(-1, other)])
         difference = auc_difference(self.mean, other.mean, error.se, error.dof)
         two = any(1 < len(each.merits) < FEWEST_RANDOM_READERS for each in (self, other))
-        kind = _DifferenceOfTwoReaders if two else ReaderDifference
-        return kind(**vars(difference), dof=float(error.dof))
+        return ReaderDifference(**vars(difference), dof=float(error.dof), two_readers=two)
 
 
 def term(weight: float, panel: Panel) -> Term:
     """Return a multiple of a panel's mean, for `error_of_sum`."""
-    return Term(weight, panel.merits, panel.fixed_readers)
+    return Term(weight, panel.merits, panel.jackknifed or panel.merits, panel.fixed_readers)
 
 
 def require_comparable(first: Panel, second: Panel) -> None:
@@ -181,16 +188,44 @@ def require_comparable(first: Panel, second: Panel) -> None:
 
 def weighted_panel(panels: Sequence[Panel], weights: Sequence[float] | Floats) -> Panel:
     """Return each reader's weighted mean over some panels, such as those of the sub-ensembles."""
-    readers = panels[0].merits
+
+    def summed(merits: list[Merits]) -> Merits:
+        return {k: weighted_sum([each[k] for each in merits], weights) for k in merits[0]}
+
     return replace(
         panels[0],
-        merits={k: weighted_sum([panel.merits[k] for panel in panels], weights) for k in readers},
+        merits=summed([panel.merits for panel in panels]),
+        jackknifed=summed([panel.jackknifed for panel in panels]),
         trials={k: sum(panel.trials[k] for panel in panels) for k in panels[0].trials},
         subensembles={},
     )
 
 
-def _wilson(value: float, error: Error, cases: int, trials: int) -> Estimate:
+def placed_panel(
+    measure: str,
+    placed: Mapping[Hashable, tuple[Floats, Ints, np.ndarray]],
+    fixed_readers: bool,
+    alternatives: int = 0,
+) -> Panel:
+    """Return the panel of a proportion, from each reader's placements, classes and case labels.
+
+    The mean placement in any one class is the reader's proportion. The classes count from 0, and
+    each needs two cases.
+    """
+    merits = {
+        reader: Sample.unweighted(placements, classes, cases).error(placements)
+        for reader, (placements, classes, cases) in placed.items()
+    }
+    return Panel(measure, merits, fixed_readers, alternatives)
+
+
+def panel_covariance(panels: Sequence[Panel]) -> Floats:
+    """Return the covariance matrix of some panels' means. Any two must be fit for `minus`."""
+    variances = [panel.mean.se**2 for panel in panels]
+    return covariance_matrix(variances, lambda i, j: panels[i].minus(panels[j]).se ** 2)
+
+
+def _wilson(value: float, error: StandardError, cases: float, trials: int) -> Estimate:
     """Give Wilson's interval, for the number of independent trials that has this error.
 
     It is never narrower than that of the actual trials. Where there is no error to measure, as at
@@ -198,11 +233,9 @@ def _wilson(value: float, error: Error, cases: int, trials: int) -> Estimate:
     """
     value = float(np.clip(value, 0, 1))
     if error.se < 1e-12 or min(value, 1 - value) < 1e-12:
-        reach = Z_95**2 / cases
+        effective = cases
     else:
-        reach = special.stdtrit(error.dof, 0.975) ** 2 * error.se**2 / (value * (1 - value))
-        reach = max(reach, Z_95**2 / trials) if trials else reach
-    centre = (value + reach / 2) / (1 + reach)
-    half = np.sqrt(reach * value * (1 - value) + reach**2 / 4) / (1 + reach)
-    low, high = np.clip([centre - half, centre + half], [0, value], [value, 1]).tolist()
-    return Estimate(value, error.se, low, high)
+        effective = value * (1 - value) / (t_95(error.dof) / Z_95 * error.se) ** 2
+        effective = min(effective, trials) if trials else effective
+    low, high = wilson_interval(value, effective)
+    return Estimate(value, error.se, float(low), float(high))

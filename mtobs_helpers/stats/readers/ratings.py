@@ -1,14 +1,20 @@
 """The ROC and LROC areas of several readers."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ...design import CLASS_NAMES
+from ...metrics.empirical import AUC
+from ...metrics.estimate import detectability
+from ...metrics.lroc import LROC
+from ...metrics.metric import Metric
 from ...scores import Scores
-from ...validation import Ints, require_type
-from .jackknife import jackknifed_areas
+from ...validation import Floats, Ints, require_type
+from ..placements import EVERY_ROW, Rows, Sample, placements_within, select
+from ..sampling_error import SamplingError
 from .panel import Panel
 
 
@@ -57,22 +63,48 @@ def reader_aucs(scores: Scores, *, lroc: bool = False, fixed_readers: bool = Fal
     >>> print(f"{panel.readers['second'].value:.3f} {panel.mean.value:.3f}")
     0.500 0.667
     """
-    rows_of = rows_by_reader(scores)
-    if lroc and scores.localized is None:
-        raise ValueError("an LROC area needs to know which marks were right; give localized")
-    areas = {reader: jackknifed_areas(scores, rows, lroc=lroc) for reader, rows in rows_of.items()}
+    return rated_panel(scores, LROC if lroc else AUC, fixed_readers)
+
+
+def rated_panel(scores: Scores, metric: Metric, fixed_readers: bool = False) -> Panel:
+    """Analyse any figure of merit of several readers' ratings, as `reader_aucs` does the AUC."""
+    metric.require(scores)
+    labels = pd.Index(scores.case_labels)
+    errors = {
+        reader: _readers_errors(select(scores, rows), labels, scores.case_index[rows], metric)
+        for reader, rows in rows_by_reader(scores).items()
+    }
 
     def panel(k: int, parts: dict[Hashable, Panel]) -> Panel:
         return Panel(
-            measure="lroc" if lroc else "auc",
-            merits={reader: merits[k] for reader, merits in areas.items()},
+            measure=metric.key,
+            merits={reader: each[k][0] for reader, each in errors.items()},
+            jackknifed={reader: each[k][1] for reader, each in errors.items()},
             fixed_readers=fixed_readers,
-            alternatives=0 if lroc else 2,
+            alternatives=2 if metric.d_prime is detectability else 0,
             subensembles=parts,
+            metric=metric,
         )
 
-    labels = scores.subensemble_labels.tolist()
-    return panel(0, {label: panel(k + 1, {}) for k, label in enumerate(labels)})
+    parts = enumerate(scores.subensemble_labels.tolist(), start=1)
+    return panel(0, {label: panel(k, {}) for k, label in parts})
+
+
+def _readers_errors(
+    own: Scores, labels: pd.Index, case: Ints, metric: Metric
+) -> list[tuple[SamplingError, SamplingError]]:
+    """One reader's pooled figure and each sub-ensemble's, with DeLong's terms and jackknifed."""
+    sample = Sample(labels, case, own.truth, own.cell, own.weights, own.values)
+
+    def both(placements: Floats, rows: Rows) -> tuple[SamplingError, SamplingError]:
+        error = sample.error(placements, rows)
+        return error, replace(error, terms=sample.jackknife_terms(placements, rows))
+
+    pooled = both(metric.placements(own), EVERY_ROW)
+    if len(own.members) == 1:
+        return [pooled, pooled]
+    within = placements_within(own, metric)
+    return [pooled, *(both(within[rows], rows) for rows in own.members)]
 
 
 def rows_by_reader(scores: Scores) -> dict[Hashable, Ints]:

@@ -14,61 +14,61 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from .merit import Merit, mean_of, weighted_sum
+from ...metrics.estimate import t_95
+from ..sampling_error import SamplingError, mean_of, satterthwaite_dof, weighted_sum
+
+#: Each reader's figure of merit, with its error over samples of cases.
+Merits = Mapping[Hashable, SamplingError]
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A multiple of the mean of some readers' merits.
+    """A multiple of the mean of some readers' figures of merit.
 
-    Attributes
-    ----------
-    weight : float
-    merits : mapping of reader to Merit
-    fixed : bool
-        Whether only these readers are meant, and not the population that they come from.
+    `jackknifed` has the same figures with the case terms that serve for several readers. `fixed`
+    says that only these readers are meant, and not the population that they come from.
     """
 
     weight: float
-    merits: Mapping[Hashable, Merit]
+    merits: Merits
+    jackknifed: Merits
     fixed: bool
 
 
 @dataclass(frozen=True)
-class Error:
+class StandardError:
     """A standard error and its degrees of freedom."""
 
     se: float
     dof: float
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """Half the width of the 95% interval."""
-        return float(special.stdtrit(self.dof, 0.975) * self.se)
+        return t_95(self.dof) * self.se
 
 
-def error_of_sum(terms: Sequence[Term]) -> Error:
-    """Return the sampling error of a sum of terms, such as one condition minus another."""
-    means = [mean_of(list(term.merits.values())) for term in terms]
+def error_of_sum(terms: Sequence[Term]) -> StandardError:
+    """Return the standard error of a sum of terms, such as one condition minus another."""
+    several = any(len(term.merits) > 1 for term in terms)
+    means = [mean_of([*(term.jackknifed if several else term.merits).values()]) for term in terms]
     total = weighted_sum(means, [term.weight for term in terms])
-    shared, between, doubt = total.variance, 0.0, 0.0
-    for merits in _each_readers_sum(terms):
-        count = len(merits)
-        spread = float(np.var([merit.value for merit in merits], ddof=1)) / count
-        between += spread
-        doubt += spread**2 / (count - 1)
-        # The spread already holds the part of the cases' error that the readers do not share.
-        own = float(np.mean([merit.variance for merit in merits]))
-        shared -= (own - mean_of(merits).variance) / (count - 1)
-    if between < 1e-24:  # the readers are fixed, or their figures happen to be equal
-        return Error(float(np.sqrt(total.variance)), total.dof)
-    variance = between + max(shared, 0)
-    return Error(float(np.sqrt(variance)), min(variance**2 / doubt, total.dof))
+    shared, between, dofs = total.variance, [], []
+    for readers in _each_readers_sum(terms):
+        between.append(np.var([each.value for each in readers], ddof=1) / len(readers))
+        dofs.append(len(readers) - 1)
+        # The readers' variance already holds the part of the cases' error that they do not share.
+        own = np.mean([each.variance for each in readers])
+        shared -= (own - mean_of(readers).variance) / (len(readers) - 1)
+    if sum(between) < 1e-24:  # the readers are fixed, or their figures happen to be equal
+        return StandardError(total.se, total.dof)
+    variances = [*between, max(shared, 0)]
+    dof = satterthwaite_dof(variances, [*dofs, np.inf])
+    return StandardError(float(np.sqrt(sum(variances))), min(dof, total.dof))
 
 
-def _each_readers_sum(terms: Sequence[Term]) -> list[list[Merit]]:
+def _each_readers_sum(terms: Sequence[Term]) -> list[list[SamplingError]]:
     """Add up the terms reader by reader, in each group of random readers."""
     groups: dict[frozenset[Hashable], list[Term]] = {}
     for term in terms:
@@ -77,7 +77,7 @@ def _each_readers_sum(terms: Sequence[Term]) -> list[list[Merit]]:
     refuse_partly_crossed(list(groups))
     return [
         [
-            weighted_sum([term.merits[reader] for term in group], [term.weight for term in group])
+            weighted_sum([t.jackknifed[reader] for t in group], [t.weight for t in group])
             for reader in group[0].merits
         ]
         for group in groups.values()

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ...cases.default_cases import require_independent_cases
 from ...ensemble import Ensemble
-from ...metrics.empirical import weighted_auc
 from ...metrics.estimate import detectability
+from ...metrics.wilcoxon import weighted_auc
 from ...observers.linear import LinearDiscriminant
 from ...validation import Floats, require_type
 from .combining import Part, combine, combined_d_prime, likely_deviates

@@ -14,10 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...cases.groups import group_sums
-from ...metrics.empirical import weighted_auc
 from ...metrics.estimate import auc_slope, detectability
+from ...metrics.wilcoxon import auc_placements, weighted_auc
 from ...validation import Floats, Ints
-from ..placements import placements
 
 #: A sample's ranks can contradict its means. The shape stays positive, so that d' has a range.
 _LEAST_SHAPE = 0.1
@@ -65,7 +64,7 @@ def measure_shape(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> S
 
     # DeLong's terms, which hold the template fixed.
     weights = 1 / np.bincount(truth)[truth]
-    placed = placements(points @ gap, None, truth, weights)
+    placed = auc_placements(points @ gap, truth, weights)
     testing = weights * (placed - placed[truth == 1].mean()) / auc_slope(shape * distance)
     influence = testing + distance * turns @ gradient
     return Shape(max(shape - bias, _LEAST_SHAPE), influence, distance * bias)

@@ -173,7 +173,7 @@ class ReaderResults:
                 first, second = self.panels[measure][a], self.panels[measure][b]
                 if label is not None:
                     first, second = first.subensembles[label], second.subensembles[label]
-                numbers = asdict(first.minus(second)).values()
+                numbers = list(asdict(first.minus(second)).values())[:-1]
                 text = None if label is None else str(label)
                 rows.append((a, b, factor, pairing, measure, text, *numbers))
         table = pd.DataFrame(rows, columns=_DIFFERENCE).astype({"subensemble": object})

@@ -9,7 +9,7 @@ from ...ensemble import Ensemble
 from ...io import limits
 from ...io.cells import Cells, column_key
 from ...io.design import LABEL_COLUMNS
-from ...metrics.empirical import auc
+from ...stats.fixed import auc
 from ..options import IMAGE_OPTIONS, ReadOptions
 
 FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")

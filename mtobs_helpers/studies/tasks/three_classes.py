@@ -8,8 +8,7 @@ import pandas as pd
 from ...metrics.estimate import Estimate
 from ...scores import Scores
 from ...stats.readers.choices import forced_choice
-from ...stats.readers.merit import from_placements
-from ...stats.readers.panel import Panel, weighted_panel
+from ...stats.readers.panel import Panel, placed_panel, weighted_panel
 from ...stats.readers.ratings import group_rows, reader_aucs, require_two_cases
 from ...threeclass.criteria import Criteria
 from ...threeclass.volume import volume_placements
@@ -36,15 +35,13 @@ def _volume(rows: pd.DataFrame, classes: list[str], fixed_readers: bool) -> Pane
         scores = rows["score"].to_numpy()
     else:
         scores = (_probabilities(rows) @ [1, 2, 3]).round(12)
-    truth, case, merits = rows["truth"].to_numpy(), rows["case"].to_numpy(), {}
+    truth, case, placed = rows["truth"].to_numpy(), rows["case"].to_numpy(), {}
     for reader, own in group_rows(rows["reader"].to_numpy()).items():
         for k, name in enumerate(classes):
             count = len(set(case[own][truth[own] == k + 1]))
             require_two_cases(count, f"case of class {name!r}", reader, None)
-        placed = volume_placements(scores[own], truth[own])
-        value = placed[truth[own] == 2].mean()
-        merits[reader] = from_placements(value, placed, truth[own] - 1, case[own])
-    return Panel("vus", merits, fixed_readers)
+        placed[reader] = volume_placements(scores[own], truth[own]), truth[own] - 1, case[own]
+    return placed_panel("vus", placed, fixed_readers)
 
 
 def _pair(rows: pd.DataFrame, lower: int, higher: int, fixed_readers: bool) -> Panel:
