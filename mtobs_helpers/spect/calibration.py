@@ -16,18 +16,7 @@ from .sections import ISOTOPES, ORGANS
 
 
 def other_isotope(isotope: str) -> str:
-    """Return the isotope whose photons stray into this one's window.
-
-    Parameters
-    ----------
-    isotope : {"Tc", "Tl"}
-        The energy window.
-
-    Returns
-    -------
-    str
-        The other of "Tc" and "Tl".
-    """
+    """Return the isotope whose photons stray into this one's window."""
     return ISOTOPES[1 - ISOTOPES.index(isotope)]
 
 
@@ -35,14 +24,8 @@ def other_isotope(isotope: str) -> str:
 class Calibration:
     """The constants that give the reference patient one window's specified counts.
 
-    Attributes
-    ----------
-    sensitivity : float
-        Counts for each cm^3 of unit concentration, per view and before attenuation.
-    scatter : float
-        The factor on the scatter source.
-    crosstalk : float
-        The factor on the other isotope's scatter source that gives the crosstalk.
+    `sensitivity` is the counts for each cm^3 of unit concentration, per view and before
+    attenuation. `scatter` multiplies the scatter source, and `crosstalk` the other isotope's.
     """
 
     sensitivity: float
@@ -52,18 +35,7 @@ class Calibration:
 
 @lru_cache(maxsize=4)
 def calibrate(parameters: Parameters) -> dict[str, Calibration]:
-    """Fix the constants on the reference patient. Larger patients then give fewer counts.
-
-    Parameters
-    ----------
-    parameters : Parameters
-        The study's parameters.
-
-    Returns
-    -------
-    dict of str to Calibration
-        The constants of "Tc" and of "Tl".
-    """
+    """Fix each window's constants on the reference patient. Larger patients give fewer counts."""
     torso, camera = Torso(reference_anatomy(parameters), parameters.phantom), parameters.camera
     grid = torso.grid(camera.bin_size, camera.slices)
     sources = torso.sources(grid, parameters.defects[:1])

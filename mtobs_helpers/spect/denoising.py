@@ -39,33 +39,14 @@ _VOXELS, _REACH = 2000, 8.0
 
 
 def full_dose(acquisition: Acquisition) -> Singles:
-    """Process a scan as usual.
-
-    Parameters
-    ----------
-    acquisition : Acquisition
-        The scan.
-
-    Returns
-    -------
-    ndarray of shape (z, y, x)
-        The volume that the learnt methods try to recover.
-    """
+    """Process a scan as usual. This is the volume that the learnt methods try to recover."""
     return acquisition.butterworth(acquisition.osem(ITERATIONS), CUTOFF)
 
 
 def smoothed_copies(acquisition: Acquisition) -> Singles:
     """Reconstruct a scan at the low dose, and filter it at each cutoff of `BANK`.
 
-    Parameters
-    ----------
-    acquisition : Acquisition
-        The scan, at its full dose.
-
-    Returns
-    -------
-    ndarray of shape (z, y, x, cutoffs)
-        The copies, scaled up to the brightness of the full dose.
+    The copies have the shape (z, y, x, cutoffs), and the brightness of the full dose.
     """
     low = acquisition.at_dose(DOSE)
     return np.moveaxis(low.butterworth(low.osem(ITERATIONS) / DOSE, BANK), 0, -1)
@@ -97,17 +78,7 @@ class Denoiser:
     def fit(cls, copies: Floats, targets: Floats) -> "Denoiser":
         """Fit the linear filter by least squares, and the network to the errors that it leaves.
 
-        Parameters
-        ----------
-        copies : ndarray of shape (voxels, cutoffs)
-            The inputs.
-        targets : ndarray of shape (voxels,)
-            The same voxels at full dose.
-
-        Returns
-        -------
-        Denoiser
-            The same data give the same one.
+        `copies` has the shape (voxels, cutoffs), and `targets` holds those voxels at full dose.
         """
         weights = np.linalg.lstsq(copies, targets)[0]
         errors = targets - copies @ weights
@@ -134,28 +105,11 @@ class Denoiser:
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> "Denoiser":
-        """Read the weights.
-
-        Parameters
-        ----------
-        dataset : xarray.Dataset
-            It holds the variables of `to_dataset`.
-
-        Returns
-        -------
-        Denoiser
-            As it was stored.
-        """
+        """Read the weights from the variables that `to_dataset` writes."""
         return cls(*(dataset[field.name].values for field in fields(cls)))
 
     def to_dataset(self) -> xr.Dataset:
-        """Label the weights, for a file.
-
-        Returns
-        -------
-        xarray.Dataset
-            A variable for each attribute.
-        """
+        """Return the weights as the variables of a file."""
         axes = [("copy",), ("copy", "unit"), ("unit",), ("unit",), ()]
         named = zip(vars(self).items(), axes)
         return xr.Dataset({name: (dims, values) for (name, values), dims in named})
@@ -192,13 +146,7 @@ class Denoiser:
         return np.asarray(self.linear(copies) + units @ self.outputs + self.offset)
 
     def methods(self) -> dict[str, Reconstruction]:
-        """List the study's five conditions.
-
-        Returns
-        -------
-        dict of str to callable
-            As `simulate` takes them.
-        """
+        """Return the study's five conditions, as `simulate` takes them."""
         return {
             "full dose": full_dose,
             "unfiltered": lambda scan: scan.at_dose(DOSE).osem(ITERATIONS),
@@ -209,21 +157,9 @@ class Denoiser:
 
 
 def training_voxels(chain: ImagingChain, scans: Sequence[Scan]) -> tuple[Floats, Floats]:
-    """Draw voxels in and around the heart from some Tc scans.
+    """Draw voxels in and around the heart from some Tc scans, as `Denoiser.fit` takes them.
 
-    Parameters
-    ----------
-    chain : ImagingChain
-        An anatomy on which the denoiser will not be judged.
-    scans : sequence of Scan
-        Its scans.
-
-    Returns
-    -------
-    copies : ndarray of shape (voxels, cutoffs)
-        Their values in the `smoothed_copies`.
-    targets : ndarray of shape (voxels,)
-        Their values at full dose.
+    The anatomy must be one on which the denoiser will not be judged.
     """
     copies, targets = [], []
     for acquisition in acquisitions(chain, "Tc", scans):

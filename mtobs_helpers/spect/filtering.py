@@ -22,22 +22,7 @@ _STOP_BAND = 1e-4
 
 
 def butterworth(frequency: ArrayLike, cutoff: float, order: int) -> Floats:
-    """Return the filter's gain, which is 1 / sqrt(2) at the cutoff.
-
-    Parameters
-    ----------
-    frequency : array_like
-        In the units of `cutoff`.
-    cutoff : float
-        Where the power is halved.
-    order : int
-        The higher, the steeper the fall.
-
-    Returns
-    -------
-    ndarray
-        The gain at each frequency.
-    """
+    """Return the filter's gain at each frequency. It is 1 / sqrt(2) at the cutoff."""
     return 1 / np.sqrt(1 + (np.asarray(frequency) / cutoff) ** (2 * order))
 
 
@@ -83,19 +68,9 @@ def _steps_down(
 
 
 def cosine_basis(positions: Floats, size: int) -> Singles:
-    """Return the orthonormal cosines along one axis of a box.
+    """Return the orthonormal cosines along one axis of a box, of shape (*positions.shape, size).
 
-    Parameters
-    ----------
-    positions : ndarray
-        In voxels from the box's face.
-    size : int
-        The box's length, in voxels.
-
-    Returns
-    -------
-    ndarray of shape (*positions.shape, size)
-        Each cosine at each position.
+    Positions are in voxels from the box's face.
     """
     basis = np.cos(np.pi * positions[..., None] * np.arange(size) / size) * np.sqrt(2 / size)
     basis[..., 0] /= np.sqrt(2)
@@ -114,27 +89,16 @@ def _along_axes(matrices: Sequence[Singles], box: Singles) -> Singles:
 class Filtered:
     """One volume at every cutoff.
 
-    Attributes
-    ----------
-    steps : list of (float, ndarray)
-        From the highest cutoff down: the share of the volume before, and the cosine coefficients
-        of the rest.
+    `steps` run from the highest cutoff down. Each holds the share of the volume before it, and the
+    cosine coefficients of the rest.
     """
 
     steps: list[tuple[float, Singles]]
 
     def summed_by(self, series: Callable[[Singles], Singles]) -> Singles:
-        """Evaluate the volumes at some points.
+        """Return the volumes' values at some points, from the lowest cutoff up.
 
-        Parameters
-        ----------
-        series : callable
-            Sums a cosine series at the points, as `ShortAxisSlice.sample` does.
-
-        Returns
-        -------
-        ndarray of shape (cutoffs, ...)
-            The values, from the lowest cutoff up.
+        `series` sums a cosine series at those points, as `ShortAxisSlice.sample` does.
         """
         values = [np.zeros((), np.float32)]
         for share, rest in self.steps:
@@ -143,17 +107,7 @@ class Filtered:
 
 
 class FilterBank:
-    """Filters the volumes of one anatomy at each cutoff.
-
-    Parameters
-    ----------
-    torso : Torso
-        The organs.
-    grid : Grid
-        The voxels.
-    processing : Processing
-        The filter's order and cutoffs: `Parameters.processing`.
-    """
+    """Filters the volumes of one anatomy at each cutoff."""
 
     def __init__(self, torso: Torso, grid: Grid, processing: Processing) -> None:
         self.grid = grid
@@ -165,98 +119,28 @@ class FilterBank:
         self._steps = _steps_down(grid.shape, processing.cutoffs, processing.butterworth_order)
 
     def expand(self, box: Singles) -> Singles:
-        """Expand a volume in cosines.
-
-        Parameters
-        ----------
-        box : ndarray of shape (x, y, z)
-            The volume, as from `Grid.box`.
-
-        Returns
-        -------
-        ndarray of shape (x, y, z)
-            Its coefficients.
-        """
+        """Return the cosine coefficients of a volume of shape (x, y, z)."""
         return _along_axes([basis.T for basis in self._bases], box)
 
     def passed(self, coefficients: Singles, cutoff: float, order: int) -> Singles:
-        """Apply one Butterworth filter.
-
-        Parameters
-        ----------
-        coefficients : ndarray of shape (x, y, z)
-            As from `expand`.
-        cutoff : float
-            In cycles per voxel.
-        order : int
-            The filter's order.
-
-        Returns
-        -------
-        ndarray with three axes
-            The coefficients along x, y and z that the filter passes.
-        """
+        """Filter cosine coefficients at one cutoff, in cycles per voxel."""
         return _weighted(coefficients, _gain(self.grid.shape, cutoff, order))
 
     def summed(self, coefficients: Singles) -> Singles:
-        """Sum the cosine series at the voxels.
-
-        Parameters
-        ----------
-        coefficients : ndarray with three axes
-            As from `expand` or `passed`.
-
-        Returns
-        -------
-        ndarray of shape (x, y, z)
-            The volume.
-        """
+        """Return the volume, of shape (x, y, z), that has these cosine coefficients."""
         return _along_axes(self._bases, coefficients)
 
     def filtered(self, volume: Singles) -> Filtered:
-        """Filter a volume at each cutoff.
-
-        Parameters
-        ----------
-        volume : ndarray of shape (columns, slices)
-            A reconstruction.
-
-        Returns
-        -------
-        Filtered
-            The filtered volumes, ready to be summed at any points.
-        """
+        """Filter a volume of shape (columns, slices) at each cutoff."""
         coefficients = self.expand(self.grid.box(volume))
         return Filtered([(share, _weighted(coefficients, rest)) for share, rest in self._steps])
 
     def heart_peak(self, box: Floats) -> float:
-        """Find the highest voxel in the left ventricle of a volume as it stands.
-
-        Parameters
-        ----------
-        box : ndarray of shape (x, y, z)
-            The volume.
-
-        Returns
-        -------
-        float
-            Its value.
-        """
+        """Return the highest voxel in the left ventricle of a volume of shape (x, y, z)."""
         return float(box[self._around][self._heart].max())
 
     def heart_maxima(self, filtered: Filtered) -> Singles:
-        """Find the highest voxel in the left ventricle at each cutoff.
-
-        Parameters
-        ----------
-        filtered : Filtered
-            As from `FilterBank.filtered`.
-
-        Returns
-        -------
-        ndarray of shape (cutoffs,)
-            Its value in each filtered volume.
-        """
+        """Return the highest voxel in the left ventricle at each cutoff."""
         return filtered.summed_by(self._in_heart).max(axis=1)
 
     def _in_heart(self, coefficients: Singles) -> Singles:

@@ -111,50 +111,18 @@ def _method_folder(folder: Path, name: str) -> Path:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The files of one run. Make it with `claim`.
-
-    Attributes
-    ----------
-    path : pathlib.Path
-        The folder.
-    run : Run
-        What its files hold.
-    """
+    """The files of one run. Make it with `claim`."""
 
     path: Path
     run: Run
 
     @classmethod
     def claim(cls, path: Path, run: Run) -> "RunFolder":
-        """Record the run in a new folder, or check that a used one holds the same run.
-
-        Parameters
-        ----------
-        path : pathlib.Path
-            The folder.
-        run : Run
-            What is to be simulated.
-
-        Returns
-        -------
-        RunFolder
-            It is writable. If the folder is of format 1, its `run` has the physics of that time.
-        """
+        """Record the run in a new folder, or check that a used one holds the same run."""
         return cls(path, _claim(path, run))
 
     def file(self, piece: Piece) -> Path:
-        """Say where a piece is stored.
-
-        Parameters
-        ----------
-        piece : Piece
-            It need not exist yet.
-
-        Returns
-        -------
-        pathlib.Path
-            Its file. On the grid, an anatomy's isotopes share one.
-        """
+        """Return the file of a piece. On the grid, an anatomy's isotopes share one."""
         if piece.method is None:
             return self._grid_file(piece.anatomy)
         name = f"anatomy-{piece.anatomy:02}-{piece.isotope}.nc"
@@ -164,18 +132,7 @@ class RunFolder:
         return self.path / f"anatomy-{anatomy:02}.nc"
 
     def pieces(self, population: Sequence[Anatomy]) -> dict[Piece, str]:
-        """List what is finished.
-
-        Parameters
-        ----------
-        population : sequence of Anatomy
-            The anatomies to look for.
-
-        Returns
-        -------
-        dict of Piece to str
-            Each piece, with its method's fingerprint. Those of the grid have an empty one.
-        """
+        """List the finished pieces, each with its method's fingerprint, or "" on the grid."""
         pieces: dict[Piece, str] = {}
         for anatomy in population:
             if self._grid_file(anatomy.number).exists():
@@ -196,33 +153,12 @@ class RunFolder:
         return found == (self.run.seed, self.run.parameters, self.run.uptakes)
 
     def read(self, piece: Piece, variable: str) -> np.ndarray:
-        """Read one variable from a piece's file.
-
-        Parameters
-        ----------
-        piece : Piece
-            A finished one.
-        variable : str
-            Its name in the file.
-
-        Returns
-        -------
-        ndarray
-            Its first axes are `IMAGE_AXES`.
-        """
+        """Read one variable from a piece's file."""
         with open_dataset(self.file(piece)) as dataset:
             return dataset[variable].values
 
     def write_grid(self, anatomy: Anatomy, variables: xr.Dataset) -> None:
-        """Store an anatomy's results on the grid, beside any of the other isotope.
-
-        Parameters
-        ----------
-        anatomy : Anatomy
-            The patient.
-        variables : xarray.Dataset
-            As in `Outcome.grid`.
-        """
+        """Store an anatomy's results on the grid, beside any of the other isotope."""
         path, dataset = self._grid_file(anatomy.number), self.run.empty_dataset(anatomy)
         if path.exists():
             with open_dataset(path) as earlier:
@@ -232,19 +168,7 @@ class RunFolder:
     def write_method(
         self, anatomy: Anatomy, isotope: str, method: Method, results: xr.Dataset
     ) -> None:
-        """Store one method's results for an anatomy and isotope.
-
-        Parameters
-        ----------
-        anatomy : Anatomy
-            The patient.
-        isotope : {"Tc", "Tl"}
-            The energy window.
-        method : Method
-            What made them.
-        results : xarray.Dataset
-            As from `run_methods`, for all the scans.
-        """
+        """Store what `run_methods` gave for one method, on all the scans of an anatomy."""
         described = self.run.empty_dataset(anatomy)
         coordinates = {axis: described[axis].values for axis in IMAGE_AXES}
         dataset = xr.Dataset(coords=coordinates, attrs=described.attrs)
@@ -258,14 +182,9 @@ class RunFolder:
         write_dataset(dataset, path, pack=False)
 
     def check_replaceable(self, pieces: Collection[Piece], given: Collection[str]) -> None:
-        """Refuse to replace a study that holds anything which its successor will not.
+        """Refuse to overwrite a `study.nc` that holds results which are not among `pieces`.
 
-        Parameters
-        ----------
-        pieces : collection of Piece
-            What the successor will hold.
-        given : collection of str
-            The methods that are being run. To delete the folder of one is to start it afresh.
+        The methods in `given` are being run, and are exempt: deleting one's folder restarts it.
         """
         path = self.path / STUDY_FILE
         if not path.exists():
@@ -293,15 +212,7 @@ class RunFolder:
                     )
 
     def gather(self, population: Sequence[Anatomy], pieces: Collection[Piece]) -> None:
-        """Write the study, with NaN wherever an anatomy lacks what others have.
-
-        Parameters
-        ----------
-        population : sequence of Anatomy
-            All the anatomies. Those without any results are left out.
-        pieces : collection of Piece
-            Everything that is finished.
-        """
+        """Write the finished pieces to `study.nc`, with NaN where an anatomy lacks one."""
         numbers = sorted({piece.anatomy for piece in pieces})
         parts = [self._grid_part(population[number]) for number in numbers]
         study = xr.concat(parts, "anatomy", coords="minimal", compat="equals")

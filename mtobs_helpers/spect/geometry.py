@@ -16,38 +16,19 @@ FWHM_PER_SD = float(np.sqrt(8 * np.log(2)))
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    """Where the camera stands.
+    """Where the camera stands in each view.
 
-    Attributes
-    ----------
-    angles : ndarray of shape (views,)
-        In radians, from the front towards the patient's left.
-    radii : ndarray of shape (views,)
-        From x = y = 0 to the collimator, in cm.
-    reach : float
-        Half the detector's width, in cm.
+    `angles` are in radians, from the front towards the patient's left. `radii` run from x = y = 0
+    to the collimator, and `half_width` is half the detector's width, both in cm.
     """
 
     angles: Floats
     radii: Floats
-    reach: float
+    half_width: float
 
     @classmethod
     def contouring(cls, grid: Grid, camera: Camera) -> "Orbit":
-        """Follow the body from 45 degrees right anterior towards 45 degrees left posterior.
-
-        Parameters
-        ----------
-        grid : Grid
-            The voxels.
-        camera : Camera
-            The acquisition: `Parameters.camera`.
-
-        Returns
-        -------
-        Orbit
-            At each angle the collimator keeps its clearance from the skin.
-        """
+        """Follow the body from 45 degrees right anterior towards 45 degrees left posterior."""
         angles = np.linspace(-np.pi / 4, 3 * np.pi / 4, camera.views, endpoint=False)
         skin = (grid.columns @ np.array([np.sin(angles), np.cos(angles)])).max(axis=0)
         bins = np.ceil(np.hypot(*grid.columns.T).max() / grid.voxel) + 3
@@ -55,20 +36,7 @@ class Orbit:
 
 
 def collimator_fwhm(distance: Floats, camera: Camera) -> Floats:
-    """Return the camera's resolution.
-
-    Parameters
-    ----------
-    distance : ndarray
-        From the collimator's face, in cm.
-    camera : Camera
-        The acquisition: `Parameters.camera`.
-
-    Returns
-    -------
-    ndarray
-        The full width at half maximum at each distance, in cm.
-    """
+    """Return the camera's resolution at each distance from the collimator's face, both in cm."""
     geometric = camera.collimator_slope * (distance + camera.collimator_offset)
     return np.hypot(camera.intrinsic_fwhm, geometric)
 
@@ -76,28 +44,12 @@ def collimator_fwhm(distance: Floats, camera: Camera) -> Floats:
 def path_projector(
     grid: Grid, density: Singles, orbit: Orbit, camera: Camera, motion_blur: float = 0.0
 ) -> Projector:
-    """Work out the geometry of every view.
+    """Return a projector whose weights are each voxel's path to the camera, in cm of water.
 
-    Parameters
-    ----------
-    grid : Grid
-        The voxels.
-    density : ndarray of shape (columns, slices)
-        Relative to water.
-    orbit : Orbit
-        Where the camera stands.
-    camera : Camera
-        The acquisition: `Parameters.camera`.
-    motion_blur : float, default 0
-        The SD of a further blur, in cm.
-
-    Returns
-    -------
-    Projector
-        Each voxel's weight is its path to the camera, in cm of water. `primary` and
-        `scatter_source` turn the paths into probabilities.
+    Its `primary` and `scatter_source` turn the paths into probabilities. `density` is relative to
+    water, and `motion_blur` is the SD of a further blur, in cm.
     """
-    bins = round(2 * orbit.reach / grid.voxel)
+    bins = round(2 * orbit.half_width / grid.voxel)
     views = []
     for angle, radius in zip(orbit.angles, orbit.radii):
         axes = np.array([[-np.sin(angle), -np.cos(angle)], [np.cos(angle), -np.sin(angle)]])

@@ -25,30 +25,14 @@ _ROUNDING = 0.003
 
 @dataclass(frozen=True)
 class Method:
-    """A user's function, under its name.
-
-    Attributes
-    ----------
-    name : str
-        What the study calls it.
-    function : callable
-        From an `Acquisition` to a volume.
-    fingerprint : str
-        Stands for the function as it was when the run began.
-    """
+    """A user's reconstruction, with its name and its fingerprint when the run began."""
 
     name: str
     function: Callable[[Acquisition], object]
     fingerprint: str
 
     def packed(self) -> "Method":
-        """Prepare the method for another process.
-
-        Returns
-        -------
-        Method
-            A copy whose function is a `Parcel`.
-        """
+        """Return a copy that can be sent to another process."""
         try:
             return replace(self, function=Parcel(self.function))
         except Exception as error:  # an object may refuse to be pickled in any way it likes
@@ -59,18 +43,7 @@ class Method:
 
 
 def checked_methods(methods: Mapping[str, Reconstruction]) -> list[Method]:
-    """Check what a caller passed as `methods`.
-
-    Parameters
-    ----------
-    methods : mapping of str to callable
-        The functions, by name.
-
-    Returns
-    -------
-    list of Method
-        The same, with their fingerprints.
-    """
+    """Check what a caller passed as `methods`, and take each function's fingerprint."""
     require_type(methods, Mapping, 'methods, as in {"mine": reconstruct},')
     for name, function in methods.items():
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -122,17 +95,7 @@ def short_axis_image(chain: ImagingChain, volume: ArrayLike, defect: int) -> NDA
 def same_results(first: ArrayLike, second: ArrayLike, crop: int) -> bool:
     """Say whether two runs of a method differ by no more than a processor's rounding.
 
-    Parameters
-    ----------
-    first, second : array_like of shape (..., channels)
-        Their `unrounded` features.
-    crop : int
-        The side of the images.
-
-    Returns
-    -------
-    bool
-        False if a feature moved by more than a change of `_ROUNDING` in every pixel could move it.
+    Their `unrounded` features may differ by as much as `_ROUNDING` in every pixel could move them.
     """
     reach = np.abs(square_channels(crop)).sum(axis=(1, 2))
     return bool(np.all(np.abs(np.subtract(first, second)) <= _ROUNDING * reach))
@@ -166,22 +129,8 @@ def run_methods(
 ) -> dict[str, xr.Dataset]:
     """Give every scan to every method, once even if several images are cut from it.
 
-    Parameters
-    ----------
-    chain : ImagingChain
-        The anatomy.
-    isotope : {"Tc", "Tl"}
-        The energy window.
-    scans : sequence of Scan
-        The images to make.
-    methods : sequence of Method
-        What to reconstruct them with.
-
-    Returns
-    -------
-    dict of str to xarray.Dataset
-        For each method, along the dimension `scan`: the `images`, their `features`, the features
-        of the slices while still `unrounded` and unclipped, and a `checksum` of the counts.
+    Each method's dataset holds, along the dimension `scan`: the `images`, their `features`, the
+    features of the slices while still `unrounded` and unclipped, and a `checksum` of the counts.
     """
     crop = chain.parameters.processing.crop
     rows: dict[Scan, list[int]] = {}

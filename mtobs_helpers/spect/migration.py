@@ -40,18 +40,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def format_1_parameters(recorded: Mapping[str, Any]) -> Parameters:
-    """Return the physics that made a study of format 1.
-
-    Parameters
-    ----------
-    recorded : mapping
-        Its parameters, or its whole `run.json`.
-
-    Returns
-    -------
-    Parameters
-        Those values, with none of the variety that came later.
-    """
+    """Return the physics of a study of format 1, from its parameters or its whole `run.json`."""
     sections = {name: recorded[name] for name in Parameters.model_fields}
     return Parameters.model_validate(merged(sections, _UNRECORDED))
 
@@ -59,18 +48,8 @@ def format_1_parameters(recorded: Mapping[str, Any]) -> Parameters:
 def with_format_1_defaults(wanted: Parameters, stored: Parameters) -> Parameters:
     """Read a request as the command that started a run of format 1 would have.
 
-    Parameters
-    ----------
-    wanted : Parameters
-        Today's defaults, with the user's changes.
-    stored : Parameters
-        The run's `format_1_parameters`.
-
-    Returns
-    -------
-    Parameters
-        `wanted`, with the old default wherever it has today's and the run has the old one. It
-        equals `stored` if the user's changes are those that the run was started with.
+    Wherever `wanted` has today's default and `stored` has the old one, the old one is put back. The
+    result equals `stored` if the user's changes are those that the run was started with.
     """
     changes: dict[str, dict[str, Any]] = {}
     for section, values in merged(_DEFAULTS, _UNRECORDED).items():
@@ -88,13 +67,7 @@ def _is_default(parameters: Parameters, section: str, name: str) -> bool:
 
 
 def upgrade(dataset: xr.Dataset) -> None:
-    """Turn an open file of format 1 into format 2, in memory. The file stays as it is.
-
-    Parameters
-    ----------
-    dataset : xarray.Dataset
-        A study, or one of its anatomies.
-    """
+    """Turn an open file of format 1 into format 2, in memory. The file stays as it is."""
     recorded = json.loads(dataset.attrs["parameters"])
     dataset.attrs["parameters"] = format_1_parameters(recorded).model_dump_json()
     dataset.attrs["format_version"] = 2

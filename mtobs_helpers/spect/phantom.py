@@ -320,17 +320,10 @@ class Torso:
 class Sources:
     """A sampled torso.
 
-    Attributes
-    ----------
-    density : ndarray of shape (columns, slices)
-        Relative to water.
-    shares : ndarray of shape (columns, slices, sources)
-        The share of each voxel in each organ and then in each defect. Last come the waves of the
-        uneven uptake, each times the voxel's share of the wall.
-    centroids : ndarray of shape (defects, 3)
-        Each defect's centroid, in cm.
-    waves_in_defects : ndarray of shape (defects, waves)
-        The mean of each wave over each defect.
+    `density` is relative to water. `shares` has the shape (columns, slices, sources): each voxel's
+    share in each organ, then in each defect, and last the waves of the uneven uptake, each times
+    the voxel's share of the wall. `centroids` holds each defect's centroid, in cm, and
+    `waves_in_defects` the mean of each wave over each defect.
     """
 
     density: Singles

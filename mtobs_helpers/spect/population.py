@@ -124,18 +124,7 @@ def _variety(phantom: Phantom, generator: np.random.Generator) -> dict[str, floa
 
 
 def reference_anatomy(parameters: Parameters) -> Anatomy:
-    """Return the man of middle size on whom counts, scatter and crosstalk are specified.
-
-    Parameters
-    ----------
-    parameters : Parameters
-        The study's parameters.
-
-    Returns
-    -------
-    Anatomy
-        The median sizes and the mean angles, with the number -1.
-    """
+    """Return the man of middle size on whom counts, scatter and crosstalk are specified."""
     phantom = parameters.phantom
     return Anatomy(
         number=-1,
@@ -150,42 +139,12 @@ def reference_anatomy(parameters: Parameters) -> Anatomy:
 
 
 def mean_uptake(parameters: Parameters, isotope: str) -> Floats:
-    """Return the mean concentration in each of `ORGANS`.
-
-    Parameters
-    ----------
-    parameters : Parameters
-        The study's parameters.
-    isotope : {"Tc", "Tl"}
-        The energy window.
-
-    Returns
-    -------
-    ndarray of shape (organs,)
-        The concentrations, in the units of the parameters.
-    """
+    """Return the mean concentration in each of `ORGANS`."""
     return np.array([getattr(parameters.isotope(isotope).uptake, organ) for organ in ORGANS])
 
 
 def draw_uptake(parameters: Parameters, isotope: str, anatomy: int, draw: int, seed: int) -> Floats:
-    """Return one log-normal draw of the concentration in each of `ORGANS`.
-
-    Parameters
-    ----------
-    parameters : Parameters
-        The study's parameters.
-    isotope : {"Tc", "Tl"}
-        The energy window.
-    anatomy, draw : int
-        The numbers of the anatomy and of its draw, from 0.
-    seed : int
-        The study's seed.
-
-    Returns
-    -------
-    ndarray of shape (organs,)
-        The concentrations. The same arguments give the same values.
-    """
+    """Return one log-normal draw of the concentration in each of `ORGANS`."""
     variation = np.array([getattr(parameters.uptake_variation, organ) for organ in ORGANS])
     sd = np.sqrt(np.log1p(variation**2))
     generator = _stream(seed, _UPTAKE, anatomy, draw, ISOTOPES.index(isotope))
@@ -200,14 +159,8 @@ class Waves:
     """Plane waves in random directions, whose sum with random heights is a smooth random field.
 
     Over many anatomies the field's correlation at a distance r is exp(-r**2 / (2 * length**2)),
-    where the length is `Phantom.unevenness_length`. It knows nothing of the defects.
-
-    Attributes
-    ----------
-    vectors : ndarray of shape (3, WAVES)
-        Each wave's vector, in radians per cm.
-    phases : ndarray of shape (WAVES,)
-        Its phase at the origin.
+    where the length is `Phantom.unevenness_length`. It does not depend on the defects. `vectors`
+    has the shape (3, WAVES), in radians per cm.
     """
 
     vectors: Floats
@@ -226,22 +179,7 @@ class Waves:
 
 
 def draw_wave_heights(phantom: Phantom, anatomy: int, draw: int, seed: int) -> Floats:
-    """Return the height of each of the `Waves` in one case, for both tracers.
-
-    Parameters
-    ----------
-    phantom : Phantom
-        What the population has in common.
-    anatomy, draw : int
-        The numbers of the anatomy and of its draw, from 0.
-    seed : int
-        The study's seed.
-
-    Returns
-    -------
-    ndarray of shape (WAVES,)
-        The heights, as shares of the wall's mean uptake.
-    """
+    """Return one case's wave heights, as shares of the wall's mean uptake, for both tracers."""
     return phantom.unevenness * _clipped_normal(_stream(seed, _WAVE_HEIGHTS, anatomy, draw), WAVES)
 
 

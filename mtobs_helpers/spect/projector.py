@@ -20,20 +20,11 @@ _STAGES = 4
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The columns of a grid as one view sees them, from far to near.
+    """The columns of a grid as one view sees them.
 
-    Attributes
-    ----------
-    order : ndarray of int, shape (columns,)
-        The columns, in that order. The other arrays follow it.
-    slabs : ndarray of int
-        Where each slab of equal blur starts in `order`.
-    bins : ndarray of int, shape (columns,)
-        The lower of the two detector bins that each column falls between.
-    fractions : ndarray of shape (columns,)
-        The upper bin's share.
-    factors : ndarray of shape (columns, slices)
-        Each voxel's weight.
+    `order` lists the columns from far to near, and `slabs` says where in it each slab of equal blur
+    starts. In that order, `bins` gives the lower of the two detector bins that a column falls
+    between, `fractions` the upper bin's share, and `factors` the weight of each of its voxels.
     """
 
     order: Ints
@@ -72,69 +63,30 @@ class View:
 @dataclass(frozen=True, eq=False)
 class Projector:
     """A linear map from batches of volumes to batches of projections, and its adjoint.
-    A batch is `LANES` images, which is 16, along the last axis.
 
-    Attributes
-    ----------
-    views : tuple of View
-        The geometry and the weights at each angle.
-    bins : int
-        The detector's width.
+    A batch is `LANES` images, which is 16, along the last axis. The detector is `bins` wide.
     """
 
     views: tuple[View, ...]
     bins: int
 
     def zero_volume(self) -> Singles:
-        """Make an empty batch of volumes.
-
-        Returns
-        -------
-        ndarray of shape (columns, slices, LANES)
-            Zeros, aligned for the compiled loops.
-        """
+        """Return zeros of shape (columns, slices, LANES), aligned for the compiled loops."""
         return batch_zeros(*self.views[0].factors.shape)
 
     def zero_planes(self, views: int) -> Singles:
-        """Make empty batches of detector planes.
-
-        Parameters
-        ----------
-        views : int
-            How many.
-
-        Returns
-        -------
-        ndarray of shape (views, bins, slices, LANES)
-            Zeros, aligned for the compiled loops.
-        """
+        """Return zeros of shape (views, bins, slices, LANES), aligned for the compiled loops."""
         return batch_zeros(views, self.bins, self.views[0].factors.shape[1])
 
     def project_views(self, indices: Sequence[int], volume: Singles, planes: Singles) -> None:
-        """Overwrite `planes` with some views of a batch.
-
-        Parameters
-        ----------
-        indices : sequence of int
-            The views, from 0.
-        volume, planes : ndarray
-            Batches made by `zero_volume` and `zero_planes`.
-        """
+        """Overwrite `planes` with some views of a batch. Both arrays must be aligned."""
         for k, view, start, stop in self._turns(indices):
             if start == 0:
                 planes[k] = 0
             kernels.project(volume, planes[k], *view.arrays, view.spans, start, stop)
 
     def backproject_views(self, indices: Sequence[int], volume: Singles, planes: Singles) -> None:
-        """Add the backprojection of `planes`, which are used up, to a batch.
-
-        Parameters
-        ----------
-        indices : sequence of int
-            The views, from 0.
-        volume, planes : ndarray
-            Batches made by `zero_volume` and `zero_planes`.
-        """
+        """Add the backprojection of `planes` to a batch, overwriting `planes` on the way."""
         for k, view, start, stop in reversed(self._turns(indices)):
             kernels.backproject(volume, planes[k], *view.arrays, view.spans, start, stop)
 
@@ -189,32 +141,14 @@ class Projector:
     def primary(self, attenuation: float) -> "Projector":
         """From a `path_projector`, return the one for photons that do not scatter.
 
-        Parameters
-        ----------
-        attenuation : float
-            Of water, per cm.
-
-        Returns
-        -------
-        Projector
-            Its weights are exp(-tau), where tau is the attenuation times the path.
+        Its weights are exp(-tau), where tau is the path times water's attenuation per cm.
         """
         return self._weighted([np.exp(-attenuation * v.factors) for v in self.views])
 
     def scatter_source(self, attenuation: float, strength: float) -> "Projector":
         """From a `path_projector`, return the one for photons that scatter once on the way out.
 
-        Parameters
-        ----------
-        attenuation : float
-            Of water, per cm.
-        strength : float
-            A factor on all the weights.
-
-        Returns
-        -------
-        Projector
-            Its weights are strength * tau * exp(-tau), with the tau of `primary`.
+        Its weights are strength * tau * exp(-tau), with the tau of `primary`.
         """
         paths = (attenuation * view.factors for view in self.views)
         return self._weighted([strength * tau * np.exp(-tau) for tau in paths])
@@ -225,19 +159,9 @@ class Projector:
 
 
 def spread(planes: Singles, sd: float) -> Singles:
-    """Blur detector planes by a Gaussian. The edges reflect, so counts are kept.
+    """Blur planes of shape (..., bins, slices, images) by a Gaussian whose SD is in bins.
 
-    Parameters
-    ----------
-    planes : ndarray of shape (..., bins, slices, images)
-        The planes.
-    sd : float
-        The Gaussian's SD, in bins.
-
-    Returns
-    -------
-    ndarray
-        The blurred planes, in the same shape.
+    The edges reflect, so counts are kept.
     """
     bins, slices, images = planes.shape[-3:]
     across, along = (_gaussian_matrix(n, sd) for n in (bins, slices))

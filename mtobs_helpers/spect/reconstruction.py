@@ -17,49 +17,17 @@ _TINY = np.float32(1e-12)
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """The effective-source model: project the image with scatter weights, then spread it.
-
-    Parameters
-    ----------
-    source : Projector
-        As from `Projector.scatter_source`.
-    sd : float
-        The SD of the spread, in bins.
-    """
+    """The effective-source model: project with `source`, then blur by an SD of `sd` bins."""
 
     source: Projector
     sd: float
 
     def project(self, volumes: Singles) -> Singles:
-        """Return the mean scattered counts.
-
-        Parameters
-        ----------
-        volumes : ndarray of shape (columns, slices, images)
-            Up to 16 images.
-
-        Returns
-        -------
-        ndarray of shape (views, bins, slices, images)
-            Their scatter.
-        """
+        """Return the mean scattered counts of volumes of shape (columns, slices, images)."""
         return spread(self.source.project(volumes), self.sd)
 
     def project_one(self, volume: Singles, views: Sequence[int]) -> Singles:
-        """Return the mean scattered counts of a lone image.
-
-        Parameters
-        ----------
-        volume : ndarray of shape (columns, slices)
-            The image.
-        views : sequence of int
-            Which views to make.
-
-        Returns
-        -------
-        ndarray of shape (views, bins, slices)
-            Its scatter.
-        """
+        """Return some views of the mean scattered counts of one volume."""
         return spread(single.project(self.source, volume, views)[..., None], self.sd)[..., 0]
 
 

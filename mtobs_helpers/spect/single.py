@@ -81,22 +81,7 @@ def _backproject(
 
 
 def project(projector: Projector, volume: Singles, views: Sequence[int]) -> Singles:
-    """Project one volume.
-
-    Parameters
-    ----------
-    projector : Projector
-        The geometry and the weights.
-    volume : ndarray of shape (columns, slices)
-        The image.
-    views : sequence of int
-        Which views to make.
-
-    Returns
-    -------
-    ndarray of shape (views, bins, slices)
-        The projections.
-    """
+    """Project one volume of shape (columns, slices), to the shape (views, bins, slices)."""
     volume = np.ascontiguousarray(volume, np.float32)
     planes = np.zeros((len(views), projector.bins, volume.shape[1]), np.float32)
     for index, plane in zip(views, planes):
@@ -106,22 +91,7 @@ def project(projector: Projector, volume: Singles, views: Sequence[int]) -> Sing
 
 
 def backproject(projector: Projector, planes: Singles, views: Sequence[int]) -> Singles:
-    """Apply the adjoint of `project`.
-
-    Parameters
-    ----------
-    projector : Projector
-        The geometry and the weights.
-    planes : ndarray of shape (views, bins, slices)
-        The projections.
-    views : sequence of int
-        Which views they are.
-
-    Returns
-    -------
-    ndarray of shape (columns, slices)
-        The backprojection.
-    """
+    """Apply the adjoint of `project`."""
     volume = np.zeros(projector.views[0].factors.shape, np.float32)
     for index, plane in zip(views, np.array(planes, np.float32, order="C")):
         view = projector.views[index]

@@ -16,20 +16,7 @@ from .phantom import Torso
 
 
 def window(image: Singles, maximum: float | Singles) -> NDArray[np.uint8]:
-    """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers.
-
-    Parameters
-    ----------
-    image : ndarray
-        The values.
-    maximum : float or ndarray
-        The value that is shown as white.
-
-    Returns
-    -------
-    ndarray of uint8
-        The grey levels.
-    """
+    """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers."""
     return (255 * np.clip(image / maximum, 0, 1)).astype(np.uint8)
 
 
@@ -37,12 +24,7 @@ def window(image: Singles, maximum: float | Singles) -> NDArray[np.uint8]:
 class ShortAxisSlice:
     """A square slice across the long axis: the anterior wall is up and the septum to the left.
 
-    Attributes
-    ----------
-    x, y : ndarray of shape (size, size, frequencies)
-        The cosine basis along x and y at each pixel.
-    z : ndarray of shape (size, frequencies)
-        The basis along z at each row.
+    `x` and `y` hold the cosine basis at each pixel, and `z` holds it at each row.
     """
 
     x: Singles
@@ -51,24 +33,7 @@ class ShortAxisSlice:
 
     @classmethod
     def through(cls, centre: Floats, torso: Torso, grid: Grid, size: int) -> "ShortAxisSlice":
-        """Place a slice.
-
-        Parameters
-        ----------
-        centre : ndarray of shape (3,)
-            Its middle, in cm, which lies between four pixels for an even size.
-        torso : Torso
-            Gives the heart's axes.
-        grid : Grid
-            The voxels.
-        size : int
-            The slice's side, in pixels as large as the voxels.
-
-        Returns
-        -------
-        ShortAxisSlice
-            The slice, ready to `sample` any volume on that grid.
-        """
+        """Place a slice of `size` by `size` voxels around `centre`, which is in cm."""
         steps = (np.arange(size) - (size - 1) / 2) * grid.voxel
         lateral, anterior, _ = torso.heart_axes
         points = centre + steps[:, None] * lateral - steps[:, None, None] * anterior
@@ -79,18 +44,7 @@ class ShortAxisSlice:
         return cls(cosine_basis(x, nx) * within, cosine_basis(y, ny), cosine_basis(z[:, 0], nz))
 
     def sample(self, coefficients: Singles) -> Singles:
-        """Sum the cosine series at the pixels.
-
-        Parameters
-        ----------
-        coefficients : ndarray with three axes
-            As from `FilterBank.expand` or `FilterBank.passed`.
-
-        Returns
-        -------
-        ndarray of shape (size, size)
-            The volume's values.
-        """
+        """Return the image of the volume that has these cosine coefficients."""
         nx, ny, nz = coefficients.shape
         by_row = (self.z[:, :nz] @ coefficients.reshape(-1, nz).T).reshape(-1, nx, ny)
         return np.einsum("rcy,rcy->rc", self.x[..., :nx] @ by_row, self.y[..., :ny])

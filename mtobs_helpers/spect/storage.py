@@ -16,52 +16,17 @@ IMAGE_AXES = ("anatomy", "uptake", "defect", "truth")
 
 
 def feature_name(isotope: str, channel: int) -> str:
-    """Return the variable that holds one channel's outputs.
-
-    Parameters
-    ----------
-    isotope : {"Tc", "Tl"}
-        The energy window.
-    channel : int
-        From 1 to 6.
-
-    Returns
-    -------
-    str
-        Its name in the dataset.
-    """
+    """Return the variable that holds one channel's outputs."""
     return f"{isotope}_channel_{channel}"
 
 
 def methods_name(isotope: str) -> str:
-    """Return the variable that holds the channel outputs of the user's methods.
-
-    Parameters
-    ----------
-    isotope : {"Tc", "Tl"}
-        The energy window.
-
-    Returns
-    -------
-    str
-        Its name in the dataset.
-    """
+    """Return the variable that holds the channel outputs of the user's methods."""
     return f"{isotope}_methods"
 
 
 def open_dataset(path: Path) -> xr.Dataset:
-    """Open a file that `mtobs simulate` wrote. Arrays are read when they are used.
-
-    Parameters
-    ----------
-    path : pathlib.Path
-        The file of a study, or of one anatomy.
-
-    Returns
-    -------
-    xarray.Dataset
-        Its contents, in today's format. Close it after use.
-    """
+    """Open a file that `mtobs simulate` wrote, lazily and in today's format. Close it after use."""
     try:
         dataset = xr.open_dataset(path, engine="h5netcdf", phony_dims="sort")
     except (OSError, ValueError) as error:
@@ -83,14 +48,7 @@ def open_dataset(path: Path) -> xr.Dataset:
 def write_dataset(dataset: xr.Dataset, path: Path, *, pack: bool) -> None:
     """Write a netCDF file atomically.
 
-    Parameters
-    ----------
-    dataset : xarray.Dataset
-        What to write.
-    path : pathlib.Path
-        Where.
-    pack : bool
-        Store each variable of the grid of settings as 16-bit integers that span its range.
+    With `pack`, each variable of the grid of settings is stored as 16-bit integers over its range.
     """
     encoding: dict[Hashable, dict[str, object]] = {}
     for name, array in dataset.data_vars.items():

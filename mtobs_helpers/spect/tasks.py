@@ -18,19 +18,7 @@ from .storage import CHANNELS, FORMAT_VERSION, IMAGE_AXES, feature_name
 
 @dataclass(frozen=True)
 class Run:
-    """Everything that decides what an anatomy's file holds.
-
-    Attributes
-    ----------
-    parameters : Parameters
-        The study's parameters.
-    seed : int
-        The study's seed.
-    uptakes : int
-        The uptake draws of each anatomy.
-    keep_images : bool
-        Whether the file holds the images too.
-    """
+    """Everything that decides what an anatomy's file holds."""
 
     parameters: Parameters
     seed: int
@@ -49,18 +37,7 @@ class Run:
         return [Scan(uptake, defect + 1, truth) for _, uptake, defect, truth in indices]
 
     def empty_dataset(self, anatomy: Anatomy) -> xr.Dataset:
-        """Start one of an anatomy's files.
-
-        Parameters
-        ----------
-        anatomy : Anatomy
-            The patient.
-
-        Returns
-        -------
-        xarray.Dataset
-            The coordinates and the attributes.
-        """
+        """Return the coordinates and attributes of one of an anatomy's files."""
         attributes = {
             "title": "Simulated dual-isotope myocardial perfusion SPECT: channel outputs",
             "format_version": FORMAT_VERSION,
@@ -89,18 +66,8 @@ def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, object]:
 class Task:
     """The work that is wanted on one anatomy.
 
-    Attributes
-    ----------
-    anatomy : Anatomy
-        The patient.
-    run : Run
-        What to simulate.
-    grid : sequence of str
-        The isotopes to reconstruct at every iteration and cutoff.
-    methods : mapping of str to sequence of Method
-        The user's methods to run on each isotope.
-    scans : int, optional
-        Give the methods only the first so many scans.
+    `grid` names the isotopes to reconstruct at every setting, and `methods` the user's methods for
+    each isotope. If `scans` is set, the methods get only the first so many scans.
     """
 
     anatomy: Anatomy
@@ -112,17 +79,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a `Task` gives.
-
-    Attributes
-    ----------
-    anatomy : Anatomy
-        The patient.
-    grid : xarray.Dataset
-        The variables of the grid of settings, if any were asked for.
-    methods : dict of (str, str) to xarray.Dataset
-        The results of `run_methods`, under the method's name and the isotope.
-    """
+    """One anatomy's results: on the grid of settings, and under each (method, isotope)."""
 
     anatomy: Anatomy
     grid: xr.Dataset
@@ -130,18 +87,7 @@ class Outcome:
 
 
 def perform(task: Task) -> Outcome:
-    """Simulate one anatomy.
-
-    Parameters
-    ----------
-    task : Task
-        What is wanted.
-
-    Returns
-    -------
-    Outcome
-        The channel outputs and, if asked for, the images.
-    """
+    """Make the channel outputs, and if wanted the images, that a task asks for."""
     run = task.run
     methods, grid = {}, xr.Dataset()
     with threadpool_limits(1):

@@ -87,20 +87,10 @@ class _Describer(pickle.Pickler):
 
 
 def fingerprint(function: object) -> str:
-    """Sum up a function's code and the values and functions that it refers to.
+    """Hash a function's code, with the values and functions that it refers to.
 
     Comments, file names and line numbers do not count. Nor do the insides of installed packages,
-    or files that the function reads.
-
-    Parameters
-    ----------
-    function : callable
-        Any callable.
-
-    Returns
-    -------
-    str
-        A hash. If the function holds something that cannot be read, it matches no other.
+    or files that the function reads. A function that cannot be pickled gets a random hash.
     """
     description = io.BytesIO()
     with suppress(Exception):  # an object may refuse to be pickled in any way it likes
@@ -114,11 +104,6 @@ class Parcel:
 
     The user's own modules travel with it, as they now stand in memory. A worker that imported them
     for itself might not find them, or might find another version.
-
-    Parameters
-    ----------
-    function : callable
-        A function of one argument.
     """
 
     def __init__(self, function: Callable[..., object]) -> None:

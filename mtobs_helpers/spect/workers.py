@@ -21,15 +21,7 @@ _RESUME = "finished anatomies are kept, and the same command carries on"
 
 @dataclass(frozen=True)
 class Workers:
-    """Where tasks run.
-
-    Attributes
-    ----------
-    count : int or None
-        The processes to use on this machine. None is one for each core.
-    scheduler : str or None
-        The address of a Dask scheduler, to run there instead.
-    """
+    """Where tasks run: in `count` processes here (None for all cores), or on a Dask scheduler."""
 
     count: int | None
     scheduler: str | None
@@ -40,20 +32,7 @@ class Workers:
         return bool(self.scheduler) or (self.count or joblib.cpu_count()) > 1
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-        """Apply a function to each task.
-
-        Parameters
-        ----------
-        function : callable
-            Takes one task.
-        tasks : sequence
-            If there are none, no scheduler is contacted.
-
-        Yields
-        ------
-        object
-            The results, as they are finished.
-        """
+        """Apply a function to each task, and yield the results as they are finished."""
         if not tasks:
             return
         if self.scheduler:
