@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..validation import Floats, Mask, finite_array, positive_array, whole_number
-from . import single
+from . import single_image
 from .chain import ImagingChain
 from .geometry import collimator_fwhm
-from .grid import Scalar, Singles
+from .grid import Floats32, Scalar
 from .lanes import LANES
 from .population import Scan
 from .reconstruction import Osem
@@ -36,10 +36,10 @@ class _Batch:
         self.scans = scans
         self.noise = noise
         self._measured = {1.0: [self._acquired(scan) for scan in scans]}
-        self._volumes: dict[tuple[float, int], Singles] = {}
-        self._progress: dict[float, tuple[int, Iterator[Singles]]] = {}
+        self._volumes: dict[tuple[float, int], Floats32] = {}
+        self._progress: dict[float, tuple[int, Iterator[Floats32]]] = {}
 
-    def _acquired(self, scan: Scan) -> tuple[Singles, Singles]:
+    def _acquired(self, scan: Scan) -> tuple[Floats32, Floats32]:
         """Return the counts, and the crosstalk without the defect, whose trace would betray it."""
         counts, _ = self.chain.acquire(self.isotope, scan, self.noise)
         return counts, self.chain.mean_crosstalk(self.isotope, _healthy(scan))
@@ -50,20 +50,20 @@ class _Batch:
         noise = chain.acquired_as(scan).noise(self.isotope, chain.anatomy.number, chain.seed)
         return noise.spawn(2)
 
-    def measured(self, dose: float) -> list[tuple[Singles, Singles]]:
+    def measured(self, dose: float) -> list[tuple[Floats32, Floats32]]:
         """Return each scan's counts and mean crosstalk, of shape (views, bins, slices)."""
         if dose not in self._measured:
             self._measured[dose] = [self._thinned(lane, dose) for lane in range(len(self.scans))]
         return self._measured[dose]
 
-    def _thinned(self, lane: int, dose: float) -> tuple[Singles, Singles]:
+    def _thinned(self, lane: int, dose: float) -> tuple[Floats32, Floats32]:
         counts, crosstalk = self._measured[1.0][lane]
         if not self.noise:
             return dose * counts, dose * crosstalk
         kept = self.streams(self.scans[lane])[1].binomial(counts.astype(np.int64), dose)
         return kept.astype(np.float32), dose * crosstalk
 
-    def volumes(self, dose: float, iterations: int) -> Singles:
+    def volumes(self, dose: float, iterations: int) -> Floats32:
         """Return the reconstructions, of shape (columns, scans, slices)."""
         if (dose, iterations) not in self._volumes:
             done, steps = self._progress.pop(dose, (0, iter(())))
@@ -83,7 +83,7 @@ def _read_only(values: NDArray[Scalar]) -> NDArray[Scalar]:
     return copy
 
 
-def _shaped(values: ArrayLike, name: str, axes: str, shape: tuple[int, ...]) -> Singles:
+def _shaped(values: ArrayLike, name: str, axes: str, shape: tuple[int, ...]) -> Floats32:
     if np.shape(values) != shape:
         raise ValueError(f"{name} must have the shape ({axes}) = {shape}, not {np.shape(values)}")
     return finite_array(values, name).astype(np.float32)
@@ -120,13 +120,13 @@ class Acquisition:
         return self._batch.isotope
 
     @cached_property
-    def counts(self) -> Singles:
+    def counts(self) -> Floats32:
         """The measured projections, of shape (views, z, bins)."""
         counts, _ = self._batch.measured(self.dose)[self._lane]
         return _read_only(counts.swapaxes(1, 2))
 
     @cached_property
-    def crosstalk(self) -> Singles:
+    def crosstalk(self) -> Floats32:
         """The mean of the other isotope's counts if there is no defect. `osem` uses it too."""
         _, crosstalk = self._batch.measured(self.dose)[self._lane]
         return _read_only(crosstalk.swapaxes(1, 2))
@@ -166,7 +166,7 @@ class Acquisition:
         return _read_only(np.broadcast_to(self._batch.chain.grid.inside.T, self.shape))
 
     @cached_property
-    def attenuation(self) -> Singles:
+    def attenuation(self) -> Floats32:
         """The attenuation map, per cm, of shape (z, y, x)."""
         chain = self._batch.chain
         water = chain.parameters.isotope(self.isotope).attenuation
@@ -213,7 +213,7 @@ class Acquisition:
             raise ValueError(f"fraction must be above 0 and at most 1, not {fraction!r}")
         return replace(self, dose=self.dose * float(fraction))
 
-    def project(self, volume: ArrayLike, views: ArrayLike | slice | None = None) -> Singles:
+    def project(self, volume: ArrayLike, views: ArrayLike | slice | None = None) -> Floats32:
         """Return the mean unscattered counts from a volume, with attenuation and collimator blur.
 
         Parameters
@@ -229,11 +229,13 @@ class Acquisition:
             The projections.
         """
         projector = self._batch.osem.projector
-        return single.project(projector, self._packed(volume), self._views(views)).swapaxes(1, 2)
+        return single_image.project(projector, self._packed(volume), self._views(views)).swapaxes(
+            1, 2
+        )
 
     def backproject(
         self, projections: ArrayLike, views: ArrayLike | slice | None = None
-    ) -> Singles:
+    ) -> Floats32:
         """Apply the adjoint of `project`.
 
         Parameters
@@ -250,9 +252,9 @@ class Acquisition:
         """
         chosen = self._views(views)
         planes = self._planes(projections, "projections", len(chosen))
-        return self._unpacked(single.backproject(self._batch.osem.projector, planes, chosen))
+        return self._unpacked(single_image.backproject(self._batch.osem.projector, planes, chosen))
 
-    def scatter(self, volume: ArrayLike, views: ArrayLike | slice | None = None) -> Singles:
+    def scatter(self, volume: ArrayLike, views: ArrayLike | slice | None = None) -> Floats32:
         """Return the mean scattered counts from a volume, by the model that `osem` uses.
 
         Parameters
@@ -271,7 +273,7 @@ class Acquisition:
         assert model is not None
         return model.project_one(self._packed(volume), self._views(views)).swapaxes(1, 2)
 
-    def osem(self, iterations: int, counts: ArrayLike | None = None) -> Singles:
+    def osem(self, iterations: int, counts: ArrayLike | None = None) -> Floats32:
         """Reconstruct the scan by the study's OS-EM, with no filter.
 
         The first call reconstructs 16 scans at once. The other scans, and the other methods, then
@@ -301,7 +303,7 @@ class Acquisition:
 
     def butterworth(
         self, volume: ArrayLike, cutoff: float | Sequence[float], order: int | None = None
-    ) -> Singles:
+    ) -> Floats32:
         """Smooth a volume with the study's three-dimensional Butterworth filter.
 
         Parameters
@@ -322,11 +324,11 @@ class Acquisition:
         usual = chain.parameters.processing.butterworth_order
         order = usual if order is None else whole_number(order, "order")
         cutoffs = positive_array(cutoff, "cutoff")
-        coefficients = chain.filters.expand(_shaped(volume, "volume", "z, y, x", self.shape).T)
+        coefficients = chain.filters.dct(_shaped(volume, "volume", "z, y, x", self.shape).T)
         filtered = np.empty(cutoffs.shape + self.shape, np.float32)
         for index, each in np.ndenumerate(cutoffs):
-            filtered[index] = chain.filters.summed(
-                chain.filters.passed(coefficients, each, order)
+            filtered[index] = chain.filters.inverse_dct(
+                chain.filters.low_pass(coefficients, each, order)
             ).T
         return filtered
 
@@ -336,14 +338,14 @@ class Acquisition:
             numbers = numbers[views if isinstance(views, slice) else np.ravel(views)]
         return numbers.tolist()
 
-    def _planes(self, values: ArrayLike, name: str, views: int) -> Singles:
+    def _planes(self, values: ArrayLike, name: str, views: int) -> Floats32:
         shape = (views, self.shape[0], self._batch.osem.projector.bins)
         return _shaped(values, name, "views, z, bins", shape).swapaxes(1, 2)
 
-    def _packed(self, volume: ArrayLike) -> Singles:
+    def _packed(self, volume: ArrayLike) -> Floats32:
         return _shaped(volume, "volume", "z, y, x", self.shape).T[self._batch.chain.grid.inside]
 
-    def _unpacked(self, columns: Singles) -> Singles:
+    def _unpacked(self, columns: Floats32) -> Floats32:
         return np.ascontiguousarray(self._batch.chain.grid.box(columns).T)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .calibration import calibrate, other_isotope
 from .filtering import FilterBank
 from .geometry import Orbit, path_projector
-from .grid import Singles
+from .grid import Floats32
 from .lanes import LANES
 from .parameters import Parameters
 from .phantom import Torso
@@ -21,7 +21,7 @@ from .population import (
     draw_uptake,
     draw_wave_heights,
 )
-from .projector import Projector, spread
+from .projector import Projector, gaussian_blur
 from .reconstruction import Osem, Scatter
 from .sections import ISOTOPES, ORGANS
 from .slicing import ShortAxisSlice, window
@@ -30,12 +30,12 @@ from .slicing import ShortAxisSlice, window
 class _Projections:
     """The projections of each source, from which those of any scan are mixed."""
 
-    def __init__(self, projections: Singles) -> None:
+    def __init__(self, projections: Floats32) -> None:
         self._shape = projections.shape[:3]
         self._sources = projections.reshape(-1, projections.shape[-1]).T.copy()
-        self._healthy: dict[bytes, Singles] = {}
+        self._healthy: dict[bytes, Floats32] = {}
 
-    def mix(self, weights: Singles) -> Singles:
+    def mix(self, weights: Floats32) -> Floats32:
         """Return the weighted sum. The scans of a case share its healthy part, which is kept."""
         healthy = weights.copy()
         healthy[len(ORGANS) : -WAVES] = 0
@@ -111,12 +111,12 @@ class ImagingChain:
             motion_blur=parameters.phantom.motion_blur,
         )
 
-        def binned(projector: Projector, name: str) -> Singles:
+        def binned(projector: Projector, name: str) -> Floats32:
             shares = self.sources.shares
             batches = np.split(shares, range(LANES, shares.shape[-1], LANES), axis=-1)
             return np.concatenate([summed(projector.project(b), name) for b in batches], axis=-1)
 
-        def summed(planes: Singles, name: str) -> Singles:
+        def summed(planes: Floats32, name: str) -> Floats32:
             rows = planes[:, ::2] + planes[:, 1::2]
             sensitivity = self.calibration[name].sensitivity * fine.voxel**3
             return np.multiply(rows[:, :, ::2] + rows[:, :, 1::2], sensitivity, dtype=np.float32)
@@ -126,14 +126,16 @@ class ImagingChain:
             isotope = parameters.isotope(name)
             primary[name] = _Projections(binned(paths.primary(isotope.attenuation), name))
             source = binned(paths.scatter_source(isotope.attenuation, 1.0), name)
-            scatter[name] = _Projections(spread(source, isotope.scatter_width / self.grid.voxel))
+            scatter[name] = _Projections(
+                gaussian_blur(source, isotope.scatter_width / self.grid.voxel)
+            )
         return primary, scatter
 
     def _check_defect(self, defect: int) -> None:
         if not 1 <= defect <= len(self.parameters.defects):
             raise ValueError(f"defect must be 1 to {len(self.parameters.defects)}, not {defect}")
 
-    def concentrations(self, isotope: str, scan: Scan) -> Singles:
+    def concentrations(self, isotope: str, scan: Scan) -> Floats32:
         """Return the weights that turn `sources.shares` into a scan's activity.
 
         Parameters
@@ -159,7 +161,7 @@ class ImagingChain:
         lost[index] = scan.truth * defects[index].severity * healthy
         return np.concatenate([organs, -lost, waves], dtype=np.float32)
 
-    def mean_counts(self, isotope: str, scan: Scan) -> tuple[Singles, Singles, Singles]:
+    def mean_counts(self, isotope: str, scan: Scan) -> tuple[Floats32, Floats32, Floats32]:
         """Return the three parts of a scan's mean counts.
 
         Parameters
@@ -181,7 +183,7 @@ class ImagingChain:
             self.mean_crosstalk(isotope, scan),
         )
 
-    def mean_crosstalk(self, isotope: str, scan: Scan) -> Singles:
+    def mean_crosstalk(self, isotope: str, scan: Scan) -> Floats32:
         """Return the mean counts that the other isotope adds to a scan.
 
         Parameters
@@ -216,7 +218,7 @@ class ImagingChain:
         shared = self.parameters.camera.one_healthy_scan and not scan.truth
         return replace(scan, defect=1) if shared else scan
 
-    def acquire(self, isotope: str, scan: Scan, noise: bool = True) -> tuple[Singles, Singles]:
+    def acquire(self, isotope: str, scan: Scan, noise: bool = True) -> tuple[Floats32, Floats32]:
         """Measure a scan in one energy window.
 
         Parameters
@@ -264,7 +266,7 @@ class ImagingChain:
             scatter_updates=processing.scatter_updates,
         )
 
-    def short_axis(self, volume: Singles, defect: int) -> NDArray[np.uint8]:
+    def short_axis(self, volume: Floats32, defect: int) -> NDArray[np.uint8]:
         """Filter a volume, slice it through a defect, and window the slice.
 
         Parameters
@@ -281,12 +283,12 @@ class ImagingChain:
         """
         return self._short_axes(volume, [defect])[0]
 
-    def _short_axes(self, volume: Singles, defects: Sequence[int]) -> NDArray[np.uint8]:
+    def _short_axes(self, volume: Floats32, defects: Sequence[int]) -> NDArray[np.uint8]:
         """Filter a volume once, and return its `short_axis` images through several defects."""
         filtered = self.filters.filtered(volume)
         maxima = self.filters.heart_maxima(filtered)[:, None, None]
         planes = [self.slices[defect - 1] for defect in defects]
-        return window(np.array([filtered.summed_by(plane.sample) for plane in planes]), maxima)
+        return window(np.array([filtered.evaluate(plane.sample) for plane in planes]), maxima)
 
     def images(self, isotope: str, scans: Sequence[Scan], noise: bool = True) -> NDArray[np.uint8]:
         """Run the whole chain.

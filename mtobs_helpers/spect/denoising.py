@@ -19,7 +19,7 @@ from ..files import SOURCES
 from ..validation import Floats
 from .acquisition import Acquisition, acquisitions
 from .chain import ImagingChain
-from .grid import Singles
+from .grid import Floats32
 from .methods import Reconstruction
 from .population import Scan
 from .study import Study, load_study
@@ -35,15 +35,15 @@ REGION = 32
 STUDY_PATH = SOURCES / "data" / "denoiser.nc"
 _UNITS = 24
 #: Training draws so many voxels of each scan, from within this distance (cm) of the heart's centre.
-_VOXELS, _REACH = 2000, 8.0
+_VOXELS, _RADIUS = 2000, 8.0
 
 
-def full_dose(acquisition: Acquisition) -> Singles:
+def full_dose(acquisition: Acquisition) -> Floats32:
     """Process a scan as usual. This is the volume that the learnt methods try to recover."""
     return acquisition.butterworth(acquisition.osem(ITERATIONS), CUTOFF)
 
 
-def smoothed_copies(acquisition: Acquisition) -> Singles:
+def smoothed_copies(acquisition: Acquisition) -> Floats32:
     """Reconstruct a scan at the low dose, and filter it at each cutoff of `BANK`.
 
     The copies have the shape (z, y, x, cutoffs), and the brightness of the full dose.
@@ -68,11 +68,11 @@ class Denoiser:
         Added to the result.
     """
 
-    weights: Singles
-    hidden: Singles
-    thresholds: Singles
-    outputs: Singles
-    offset: Singles
+    weights: Floats32
+    hidden: Floats32
+    thresholds: Floats32
+    outputs: Floats32
+    offset: Floats32
 
     @classmethod
     def fit(cls, copies: Floats, targets: Floats) -> "Denoiser":
@@ -114,7 +114,7 @@ class Denoiser:
         named = zip(vars(self).items(), axes)
         return xr.Dataset({name: (dims, values) for (name, values), dims in named})
 
-    def linear(self, copies: Singles) -> Singles:
+    def linear(self, copies: Floats32) -> Floats32:
         """Apply the linear filter.
 
         Parameters
@@ -129,7 +129,7 @@ class Denoiser:
         """
         return copies @ self.weights
 
-    def network(self, copies: Singles) -> Singles:
+    def network(self, copies: Floats32) -> Floats32:
         """Apply the linear filter, and add the network's correction.
 
         Parameters
@@ -165,7 +165,7 @@ def training_voxels(chain: ImagingChain, scans: Sequence[Scan]) -> tuple[Floats,
     for acquisition in acquisitions(chain, "Tc", scans):
         places = np.stack(np.meshgrid(*acquisition.coordinates, indexing="ij"), axis=-1)
         distances = np.linalg.norm(places - chain.torso.heart_centre[::-1], axis=-1)
-        near = np.argwhere((distances < _REACH) & acquisition.body)
+        near = np.argwhere((distances < _RADIUS) & acquisition.body)
         chosen = tuple(acquisition.rng.permutation(near)[:_VOXELS].T)
         copies.append(smoothed_copies(acquisition)[chosen])
         targets.append(full_dose(acquisition)[chosen])

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..validation import Floats
-from .grid import Grid, Singles
+from .grid import Floats32, Grid
 from .phantom import Torso
 from .sections import Processing
 
@@ -32,24 +32,24 @@ def _frequencies(shape: tuple[int, ...]) -> Floats:
     return np.sqrt(x**2 + y**2 + z**2)
 
 
-def _trimmed(gain: Floats) -> Singles:
+def _trimmed(gain: Floats) -> Floats32:
     """Keep a gain as far along each axis as it matters."""
     ends = [indices.max(initial=0) + 1 for indices in np.nonzero(np.abs(gain) > _STOP_BAND)]
     return gain[tuple(map(slice, ends))].astype(np.float32)
 
 
-def _weighted(coefficients: Singles, gain: Singles) -> Singles:
+def _weighted(coefficients: Floats32, gain: Floats32) -> Floats32:
     return coefficients[tuple(map(slice, gain.shape))] * gain
 
 
 @lru_cache(maxsize=64)
-def _gain(shape: tuple[int, ...], cutoff: float, order: int) -> Singles:
+def _gain(shape: tuple[int, ...], cutoff: float, order: int) -> Floats32:
     return _trimmed(butterworth(_frequencies(shape), cutoff, order))
 
 
-def _steps_down(
+def _filter_steps(
     shape: tuple[int, ...], cutoffs: Sequence[float], order: int
-) -> list[tuple[float, Singles]]:
+) -> list[tuple[float, Floats32]]:
     """Write each filter, from the highest cutoff down, as a share of the one before plus a rest.
 
     Well above its cutoff c, a filter's gain is (c / f)**order. So two filters differ there only by
@@ -67,7 +67,7 @@ def _steps_down(
     return steps
 
 
-def cosine_basis(positions: Floats, size: int) -> Singles:
+def cosine_basis(positions: Floats, size: int) -> Floats32:
     """Return the orthonormal cosines along one axis of a box, of shape (*positions.shape, size).
 
     Positions are in voxels from the box's face.
@@ -77,7 +77,7 @@ def cosine_basis(positions: Floats, size: int) -> Singles:
     return basis.astype(np.float32)
 
 
-def _along_axes(matrices: Sequence[Singles], box: Singles) -> Singles:
+def _along_axes(matrices: Sequence[Floats32], box: Floats32) -> Floats32:
     """Apply one matrix along each axis of a box, using as many columns as the box is long."""
     x, y, z = (matrix[:, :n] for matrix, n in zip(matrices, box.shape))
     partial = (x @ box.reshape(len(box), -1)).reshape(len(x), *box.shape[1:])
@@ -93,9 +93,9 @@ class Filtered:
     cosine coefficients of the rest.
     """
 
-    steps: list[tuple[float, Singles]]
+    steps: list[tuple[float, Floats32]]
 
-    def summed_by(self, series: Callable[[Singles], Singles]) -> Singles:
+    def evaluate(self, series: Callable[[Floats32], Floats32]) -> Floats32:
         """Return the volumes' values at some points, from the lowest cutoff up.
 
         `series` sums a cosine series at those points, as `ShortAxisSlice.sample` does.
@@ -116,32 +116,32 @@ class FilterBank:
         self._around = ndimage.find_objects(heart.astype(int))[0]
         self._heart = heart[self._around]
         self._heart_bases = [basis[span] for basis, span in zip(self._bases, self._around)]
-        self._steps = _steps_down(grid.shape, processing.cutoffs, processing.butterworth_order)
+        self._steps = _filter_steps(grid.shape, processing.cutoffs, processing.butterworth_order)
 
-    def expand(self, box: Singles) -> Singles:
+    def dct(self, box: Floats32) -> Floats32:
         """Return the cosine coefficients of a volume of shape (x, y, z)."""
         return _along_axes([basis.T for basis in self._bases], box)
 
-    def passed(self, coefficients: Singles, cutoff: float, order: int) -> Singles:
+    def low_pass(self, coefficients: Floats32, cutoff: float, order: int) -> Floats32:
         """Filter cosine coefficients at one cutoff, in cycles per voxel."""
         return _weighted(coefficients, _gain(self.grid.shape, cutoff, order))
 
-    def summed(self, coefficients: Singles) -> Singles:
+    def inverse_dct(self, coefficients: Floats32) -> Floats32:
         """Return the volume, of shape (x, y, z), that has these cosine coefficients."""
         return _along_axes(self._bases, coefficients)
 
-    def filtered(self, volume: Singles) -> Filtered:
+    def filtered(self, volume: Floats32) -> Filtered:
         """Filter a volume of shape (columns, slices) at each cutoff."""
-        coefficients = self.expand(self.grid.box(volume))
+        coefficients = self.dct(self.grid.box(volume))
         return Filtered([(share, _weighted(coefficients, rest)) for share, rest in self._steps])
 
     def heart_peak(self, box: Floats) -> float:
         """Return the highest voxel in the left ventricle of a volume of shape (x, y, z)."""
         return float(box[self._around][self._heart].max())
 
-    def heart_maxima(self, filtered: Filtered) -> Singles:
+    def heart_maxima(self, filtered: Filtered) -> Floats32:
         """Return the highest voxel in the left ventricle at each cutoff."""
-        return filtered.summed_by(self._in_heart).max(axis=1)
+        return filtered.evaluate(self._in_heart).max(axis=1)
 
-    def _in_heart(self, coefficients: Singles) -> Singles:
+    def _in_heart(self, coefficients: Floats32) -> Floats32:
         return _along_axes(self._heart_bases, coefficients)[self._heart]

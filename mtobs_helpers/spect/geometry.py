@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..validation import Floats
 from . import kernels
-from .grid import Grid, Singles
+from .grid import Floats32, Grid
 from .projector import Projector, View
 from .sections import Camera
 
@@ -42,7 +42,7 @@ def collimator_fwhm(distance: Floats, camera: Camera) -> Floats:
 
 
 def path_projector(
-    grid: Grid, density: Singles, orbit: Orbit, camera: Camera, motion_blur: float = 0.0
+    grid: Grid, density: Floats32, orbit: Orbit, camera: Camera, motion_blur: float = 0.0
 ) -> Projector:
     """Return a projector whose weights are each voxel's path to the camera, in cm of water.
 
@@ -81,7 +81,7 @@ def _bilinear(points: Floats, shape: tuple[int, ...]) -> sparse.csr_array:
     return sparse.csr_array((weights.ravel(), nodes.ravel(), starts), (len(points), np.prod(shape)))
 
 
-def _paths(grid: Grid, density: Singles, axes: Floats) -> Singles:
+def _paths(grid: Grid, density: Floats32, axes: Floats) -> Floats32:
     """Integrate the density from each voxel to the camera, on a lattice turned to face it.
 
     The rows of `axes` point away from the camera and across it.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..validation import Floats, Mask
 
-Singles: TypeAlias = NDArray[np.float32]
+Floats32: TypeAlias = NDArray[np.float32]
 Scalar = TypeVar("Scalar", bound=np.generic)
 #: Empty voxels kept around the body, into which a filter can spread.
 _MARGIN = 4
@@ -124,7 +124,7 @@ class Grid:
         inside = self.inside.repeat(2, axis=0).repeat(2, axis=1)
         return Grid(inside, self.corner, self.voxel / 2, 2 * self.slices)
 
-    def coarsen(self, fine: Singles) -> Singles:
+    def coarsen(self, fine: Floats32) -> Floats32:
         """Average a volume of the `refined` grid onto this one.
 
         Parameters

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..compiling import kernel
 from ..validation import Ints
-from .grid import Singles
+from .grid import Floats32
 from .lanes import LANES, Vector, add, load, multiply, prefetch, scale, store
 
 #: The variance, in squared bins, that one blur adds along each axis.
@@ -39,12 +39,12 @@ def _between(x: Vector, y: Vector, fraction: np.float32) -> Vector:
 
 
 @kernel(inline="always")
-def _increase(array: Singles, index: int, amount: Vector) -> None:
+def _increase(array: Floats32, index: int, amount: Vector) -> None:
     store(array, index, add(load(array, index), amount))
 
 
 @kernel(inline="always")
-def _blur_row(plane: Singles, previous: Singles, row: int, low: int) -> None:
+def _blur_row(plane: Floats32, previous: Floats32, row: int, low: int) -> None:
     """Blur one row along both axes, in place. The edges reflect, so counts are kept.
 
     The rows must be taken in order from `low`: `previous` keeps the last one from before its blur.
@@ -77,13 +77,13 @@ def _start_ahead(order: Ints, k: int, slices: int) -> int:
 
 @kernel()
 def project(
-    volume: Singles,
-    plane: Singles,
-    factors: Singles,
+    volume: Floats32,
+    plane: Floats32,
+    factors: Floats32,
     order: Ints,
     slabs: Ints,
     bins: Ints,
-    fractions: Singles,
+    fractions: Floats32,
     spans: Ints,
     start: int,
     stop: int,
@@ -122,13 +122,13 @@ def project(
 
 @kernel()
 def backproject(
-    volume: Singles,
-    plane: Singles,
-    factors: Singles,
+    volume: Floats32,
+    plane: Floats32,
+    factors: Floats32,
     order: Ints,
     slabs: Ints,
     bins: Ints,
-    fractions: Singles,
+    fractions: Floats32,
     spans: Ints,
     start: int,
     stop: int,
@@ -164,7 +164,7 @@ def backproject(
 
 
 @kernel(error_model="numpy")
-def count_ratio(plane: Singles, counts: Singles, additive: Singles) -> None:
+def count_ratio(plane: Floats32, counts: Floats32, additive: Floats32) -> None:
     """Replace the projected `plane` by measured over expected counts."""
     values, measured, extra = plane.ravel(), counts.ravel(), additive.ravel()
     for i in range(len(values)):
@@ -172,7 +172,7 @@ def count_ratio(plane: Singles, counts: Singles, additive: Singles) -> None:
 
 
 @kernel(error_model="numpy")
-def update(volume: Singles, correction: Singles, inverse_sensitivity: Singles) -> None:
+def update(volume: Floats32, correction: Floats32, inverse_sensitivity: Floats32) -> None:
     """Multiply `volume` by the normalised `correction`, and clear that for the next subset."""
     weights = inverse_sensitivity.ravel()
     floor = load(_FLOOR, 0)

@@ -15,7 +15,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, register_model
 
-from .grid import Singles
+from .grid import Floats32
 
 #: Images that are processed together.
 LANES = 16
@@ -131,7 +131,7 @@ def add(typing: Context, left: types.Type, right: types.Type) -> Instruction:
     return _lanes(_lanes, _lanes), generate
 
 
-def batch_zeros(*shape: int) -> Singles:
+def batch_zeros(*shape: int) -> Floats32:
     """Return zeros of shape (*shape, LANES), aligned so that no vector straddles cache lines."""
     size = int(np.prod(shape)) * LANES
     spare = np.zeros(size + LANES, np.float32)

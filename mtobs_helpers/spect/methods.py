@@ -13,10 +13,10 @@ from ..imaging.channels import apply_channels, square_channels
 from ..validation import finite_array, require_type
 from .acquisition import Acquisition, acquisitions
 from .chain import ImagingChain
-from .grid import Singles
+from .grid import Floats32
 from .population import Scan
 from .slicing import window
-from .user_code import Parcel, fingerprint
+from .user_code import PickledFunction, fingerprint
 
 Reconstruction: TypeAlias = Callable[[Acquisition], ArrayLike]
 #: In grey levels.
@@ -34,7 +34,7 @@ class Method:
     def packed(self) -> "Method":
         """Return a copy that can be sent to another process."""
         try:
-            return replace(self, function=Parcel(self.function))
+            return replace(self, function=PickledFunction(self.function))
         except Exception as error:  # an object may refuse to be pickled in any way it likes
             raise ValueError(
                 f"method {self.name!r} cannot be sent to the workers ({error}); "
@@ -56,7 +56,7 @@ def checked_methods(methods: Mapping[str, Reconstruction]) -> list[Method]:
     return [Method(name, function, fingerprint(function)) for name, function in methods.items()]
 
 
-def _relative_slices(chain: ImagingChain, volume: ArrayLike, defects: Sequence[int]) -> Singles:
+def _relative_slices(chain: ImagingChain, volume: ArrayLike, defects: Sequence[int]) -> Floats32:
     """Return the slice through each defect, divided by the highest voxel in the left ventricle."""
     shape = chain.grid.shape[::-1]
     if np.shape(volume) != shape:
@@ -66,7 +66,7 @@ def _relative_slices(chain: ImagingChain, volume: ArrayLike, defects: Sequence[i
     peak = chain.filters.heart_peak(box)
     if peak <= 0:
         raise ValueError("the volume has no positive voxel in the left ventricle")
-    coefficients = chain.filters.expand((box / peak).astype(np.float32))
+    coefficients = chain.filters.dct((box / peak).astype(np.float32))
     return np.array([chain.slices[defect - 1].sample(coefficients) for defect in defects])
 
 
@@ -97,13 +97,13 @@ def same_results(first: ArrayLike, second: ArrayLike, crop: int) -> bool:
 
     Their `unrounded` features may differ by as much as `_ROUNDING` in every pixel could move them.
     """
-    reach = np.abs(square_channels(crop)).sum(axis=(1, 2))
-    return bool(np.all(np.abs(np.subtract(first, second)) <= _ROUNDING * reach))
+    norms = np.abs(square_channels(crop)).sum(axis=(1, 2))
+    return bool(np.all(np.abs(np.subtract(first, second)) <= _ROUNDING * norms))
 
 
 def _apply(
     method: Method, acquisition: Acquisition, chain: ImagingChain, cuts: Sequence[Scan]
-) -> Singles:
+) -> Floats32:
     """Run a method once, and return the slices of all the images that are cut from this scan."""
     where = f"the {acquisition.isotope} {cuts[0]} of anatomy {chain.anatomy.number}"
     kept = "finished anatomies are kept"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..validation import Floats, Mask
-from .grid import Grid, Singles
+from .grid import Floats32, Grid
 from .population import Anatomy, Waves
 from .sections import ORGANS, Defect, Phantom
 
@@ -150,7 +150,7 @@ class Torso:
         level = np.min(wall[above, 2] - grown[2] * np.sqrt(height[above]), initial=-axes[2])
         return np.append(centre, level), axes
 
-    def sample(self, grid: Grid) -> tuple[Singles, Singles]:
+    def sample(self, grid: Grid) -> tuple[Floats32, Floats32]:
         """Find the organ at the centre of each voxel.
 
         Parameters
@@ -273,8 +273,8 @@ class Torso:
         Grid
             Its middle slice passes through the heart's centre.
         """
-        reach = int(np.ceil((self.core.max() + self.anatomy.fat + 5) / voxel))
-        across = (np.arange(-reach, reach) + 0.5) * voxel
+        half_width = int(np.ceil((self.core.max() + self.anatomy.fat + 5) / voxel))
+        across = (np.arange(-half_width, half_width) + 0.5) * voxel
         heights = np.linspace(-6, 6, 13)
         inside = self.body(across[:, None, None], across[:, None], heights).any(axis=2)
         return Grid.around(np.asarray(inside), voxel, slices)
@@ -326,7 +326,7 @@ class Sources:
     `waves_in_defects` the mean of each wave over each defect.
     """
 
-    density: Singles
-    shares: Singles
+    density: Floats32
+    shares: Floats32
     centroids: Floats
     waves_in_defects: Floats

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..validation import Ints
 from . import kernels
-from .grid import Singles
+from .grid import Floats32
 from .lanes import batch_zeros
 
 #: A batch of volumes outgrows the processor's cache. So this many neighbouring views cross it
@@ -30,11 +30,11 @@ class View:
     order: Ints
     slabs: Ints
     bins: Ints
-    fractions: Singles
-    factors: Singles
+    fractions: Floats32
+    factors: Floats32
 
     @property
-    def arrays(self) -> tuple[Singles, Ints, Ints, Ints, Singles]:
+    def arrays(self) -> tuple[Floats32, Ints, Ints, Ints, Floats32]:
         """The arrays in the order in which the compiled loops take them."""
         return self.factors, self.order, self.slabs, self.bins, self.fractions
 
@@ -70,22 +70,22 @@ class Projector:
     views: tuple[View, ...]
     bins: int
 
-    def zero_volume(self) -> Singles:
+    def zero_volume(self) -> Floats32:
         """Return zeros of shape (columns, slices, LANES), aligned for the compiled loops."""
         return batch_zeros(*self.views[0].factors.shape)
 
-    def zero_planes(self, views: int) -> Singles:
+    def zero_planes(self, views: int) -> Floats32:
         """Return zeros of shape (views, bins, slices, LANES), aligned for the compiled loops."""
         return batch_zeros(views, self.bins, self.views[0].factors.shape[1])
 
-    def project_views(self, indices: Sequence[int], volume: Singles, planes: Singles) -> None:
+    def project_views(self, indices: Sequence[int], volume: Floats32, planes: Floats32) -> None:
         """Overwrite `planes` with some views of a batch. Both arrays must be aligned."""
         for k, view, start, stop in self._turns(indices):
             if start == 0:
                 planes[k] = 0
             kernels.project(volume, planes[k], *view.arrays, view.spans, start, stop)
 
-    def backproject_views(self, indices: Sequence[int], volume: Singles, planes: Singles) -> None:
+    def backproject_views(self, indices: Sequence[int], volume: Floats32, planes: Floats32) -> None:
         """Add the backprojection of `planes` to a batch, overwriting `planes` on the way."""
         for k, view, start, stop in reversed(self._turns(indices)):
             kernels.backproject(volume, planes[k], *view.arrays, view.spans, start, stop)
@@ -100,7 +100,7 @@ class Projector:
             for k, view in views[first : first + _TOGETHER]
         ]
 
-    def project(self, volumes: Singles) -> Singles:
+    def project(self, volumes: Floats32) -> Floats32:
         """Project volumes into every view.
 
         Parameters
@@ -119,7 +119,7 @@ class Projector:
         self.project_views(range(len(self.views)), batch, planes)
         return planes[..., :images]
 
-    def backproject(self, projections: Singles) -> Singles:
+    def backproject(self, projections: Floats32) -> Floats32:
         """Apply the adjoint of `project`.
 
         Parameters
@@ -153,12 +153,12 @@ class Projector:
         paths = (attenuation * view.factors for view in self.views)
         return self._weighted([strength * tau * np.exp(-tau) for tau in paths])
 
-    def _weighted(self, factors: list[Singles]) -> "Projector":
+    def _weighted(self, factors: list[Floats32]) -> "Projector":
         views = (replace(v, factors=f) for v, f in zip(self.views, factors))
         return Projector(tuple(views), self.bins)
 
 
-def spread(planes: Singles, sd: float) -> Singles:
+def gaussian_blur(planes: Floats32, sd: float) -> Floats32:
     """Blur planes of shape (..., bins, slices, images) by a Gaussian whose SD is in bins.
 
     The edges reflect, so counts are kept.
@@ -170,5 +170,5 @@ def spread(planes: Singles, sd: float) -> Singles:
 
 
 @cache
-def _gaussian_matrix(size: int, sd: float) -> Singles:
+def _gaussian_matrix(size: int, sd: float) -> Floats32:
     return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sd, axis=0, mode="reflect")

@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
-from . import kernels, single
-from .grid import Singles
+from . import kernels, single_image
+from .grid import Floats32
 from .lanes import batch_zeros
-from .projector import Projector, spread
+from .projector import Projector, gaussian_blur
 
 _TINY = np.float32(1e-12)
 
@@ -22,13 +22,15 @@ class Scatter:
     source: Projector
     sd: float
 
-    def project(self, volumes: Singles) -> Singles:
+    def project(self, volumes: Floats32) -> Floats32:
         """Return the mean scattered counts of volumes of shape (columns, slices, images)."""
-        return spread(self.source.project(volumes), self.sd)
+        return gaussian_blur(self.source.project(volumes), self.sd)
 
-    def project_one(self, volume: Singles, views: Sequence[int]) -> Singles:
+    def project_one(self, volume: Floats32, views: Sequence[int]) -> Floats32:
         """Return some views of the mean scattered counts of one volume."""
-        return spread(single.project(self.source, volume, views)[..., None], self.sd)[..., 0]
+        return gaussian_blur(single_image.project(self.source, volume, views)[..., None], self.sd)[
+            ..., 0
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Osem:
         return range(subset, len(self.projector.views), self.subsets)
 
     @cached_property
-    def _sensitivities(self) -> list[Singles]:
+    def _sensitivities(self) -> list[Floats32]:
         sensitivities = []
         for subset in range(self.subsets):
             views, total = self._views(subset), self.projector.zero_volume()
@@ -71,7 +73,7 @@ class Osem:
             sensitivities.append(total[..., 0].copy())
         return sensitivities
 
-    def iterate(self, counts: Singles, known: Singles | None = None) -> Iterator[Singles]:
+    def iterate(self, counts: Floats32, known: Floats32 | None = None) -> Iterator[Floats32]:
         """Reconstruct a batch of images, one iteration at a time and without end.
 
         Parameters
@@ -103,7 +105,9 @@ class Osem:
                 if self.scatter and iteration in self.scatter_updates:
                     self.scatter.source.project_views(views, volume, planes)
                     for view, plane in zip(views, planes):
-                        np.add(fixed[view], spread(plane, self.scatter.sd), out=additive[view])
+                        np.add(
+                            fixed[view], gaussian_blur(plane, self.scatter.sd), out=additive[view]
+                        )
                 self.projector.project_views(views, volume, planes)
                 for view, plane in zip(views, planes):
                     kernels.count_ratio(plane, measured[view], additive[view])
@@ -111,7 +115,7 @@ class Osem:
                 kernels.update(volume, correction, inverse)
             yield volume[..., :images]
 
-    def one_image(self, counts: Singles, known: Singles, iterations: int) -> Singles:
+    def one_image(self, counts: Floats32, known: Floats32, iterations: int) -> Floats32:
         """Do what `iterate` does for a lone image, in a fraction of a batch's time.
 
         Parameters
@@ -133,8 +137,8 @@ class Osem:
                 views = self._views(subset)
                 if self.scatter and iteration in self.scatter_updates:
                     additive[views] = known[views] + self.scatter.project_one(volume, views)
-                expected = single.project(self.projector, volume, views) + additive[views]
+                expected = single_image.project(self.projector, volume, views) + additive[views]
                 ratio = counts[views] / np.maximum(expected, _TINY)
-                correction = single.backproject(self.projector, ratio, views)
+                correction = single_image.backproject(self.projector, ratio, views)
                 volume = volume * correction / sensitivity + _TINY
         return volume

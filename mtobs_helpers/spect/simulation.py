@@ -14,7 +14,7 @@ from .parameters import Parameters
 from .population import Anatomy, anatomies
 from .sections import ISOTOPES
 from .study import Study, load_study
-from .tasks import Outcome, Run, Task, perform
+from .tasks import Run, Task, TaskResult, simulate_anatomy
 from .workers import Workers
 
 #: A method whose fingerprint is unchanged must still repeat so many of its stored images, since it
@@ -41,17 +41,17 @@ class _Simulation:
                 samples.setdefault((piece.method, piece.isotope), piece)
                 if fingerprint != self.methods[piece.method].fingerprint:
                     edited.append(piece)
-        for outcome in self.workers.map(perform, self._tasks(samples.values(), _SAMPLE)):
-            self._compare(outcome)
+        for result in self.workers.map(simulate_anatomy, self._tasks(samples.values(), _SAMPLE)):
+            self._compare(result)
         tasks = self._tasks(edited)
-        for outcome in self._shown(tasks, "Checking an edited method", len(tasks)):
-            self._compare(outcome)
-            self._store(outcome)  # with the new fingerprint
+        for result in self._with_progress(tasks, "Checking an edited method", len(tasks)):
+            self._compare(result)
+            self._store(result)  # with the new fingerprint
 
     def make(self, pieces: Iterable[Piece], wanted: int) -> None:
         """Simulate and store some pieces, of the first `wanted` anatomies."""
-        for outcome in self._shown(self._tasks(pieces), "Simulating", wanted):
-            self._store(outcome)
+        for result in self._with_progress(self._tasks(pieces), "Simulating", wanted):
+            self._store(result)
 
     def _tasks(self, pieces: Iterable[Piece], scans: int | None = None) -> list[Task]:
         by_anatomy: dict[int, tuple[list[str], dict[str, list[Method]]]] = {}
@@ -66,9 +66,9 @@ class _Simulation:
             for number, (grid, methods) in by_anatomy.items()
         ]
 
-    def _shown(self, tasks: Sequence[Task], title: str, total: int) -> Iterator[Outcome]:
+    def _with_progress(self, tasks: Sequence[Task], title: str, total: int) -> Iterator[TaskResult]:
         yield from tqdm(
-            self.workers.map(perform, tasks),
+            self.workers.map(simulate_anatomy, tasks),
             desc=title,
             total=total,
             initial=total - len(tasks),
@@ -77,16 +77,16 @@ class _Simulation:
             disable=not (self.progress and total),
         )
 
-    def _store(self, outcome: Outcome) -> None:
-        if outcome.grid:
-            self.folder.write_grid(outcome.anatomy, outcome.grid)
-        for (name, isotope), results in outcome.methods.items():
-            self.folder.write_method(outcome.anatomy, isotope, self.methods[name], results)
+    def _store(self, result: TaskResult) -> None:
+        if result.grid:
+            self.folder.write_grid(result.anatomy, result.grid)
+        for (name, isotope), results in result.methods.items():
+            self.folder.write_method(result.anatomy, isotope, self.methods[name], results)
 
-    def _compare(self, outcome: Outcome) -> None:
+    def _compare(self, result: TaskResult) -> None:
         crop = self.folder.run.parameters.processing.crop
-        for (name, isotope), results in outcome.methods.items():
-            piece = Piece(outcome.anatomy.number, isotope, name)
+        for (name, isotope), results in result.methods.items():
+            piece = Piece(result.anatomy.number, isotope, name)
             folder, now = self.folder.file(piece).parent, results["unrounded"].values
             before = self.folder.read(piece, "unrounded").reshape(-1, now.shape[1])[: len(now)]
             # Another processor's rounding can change a scan's noise, through no fault of a method.
@@ -207,7 +207,9 @@ def simulate(
     given = checked_methods({} if methods is None else methods)
     if not grid and not given:
         raise ValueError("with grid=False and no methods there is nothing to simulate")
-    by_name = {method.name: method.packed() if pool.elsewhere else method for method in given}
+    by_name = {
+        method.name: method.packed() if pool.uses_other_processes else method for method in given
+    }
 
     folder = RunFolder.claim(Path(out), run)
     population = anatomies(folder.run.parameters, run.seed)

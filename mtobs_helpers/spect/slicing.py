@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from ..validation import Floats
 from .filtering import cosine_basis
-from .grid import Grid, Singles
+from .grid import Floats32, Grid
 from .phantom import Torso
 
 
-def window(image: Singles, maximum: float | Singles) -> NDArray[np.uint8]:
+def window(image: Floats32, maximum: float | Floats32) -> NDArray[np.uint8]:
     """Map 0 to 0 and `maximum` to 255, clip, and truncate to integers."""
     return (255 * np.clip(image / maximum, 0, 1)).astype(np.uint8)
 
@@ -27,9 +27,9 @@ class ShortAxisSlice:
     `x` and `y` hold the cosine basis at each pixel, and `z` holds it at each row.
     """
 
-    x: Singles
-    y: Singles
-    z: Singles
+    x: Floats32
+    y: Floats32
+    z: Floats32
 
     @classmethod
     def through(cls, centre: Floats, torso: Torso, grid: Grid, size: int) -> "ShortAxisSlice":
@@ -43,7 +43,7 @@ class ShortAxisSlice:
         within = ((x >= 0) & (x <= nx) & (y >= 0) & (y <= ny))[..., None]
         return cls(cosine_basis(x, nx) * within, cosine_basis(y, ny), cosine_basis(z[:, 0], nz))
 
-    def sample(self, coefficients: Singles) -> Singles:
+    def sample(self, coefficients: Floats32) -> Floats32:
         """Return the image of the volume that has these cosine coefficients."""
         nx, ny, nz = coefficients.shape
         by_row = (self.z[:, :nz] @ coefficients.reshape(-1, nz).T).reshape(-1, nx, ny)

@@ -78,7 +78,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     """One anatomy's results: on the grid of settings, and under each (method, isotope)."""
 
     anatomy: Anatomy
@@ -86,7 +86,7 @@ class Outcome:
     methods: dict[tuple[str, str], xr.Dataset]
 
 
-def perform(task: Task) -> Outcome:
+def simulate_anatomy(task: Task) -> TaskResult:
     """Make the channel outputs, and if wanted the images, that a task asks for."""
     run = task.run
     methods, grid = {}, xr.Dataset()
@@ -98,7 +98,7 @@ def perform(task: Task) -> Outcome:
                 methods[name, isotope] = result if run.keep_images else result.drop_vars("images")
         for isotope in task.grid:
             grid.update(_grid_variables(chain, isotope, run))
-    return Outcome(task.anatomy, grid, methods)
+    return TaskResult(task.anatomy, grid, methods)
 
 
 def _grid_variables(chain: ImagingChain, isotope: str, run: Run) -> dict[str, xr.Variable]:

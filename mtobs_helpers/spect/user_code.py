@@ -44,7 +44,7 @@ def _global_names(code: CodeType) -> Iterator[str]:
             yield from _global_names(constant)
 
 
-class _Describer(pickle.Pickler):
+class _CodePickler(pickle.Pickler):
     """Pickles the user's code by what it says, whichever file or notebook cell it stands in."""
 
     def __init__(self, file: io.BytesIO) -> None:
@@ -94,12 +94,12 @@ def fingerprint(function: object) -> str:
     """
     description = io.BytesIO()
     with suppress(Exception):  # an object may refuse to be pickled in any way it likes
-        _Describer(description).dump(function)
+        _CodePickler(description).dump(function)
         return hashlib.sha256(description.getbuffer()).hexdigest()
     return uuid4().hex
 
 
-class Parcel:
+class PickledFunction:
     """A function packed for another process, which unpacks it at the first call.
 
     The user's own modules travel with it, as they now stand in memory. A worker that imported them

@@ -27,7 +27,7 @@ class Workers:
     scheduler: str | None
 
     @property
-    def elsewhere(self) -> bool:
+    def uses_other_processes(self) -> bool:
         """Whether tasks may be sent to other processes."""
         return bool(self.scheduler) or (self.count or joblib.cpu_count()) > 1
 

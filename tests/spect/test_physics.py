@@ -150,7 +150,7 @@ def test_a_cosine_is_scaled_by_the_butterworth_gain(filtering, k):
     wave = np.cos(2 * np.pi * frequency * (np.arange(50) + 0.5)).astype(np.float32)
     plane = ShortAxisSlice.through(torso.heart_centre, torso, grid, 16)
     heights = 25 - (np.arange(16) - 7.5) * torso.heart_axes[1, 2]
-    images = bank.filtered(np.tile(wave, (2000, 1))).summed_by(plane.sample)
+    images = bank.filtered(np.tile(wave, (2000, 1))).evaluate(plane.sample)
     for cutoff, image in zip(processing.cutoffs, images, strict=True):
         gain = (1 + (frequency / cutoff) ** 16) ** -0.5
         expected = np.tile(gain * np.cos(2 * np.pi * frequency * heights)[:, None], 16)
@@ -170,7 +170,7 @@ def test_slice_and_maximum_equal_filtering_the_whole_volume(filtering):
     place = place + column * torso.heart_axes[0] - row * torso.heart_axes[1]
     expected = ndimage.map_coordinates(whole, np.moveaxis(place, -1, 0), order=5)
     plane = ShortAxisSlice.through(torso.heart_centre, torso, grid, 16)
-    np.testing.assert_allclose(filtered.summed_by(plane.sample)[2], expected, atol=2e-4)
+    np.testing.assert_allclose(filtered.evaluate(plane.sample)[2], expected, atol=2e-4)
 
 
 @pytest.mark.parametrize("order", [1, 3, 8, 30])
@@ -179,7 +179,7 @@ def test_filters_built_on_each_other_have_their_own_gains(filtering, cutoffs, or
     torso, grid, _, _ = filtering
     bank = FilterBank(torso, grid, Processing(cutoffs=cutoffs, butterworth_order=order))
     every_cosine = fft.idctn(np.ones(grid.shape, np.float32), norm="ortho")
-    volumes = bank.filtered(every_cosine[grid.inside]).summed_by(bank.summed)
+    volumes = bank.filtered(every_cosine[grid.inside]).evaluate(bank.inverse_dct)
     frequency = np.sqrt(sum(f**2 for f in np.ix_(*(np.arange(n) / (2 * n) for n in grid.shape))))
     for cutoff, volume in zip(cutoffs, volumes, strict=True):
         gain = (1 + (frequency / cutoff) ** (2 * order)) ** -0.5

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..compiling import kernel
 from ..validation import Ints
-from .grid import Singles
+from .grid import Floats32
 from .kernels import MIDDLE, SIDE
 from .projector import Projector
 
 
 @kernel()
-def _blur(plane: Singles, scratch: Singles) -> None:
+def _blur(plane: Floats32, scratch: Floats32) -> None:
     """Blur along both axes in place. The edges reflect, so counts are kept."""
     bins, slices = plane.shape
     for b in range(bins):
@@ -33,13 +33,13 @@ def _blur(plane: Singles, scratch: Singles) -> None:
 
 @kernel()
 def _project(
-    volume: Singles,
-    plane: Singles,
-    factors: Singles,
+    volume: Floats32,
+    plane: Floats32,
+    factors: Floats32,
     order: Ints,
     slabs: Ints,
     bins: Ints,
-    fractions: Singles,
+    fractions: Floats32,
 ) -> None:
     """Fill `plane`, which holds zeros, with one view of `volume`."""
     slices = volume.shape[1]
@@ -58,13 +58,13 @@ def _project(
 
 @kernel()
 def _backproject(
-    volume: Singles,
-    plane: Singles,
-    factors: Singles,
+    volume: Floats32,
+    plane: Floats32,
+    factors: Floats32,
     order: Ints,
     slabs: Ints,
     bins: Ints,
-    fractions: Singles,
+    fractions: Floats32,
 ) -> None:
     """Add the adjoint of `_project` to `volume`. `plane` is used up."""
     slices = volume.shape[1]
@@ -80,7 +80,7 @@ def _backproject(
             _blur(plane, scratch)
 
 
-def project(projector: Projector, volume: Singles, views: Sequence[int]) -> Singles:
+def project(projector: Projector, volume: Floats32, views: Sequence[int]) -> Floats32:
     """Project one volume of shape (columns, slices), to the shape (views, bins, slices)."""
     volume = np.ascontiguousarray(volume, np.float32)
     planes = np.zeros((len(views), projector.bins, volume.shape[1]), np.float32)
@@ -90,7 +90,7 @@ def project(projector: Projector, volume: Singles, views: Sequence[int]) -> Sing
     return planes
 
 
-def backproject(projector: Projector, planes: Singles, views: Sequence[int]) -> Singles:
+def backproject(projector: Projector, planes: Floats32, views: Sequence[int]) -> Floats32:
     """Apply the adjoint of `project`."""
     volume = np.zeros(projector.views[0].factors.shape, np.float32)
     for index, plane in zip(views, np.array(planes, np.float32, order="C")):
