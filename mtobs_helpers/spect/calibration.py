@@ -7,10 +7,7 @@ from ..validation import Floats
 from .geometry import Orbit, path_projector
 from .parameters import Parameters
 from .phantom import Torso
-from .population import (
-    mean_uptake,
-    reference_anatomy,
-)
+from .population import mean_uptake, reference_anatomy
 from .projector import Projector
 from .sections import ISOTOPES, ORGANS
 

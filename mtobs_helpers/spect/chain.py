@@ -14,17 +14,17 @@ from .grid import Floats32
 from .lanes import LANES
 from .parameters import Parameters
 from .phantom import Torso
-from .population import (
-    WAVES,
-    Anatomy,
-    Scan,
-    draw_uptake,
-    draw_wave_heights,
-)
+from .population import WAVES, Anatomy, Scan, draw_uptake, draw_wave_heights
 from .projector import Projector, gaussian_blur
 from .reconstruction import Osem, Scatter
 from .sections import ISOTOPES, ORGANS
 from .slicing import ShortAxisSlice, window
+
+
+def check_defect(defect: int, parameters: Parameters) -> None:
+    """Refuse a defect type that the study does not have."""
+    if not 1 <= defect <= len(parameters.defects):
+        raise ValueError(f"defect must be 1 to {len(parameters.defects)}, not {defect}")
 
 
 class _Projections:
@@ -131,10 +131,6 @@ class ImagingChain:
             )
         return primary, scatter
 
-    def _check_defect(self, defect: int) -> None:
-        if not 1 <= defect <= len(self.parameters.defects):
-            raise ValueError(f"defect must be 1 to {len(self.parameters.defects)}, not {defect}")
-
     def concentrations(self, isotope: str, scan: Scan) -> Floats32:
         """Return the weights that turn `sources.shares` into a scan's activity.
 
@@ -152,7 +148,7 @@ class ImagingChain:
             the height of each wave of the wall's uneven uptake.
         """
         defects = self.parameters.defects
-        self._check_defect(scan.defect)
+        check_defect(scan.defect, self.parameters)
         organs = draw_uptake(self.parameters, isotope, self.anatomy.number, scan.uptake, self.seed)
         phantom, index = self.parameters.phantom, scan.defect - 1
         waves = organs[0] * draw_wave_heights(phantom, self.anatomy.number, scan.uptake, self.seed)
@@ -310,10 +306,7 @@ class ImagingChain:
         osem, kept = self.osem(isotope), self.parameters.isotope(isotope).iterations
         cutoffs, crop = self.parameters.processing.cutoffs, self.parameters.processing.crop
         images = np.empty((len(scans), len(kept), len(cutoffs), crop, crop), np.uint8)
-        rows: dict[Scan, list[int]] = {}
-        for row, scan in enumerate(scans):
-            self._check_defect(scan.defect)
-            rows.setdefault(self.acquired_as(scan), []).append(row)
+        rows = rows_by_acquisition(self, scans)
         for start in range(0, len(rows), LANES):
             batch = list(rows)[start : start + LANES]
             acquired = np.array([self.acquire(isotope, scan, noise) for scan in batch])
@@ -327,3 +320,12 @@ class ImagingChain:
                         cut = self._short_axes(by_column[:, k], defects)
                         images[rows[scan], kept.index(iteration)] = cut
         return images
+
+
+def rows_by_acquisition(chain: ImagingChain, scans: Sequence[Scan]) -> dict[Scan, list[int]]:
+    """Map each scan that must be acquired to the rows of `scans` whose images are cut from it."""
+    rows: dict[Scan, list[int]] = {}
+    for row, scan in enumerate(scans):
+        check_defect(scan.defect, chain.parameters)
+        rows.setdefault(chain.acquired_as(scan), []).append(row)
+    return rows

@@ -65,8 +65,11 @@ def _record(run: Run) -> dict[str, Any]:
     return record | {"keep_images": run.keep_images, **run.parameters.model_dump(mode="json")}
 
 
-def _claim(folder: Path, run: Run) -> Run:
-    """Record the run in a new folder, or check that a used one holds it, and return it as held."""
+def claim_folder(folder: Path, run: Run) -> Run:
+    """Record the run in a new folder, or check that a used one holds the same run.
+
+    Return the run as the folder holds it: one of format 1 keeps the physics of that time.
+    """
     record = folder / "run.json"
     if not record.exists():
         if (
@@ -111,15 +114,10 @@ def _method_folder(folder: Path, name: str) -> Path:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The files of one run. Make it with `claim`."""
+    """The files of one run, in a folder that `claim_folder` has accepted."""
 
     path: Path
     run: Run
-
-    @classmethod
-    def claim(cls, path: Path, run: Run) -> "RunFolder":
-        """Record the run in a new folder, or check that a used one holds the same run."""
-        return cls(path, _claim(path, run))
 
     def file(self, piece: Piece) -> Path:
         """Return the file of a piece. On the grid, an anatomy's isotopes share one."""

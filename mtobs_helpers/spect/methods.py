@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from ..imaging.channels import apply_channels, square_channels
 from ..validation import finite_array, require_type
 from .acquisition import Acquisition, acquisitions
-from .chain import ImagingChain
+from .chain import ImagingChain, check_defect, rows_by_acquisition
 from .grid import Floats32
 from .population import Scan
 from .slicing import window
 from .user_code import PickledFunction, fingerprint
 
 Reconstruction: TypeAlias = Callable[[Acquisition], ArrayLike]
-#: In grey levels.
+#: How far another processor's rounding may move a pixel, in grey levels.
 _ROUNDING = 0.003
 
 
@@ -87,8 +87,7 @@ def short_axis_image(chain: ImagingChain, volume: ArrayLike, defect: int) -> NDA
     ndarray of uint8, shape (crop, crop)
         255 is the highest value in the left ventricle.
     """
-    if not 1 <= defect <= len(chain.slices):
-        raise ValueError(f"defect must be 1 to {len(chain.slices)}, not {defect}")
+    check_defect(defect, chain.parameters)
     return window(_relative_slices(chain, volume, [defect])[0], 1.0)
 
 
@@ -133,9 +132,7 @@ def run_methods(
     features of the slices while still `unrounded` and unclipped, and a `checksum` of the counts.
     """
     crop = chain.parameters.processing.crop
-    rows: dict[Scan, list[int]] = {}
-    for row, scan in enumerate(scans):
-        rows.setdefault(chain.acquired_as(scan), []).append(row)
+    rows = rows_by_acquisition(chain, scans)
     slices = {method.name: np.empty((len(scans), crop, crop), np.float32) for method in methods}
     checksums = np.empty(len(scans), np.int64)
     for shared, acquisition in zip(rows.values(), acquisitions(chain, isotope, list(rows))):

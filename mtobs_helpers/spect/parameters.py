@@ -60,6 +60,20 @@ POPULATIONS: dict[str, dict[str, Any]] = {
         "Tl": {"dose": {"minutes": 5}},
     },
 }
+#: Where the paper's population has other sources than the sections declare.
+_PAPER_SOURCES = {
+    "phantom.unevenness": "assumed",
+    "phantom.wall_variation": "assumed",
+    "phantom.heart_scales": "calibrated",
+    "Tc.dose.minutes": "calibrated",
+    "Tl.dose.minutes": "calibrated",
+}
+
+
+def check_isotope(isotope: str) -> None:
+    """Refuse a name that is not in `ISOTOPES`."""
+    if isotope not in ISOTOPES:
+        raise ValueError(f"isotope must be one of {ISOTOPES}, not {isotope!r}")
 
 
 def check_population(population: str) -> None:
@@ -190,8 +204,7 @@ class Parameters(Section):
         Isotope
             Its parameters.
         """
-        if name not in ISOTOPES:
-            raise ValueError(f"isotope must be one of {ISOTOPES}, not {name!r}")
+        check_isotope(name)
         return getattr(self, name)
 
     def setting_index(self, isotope: str, iteration: int, cutoff: float) -> tuple[int, int]:
@@ -309,6 +322,8 @@ class Parameters(Section):
         for name in ISOTOPES:
             if self.isotope(name).dose is None:
                 rows.loc[f"{name}.counts", "source"] = "assumed"
+        if self == self.for_population("paper"):
+            rows.loc[list(_PAPER_SOURCES), "source"] = list(_PAPER_SOURCES.values())
         return rows
 
 

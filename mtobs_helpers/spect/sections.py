@@ -7,7 +7,7 @@ are in cm. x runs to the patient's left, y to the front and z to the head.
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 ISOTOPES = ("Tc", "Tl")
 ORGANS = (
@@ -30,6 +30,16 @@ Count = Annotated[int, Field(ge=1)]
 Number = TypeVar("Number", int, float)
 #: How fast the FWHM of a low-energy high-resolution collimator grows with distance.
 _HIGH_RESOLUTION_SLOPE = 0.0476
+
+
+def _sorted_set(values: tuple[Number, ...]) -> tuple[Number, ...]:
+    if not values:
+        raise ValueError("give at least one value")
+    return tuple(sorted(set(values)))
+
+
+Iterations = Annotated[tuple[Count, ...], AfterValidator(_sorted_set)]
+Cutoffs = Annotated[tuple[Positive, ...], AfterValidator(_sorted_set)]
 
 
 def declare(source: str, meaning: str, *default: Any) -> Any:
@@ -148,12 +158,7 @@ class Isotope(Section):
     crosstalk: Fraction = declare(
         "assumed", "the other isotope's share of the window, at the paper's activities"
     )
-    iterations: tuple[Count, ...] = declare("paper", "OS-EM iterations that are kept")
-
-    @field_validator("iterations")
-    @classmethod
-    def _rising(cls, values: tuple[int, ...]) -> tuple[int, ...]:
-        return _sorted_set(values)
+    iterations: Iterations = declare("paper", "OS-EM iterations that are kept")
 
 
 class Camera(Section):
@@ -181,18 +186,7 @@ class Processing(Section):
         "assumed", "iterations that estimate the scatter anew", (1, 2, 3, 5, 10)
     )
     butterworth_order: Count = declare("paper", "order of the post-filter", 8)
-    cutoffs: tuple[Positive, ...] = declare(
+    cutoffs: Cutoffs = declare(
         "paper", "in cycles per pixel", (0.08, 0.1, 0.12, 0.14, 0.16, 0.2, 0.24)
     )
     crop: Count = declare("paper", "side of the short-axis image, in pixels", 64)
-
-    @field_validator("cutoffs")
-    @classmethod
-    def _rising(cls, values: tuple[float, ...]) -> tuple[float, ...]:
-        return _sorted_set(values)
-
-
-def _sorted_set(values: tuple[Number, ...]) -> tuple[Number, ...]:
-    if not values:
-        raise ValueError("give at least one value")
-    return tuple(sorted(set(values)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..validation import require_type, whole_number
-from .folder import Piece, RunFolder
+from .folder import Piece, RunFolder, claim_folder
 from .methods import Method, Reconstruction, checked_methods, same_results
 from .parameters import Parameters
 from .population import Anatomy, anatomies
@@ -100,9 +100,9 @@ class _Simulation:
             if not same_results(before[same_counts], now[same_counts], crop):
                 raise ValueError(
                     f"method {name!r} no longer gives the {isotope} results that are stored for "
-                    f"anatomy {piece.anatomy}: it has changed, or it draws random numbers that are "
-                    "not from acquisition.rng; give it another name, or delete "
-                    f"{folder} to start it afresh"
+                    f"anatomy {piece.anatomy}: it has changed, it draws random numbers that are "
+                    "not from acquisition.rng, or mtobs 0.2.0 began it with other crosstalk; "
+                    f"give it another name, or delete {folder} to start it afresh"
                 )
 
 
@@ -140,7 +140,7 @@ def simulate(
         The folder. It gets `run.json`, a file for each anatomy, and `study.nc`. One that holds a
         run with other parameters is refused.
     parameters : Parameters, optional
-        By default, the book's.
+        By default, those of the clinical population. See `Parameters.for_population`.
     methods : mapping of str to callable, optional
         Your own reconstructions, by name. Each is given an `Acquisition` and returns a volume of
         shape (z, y, x). A function that no longer gives the results stored under its name is
@@ -211,7 +211,7 @@ def simulate(
         method.name: method.packed() if pool.uses_other_processes else method for method in given
     }
 
-    folder = RunFolder.claim(Path(out), run)
+    folder = RunFolder(Path(out), claim_folder(Path(out), run))
     population = anatomies(folder.run.parameters, run.seed)
     stored = folder.pieces(population)
     makers = [None, *by_name] if grid else [*by_name]

@@ -2,6 +2,8 @@
 
 `kernels` computes 16 images with each instruction, and takes as long for one as for all. These
 loops apply the same map to a single image, and let the compiler spread each instruction along z.
+A user's own iterative method projects one image at a time, and would be several times as slow
+without them.
 """
 
 from collections.abc import Sequence

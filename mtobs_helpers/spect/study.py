@@ -12,8 +12,7 @@ from ..ensemble import Ensemble
 from ..files import SOURCES
 from ..validation import Floats, Mask, whole_number
 from .migration import format_1_parameters
-from .parameters import POPULATIONS, Parameters, check_population
-from .sections import ISOTOPES
+from .parameters import POPULATIONS, Parameters, check_isotope, check_population
 from .storage import CHANNELS, IMAGE_AXES, STUDY_FILE, feature_name, methods_name, open_dataset
 
 #: The file of each population's study that comes with the book.
@@ -126,8 +125,7 @@ class Study:
         ndarray of bool, shape (anatomies,)
             True for those that have.
         """
-        if isotope not in ISOTOPES:
-            raise ValueError(f"isotope must be one of {ISOTOPES}, not {isotope!r}")
+        check_isotope(isotope)
         if method is not None and method not in self.methods:
             others = f"choose from {self.methods}" if self.methods else "give it to simulate first"
             raise ValueError(f"the study has no method {method!r}; {others}")

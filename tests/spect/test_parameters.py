@@ -171,3 +171,17 @@ def test_a_physics_file_changes_the_population_that_is_named(tmp_path):
 def test_an_unknown_population_is_refused(call):
     with pytest.raises(ValueError, match=r"population must be one of \['clinical', 'paper'\]"):
         call(population="Paper")
+
+
+@pytest.mark.parametrize(
+    ("population", "calibrated"),
+    [
+        ("clinical", {"unevenness", "liver_gap"}),
+        ("paper", {"heart_scales", "liver_gap", "minutes"}),
+    ],
+)
+def test_the_table_says_what_was_calibrated_in_each_population(population, calibrated):
+    table = Parameters.for_population(population).table()
+    assert {
+        name.split(".")[-1] for name in table.query("source == 'calibrated'").index
+    } == calibrated
