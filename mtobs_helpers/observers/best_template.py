@@ -1,16 +1,15 @@
 """The multi-template observer that is not told which template to use, and tries them all."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..ensemble import Ensemble
 from ..validation import Floats
-from .interface import ModelObserver
-from .linear import LinearDiscriminant
+from .interface import LabelledObserver
+from .templates import LinearFit
 
 
-class BestTemplateObserver(ModelObserver):
+class BestTemplateObserver(LabelledObserver):
     """Searches over the sub-ensembles: its score is the highest of their linear discriminants.
 
     Each discriminant has its own constant, and the logarithm of its sub-ensemble's share is added,
@@ -35,54 +34,17 @@ class BestTemplateObserver(ModelObserver):
     array([0, 1])
     """
 
-    def fit(
-        self,
-        features: ArrayLike,
-        truth: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        subensemble: ArrayLike | None = None,
-    ) -> Self:
-        """Learn a template for each sub-ensemble.
+    def _train(self, ensemble: Ensemble, weights: Floats) -> None:
+        """Learn a template for each sub-ensemble."""
+        self.templates_ = LinearFit(ensemble, ensemble.weights_for(weights)).templates
+        self.labels_, self.shares_ = ensemble.subensemble_labels, ensemble.shares
 
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The training images.
-        truth : array_like, shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like, shape (images,), optional
-            How much each image counts within its class.
-        subensemble : array_like, shape (images,), optional
-            Each image's sub-ensemble. By default there is one.
-
-        Returns
-        -------
-        self
-            The trained observer.
-        """
-        trained = LinearDiscriminant().fit(features, truth, sample_weight, subensemble)
-        self.classes_, self.templates_ = trained.classes_, trained.fit_.templates
-        self.labels_ = trained.fit_.ensemble.subensemble_labels
-        self.shares_ = trained.fit_.ensemble.shares
-        return self
-
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return the highest score that any template gives.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The images to score.
-
-        Returns
-        -------
-        ndarray, shape (images,)
-            Higher where the signal is more likely.
-        """
-        return self._scores(features).max(axis=0)
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return the highest score that any template gives."""
+        return self._template_scores(features).max(axis=0)
 
     def best_subensemble(self, features: ArrayLike) -> np.ndarray:
-        """Return the sub-ensemble whose template gives that score, which is the observer's mark.
+        """Return the sub-ensemble whose template scores highest, which is the observer's mark.
 
         Parameters
         ----------
@@ -94,8 +56,8 @@ class BestTemplateObserver(ModelObserver):
         ndarray, shape (images,)
             The sub-ensembles' labels.
         """
-        return self.labels_[self._scores(features).argmax(axis=0)]
+        return self.labels_[self._template_scores(features).argmax(axis=0)]
 
-    def _scores(self, features: ArrayLike) -> Floats:
+    def _template_scores(self, features: ArrayLike) -> Floats:
         pairs = zip(self.templates_, np.log(self.shares_))
         return np.array([template.discriminant(features) + prior for template, prior in pairs])

@@ -103,7 +103,7 @@ class Trained:
     def score(self, features: Floats, subensemble: Ints, *, separate: bool) -> HeldOut:
         """Score images, with their sub-ensembles' own templates if those are `separate`."""
         model = self.model
-        with _naming(model, "cannot score the held-out images"):
+        with _errors_named(model, "cannot score the held-out images"):
             if self.transformer is not None:
                 features = self.transformer.transform(features)
             if separate:
@@ -127,7 +127,7 @@ def train(observer: Observer, images: TrainingImages) -> Trained:
     if has_fit_parameter(model, "subensemble"):
         extras["subensemble"] = images.subensemble[rows]
 
-    with _naming(model, f"cannot be trained on a fold of {len(truth)} images"):
+    with _errors_named(model, f"cannot be trained on a fold of {len(truth)} images"):
         if transformer is not None:
             transformed = transformer.fit_transform(features[repeated], truth[repeated])
             features = _safe_indexing(transformed, np.cumsum(images.repeats) - 1)
@@ -136,7 +136,7 @@ def train(observer: Observer, images: TrainingImages) -> Trained:
 
 
 @contextmanager
-def _naming(model: Any, failure: str) -> Iterator[None]:
+def _errors_named(model: Any, failure: str) -> Iterator[None]:
     """Put the classifier and what it failed to do before its own message."""
     try:
         yield
@@ -160,14 +160,14 @@ def _decision_values(model: Any, features: Floats) -> Floats:
         if scores.size != images:
             raise ValueError(f"its output has shape {scores.shape}, not one score for each image")
         return scores.ravel()
-    chances = finite_array(model.predict_proba(features), "its output")
-    if chances.size == images:
-        chances = np.column_stack([1 - chances.ravel(), chances.ravel()])
-    if chances.shape != (images, 2) or chances.min() < -1e-6:
+    probabilities = finite_array(model.predict_proba(features), "its output")
+    if probabilities.size == images:
+        probabilities = np.column_stack([1 - probabilities.ravel(), probabilities.ravel()])
+    if probabilities.shape != (images, 2) or probabilities.min() < -1e-6:
         raise ValueError(
             "predict_proba must give each image's probability of the signal, or of both classes; "
             "call the method decision_function if it gives other scores"
         )
     # Each class's own column keeps apart the scores whose other probability rounds to 1.
-    absent, present = np.log(np.maximum(chances, _LEAST_PROBABILITY)).T
+    absent, present = np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).T
     return present - absent

@@ -1,18 +1,16 @@
 """The observer that finds its own sub-ensembles, and has a template for each."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..validation import Floats, Ints, Seed
-from .interface import ModelObserver
+from .interface import UnlabelledObserver
 from .linear import LinearDiscriminant
 from .mixture import fit_gaussian_mixture
 from .normal import fit_coordinates
 
 
-class ClusteredDiscriminant(ModelObserver):
+class ClusteredDiscriminant(UnlabelledObserver):
     """Clusters the backgrounds, and uses a linear discriminant in each cluster.
 
     Only signal-absent images are clustered, so that a cluster cannot be the signal itself. The
@@ -30,26 +28,8 @@ class ClusteredDiscriminant(ModelObserver):
         self.max_components = max_components
         self.rng = rng
 
-    def fit(
-        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Find the clusters, and train a template in each that has enough images.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The training images.
-        truth : array_like, shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like, shape (images,), optional
-            How much each image counts within its class.
-
-        Returns
-        -------
-        self
-            The trained observer.
-        """
-        features, truth, weights = self._training_data(features, truth, sample_weight)
+    def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        """Find the clusters, and train a template in each that has enough images."""
         self.coordinates_ = fit_coordinates(features, truth, np.bincount(truth).min())
         whitened = self.coordinates_.of(features)
         self.mixture_ = fit_gaussian_mixture(
@@ -68,7 +48,6 @@ class ClusteredDiscriminant(ModelObserver):
                 self.discriminants_[k] = discriminant.fit(
                     whitened[rows], truth[rows], weights[rows]
                 )
-        return self
 
     def clusters(self, features: ArrayLike) -> Ints:
         """Say which cluster each image falls in.
@@ -85,19 +64,8 @@ class ClusteredDiscriminant(ModelObserver):
         """
         return self.mixture_.predict(self.coordinates_.of(features))
 
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return each image's discriminant in its cluster, plus that cluster's evidence.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The images to score.
-
-        Returns
-        -------
-        ndarray, shape (images,)
-            Higher where the signal is more likely.
-        """
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return each image's discriminant in its cluster, plus that cluster's evidence."""
         whitened = self.coordinates_.of(features)
         cluster = self.mixture_.predict(whitened)
         scores = self.evidence_[cluster]

@@ -95,7 +95,7 @@ def _mix(averages: Floats, shares: Floats) -> Floats:
 
 
 @_loop
-def _solve(matrix: Floats, vector: Floats) -> None:
+def cholesky_solve(matrix: Floats, vector: Floats) -> None:
     """Solve in place, by Cholesky's method, ignoring empty axes."""
     size, resamples = vector.shape
     for a in range(size):
@@ -229,7 +229,7 @@ def score_cases(
                     k += 1
                 for r in range(noise.shape[2]):
                     covariance[k - 1, r] += noise[fold, a, r]
-            _solve(covariance, template)
+            cholesky_solve(covariance, template)
         for row in rows:
             _score(score, template, residuals[row], cell[row] % 2, gap, means)
             for r in range(resamples):
@@ -326,7 +326,7 @@ def score_cases_sharing(
             for t in range(2):
                 _add(fold_means[t], 1.0, means[2 * j + t])
             _set_to_gap(template, gaps[j], fold_means)
-            _solve(covariance, template)
+            cholesky_solve(covariance, template)
             for row in range(starts[fold], starts[fold + 1]):
                 _score(scores[row], template, residuals[row], cell[row] % 2, gaps[j], fold_means)
             if len(templates):

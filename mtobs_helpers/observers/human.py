@@ -7,6 +7,7 @@ from scipy import linalg
 from ..ensemble import Ensemble
 from ..imaging.signals import eye_response
 from ..validation import Floats, Seed, finite_array
+from .internal_noise import absent_variances, check_internal_noise
 
 
 def non_prewhitening_channels(channels: ArrayLike, *, eye_peak: float | None = None) -> Floats:
@@ -63,9 +64,8 @@ def with_internal_noise(ensemble: Ensemble, level: float, *, rng: Seed = 0) -> E
     Ensemble
         A copy with the noisy features.
     """
-    if finite_array(level, "the internal noise", 0) < 0:
-        raise ValueError(f"the internal noise cannot be negative, but is {level}")
-    sds = np.array([p.features[p.truth == 0].std(axis=0) for p in ensemble.split().values()])
+    check_internal_noise(level)
+    sds = np.sqrt(absent_variances(ensemble, ensemble.weights))
     noise = np.random.default_rng(rng).standard_normal(ensemble.features.shape)
     return ensemble.with_features(
         ensemble.features + np.sqrt(level) * sds[ensemble.subensemble_index] * noise

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import get_tags
 
+from ..ensemble import Ensemble
 from ..validation import Floats, Ints, class_labels, finite_array, positive_array
 
 
@@ -61,6 +62,21 @@ class ModelObserver(ClassifierMixin, BaseEstimator):
         # A plain copy of the settings, so that the folds draw from one random generator in turn.
         return type(self)(**self.get_params())
 
+    def decision_function(self, features: ArrayLike) -> Floats:
+        """Score images, before any internal noise is added.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The images to score.
+
+        Returns
+        -------
+        ndarray, shape (images,)
+            Higher where the signal is more likely.
+        """
+        return self._scores(features)
+
     def predict(self, features: ArrayLike) -> Ints:
         """Call the signal present wherever the score is above zero.
 
@@ -75,6 +91,9 @@ class ModelObserver(ClassifierMixin, BaseEstimator):
             0 for absent and 1 for present.
         """
         return (self.decision_function(features) > 0).astype(np.int64)
+
+    def _scores(self, features: ArrayLike) -> Floats:
+        raise NotImplementedError
 
     def _training_data(
         self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None
@@ -91,8 +110,78 @@ class ModelObserver(ClassifierMixin, BaseEstimator):
         return features, truth, weights
 
 
+class UnlabelledObserver(ModelObserver):
+    """The base of the observers that learn without the sub-ensembles' labels."""
+
+    def fit(
+        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train the observer.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The training images.
+        truth : array_like, shape (images,)
+            0 where the signal is absent and 1 where it is present.
+        sample_weight : array_like, shape (images,), optional
+            How much each image counts within its class.
+
+        Returns
+        -------
+        self
+            The trained observer.
+        """
+        self._train(*self._training_data(features, truth, sample_weight))
+        return self
+
+    def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        raise NotImplementedError
+
+
+class LabelledObserver(ModelObserver):
+    """The base of the observers that are told each training image's sub-ensemble."""
+
+    def fit(
+        self,
+        features: ArrayLike,
+        truth: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        subensemble: ArrayLike | None = None,
+    ) -> Self:
+        """Train the observer.
+
+        Parameters
+        ----------
+        features : array_like, shape (images, channels)
+            The training images.
+        truth : array_like, shape (images,)
+            0 where the signal is absent and 1 where it is present.
+        sample_weight : array_like, shape (images,), optional
+            How much each image counts within its class.
+        subensemble : array_like, shape (images,), optional
+            Each image's sub-ensemble, which gets the same weight in both classes. By default
+            there is one.
+
+        Returns
+        -------
+        self
+            The trained observer.
+        """
+        features, truth, weights = self._training_data(features, truth, sample_weight)
+        ensemble = Ensemble(features, truth, subensemble, case=np.arange(len(truth)))
+        if sample_weight is not None and subensemble is not None:
+            totals = np.bincount(ensemble.subensemble_index, weights)
+            ensemble = ensemble.with_shares(dict(zip(ensemble.subensemble_labels.tolist(), totals)))
+        self._train(ensemble, weights)
+        return self
+
+    def _train(self, ensemble: Ensemble, weights: Floats) -> None:
+        raise NotImplementedError
+
+
 def check_observer(observer: object) -> None:
-    """Refuse anything that cannot be trained and scored."""
+    """Raise ValueError unless the observer can be trained on the truth, and can score."""
     if isinstance(observer, type):
         raise ValueError(
             f"observer must be an instance, such as {observer.__name__}(), not a class"

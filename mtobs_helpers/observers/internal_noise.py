@@ -10,8 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from ..ensemble import Ensemble
-from ..validation import Floats, Ints
+from ..validation import Floats, Ints, finite_array
 from .whitening import group_means
+
+
+def check_internal_noise(level: float) -> None:
+    """Raise ValueError unless the level of internal noise is a number of at least 0."""
+    if finite_array(level, "the internal noise", 0) < 0:
+        raise ValueError(f"the internal noise cannot be negative, but is {level}")
 
 
 def absent_variances(ensemble: Ensemble, weights: Floats) -> Floats:
@@ -22,15 +28,7 @@ def absent_variances(ensemble: Ensemble, weights: Floats) -> Floats:
 
 
 class HeldOutNoise:
-    """The internal noise that each image meets when its case is held out.
-
-    Parameters
-    ----------
-    ensemble : Ensemble
-        The images.
-    level : float
-        The multiple of the signal-absent variances.
-    """
+    """The noise that each image meets with its case held out: `level` times those variances."""
 
     def __init__(self, ensemble: Ensemble, level: float) -> None:
         self.level, self.shares = level, ensemble.shares

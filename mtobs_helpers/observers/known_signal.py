@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..ensemble import Ensemble
-from ..validation import Floats, finite_array, vectors
+from ..validation import Floats, vectors
 from .interface import HeldOut, ModelObserver, Scorer
+from .internal_noise import check_internal_noise
 
 
 class KnownSignalObserver(ModelObserver):
@@ -64,35 +65,25 @@ class KnownSignalObserver(ModelObserver):
         self.sd_ = np.sqrt((absent.var() + present.var()) / 2) or 1.0
         return self
 
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return the scores, before any internal noise is added.
-
-        Parameters
-        ----------
-        features : array_like of shape (images, 1)
-            The product of each image with the template.
-
-        Returns
-        -------
-        ndarray of shape (images,)
-            The products, shifted and scaled.
-        """
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return the products, measured from the midpoint in their SD."""
         return (vectors(features, "features", 1)[..., 0] - self.midpoint_) / self.sd_
 
     def _scorer(self, ensemble: Ensemble, single: bool) -> Scorer:
-        if finite_array(self.internal_noise, "the internal noise", 0) < 0:
-            raise ValueError(f"the internal noise cannot be negative, but is {self.internal_noise}")
+        check_internal_noise(self.internal_noise)
         values, noise = np.empty((2, len(ensemble)))
         for rows in ensemble.members:
             features, truth = ensemble.features[rows], ensemble.truth[rows]
             scores = KnownSignalObserver().fit(features, truth).decision_function(features)
             values[rows] = scores
             noise[rows] = np.sqrt(self.internal_noise * scores[truth == 0].var(ddof=1))
-        return _Unchanging(HeldOut(values, noise if self.internal_noise else None))
+        return _FixedScorer(HeldOut(values, noise if self.internal_noise else None))
 
 
 @dataclass(frozen=True)
-class _Unchanging(Scorer):
+class _FixedScorer(Scorer):
+    """Gives the same scores for every resample, since nothing is trained."""
+
     scores: HeldOut
 
     def score(self, copies: Floats) -> HeldOut:

@@ -1,26 +1,24 @@
 """The linear discriminant: the Hotelling observer with the constant that lets scores be pooled."""
 
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..ensemble import Ensemble
-from ..validation import Floats, Ints, finite_array, vectors
-from .interface import ModelObserver, Scorer
-from .internal_noise import HeldOutNoise
-from .linear_fit import LinearFit
+from ..validation import Floats, Ints, vectors
+from .interface import LabelledObserver, Scorer
+from .internal_noise import HeldOutNoise, check_internal_noise
 from .linear_scorers import LinearScorer, NoisyLinearScorer
 from .low_rank import fastest_form
-from .templates import check_sharing
+from .templates import LinearFit, check_sharing
 from .training_sets import SharingSet, TrainingSet, sharing_set, training_sets
 
 
-class LinearDiscriminant(ModelObserver):
+class LinearDiscriminant(LabelledObserver):
     """The default observer: (K^-1 (mean present - mean absent)) . (features - their midpoint).
 
-    Holding out each case in turn costs it little more than one training.
+    Holding out each case in turn costs it little more than one training. After `fit`, the single
+    template for all images is in `template_`.
 
     Parameters
     ----------
@@ -63,47 +61,12 @@ class LinearDiscriminant(ModelObserver):
         self.sharing = sharing
         self.internal_noise = internal_noise
 
-    def fit(
-        self,
-        features: ArrayLike,
-        truth: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        subensemble: ArrayLike | None = None,
-    ) -> Self:
-        """Learn from the images. The single template for all of them is then in `template_`.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The training images.
-        truth : array_like, shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like, shape (images,), optional
-            How much each image counts within its class.
-        subensemble : array_like, shape (images,), optional
-            Each image's sub-ensemble, which gets the same weight in both classes. By default
-            there is one.
-
-        Returns
-        -------
-        self
-            The trained observer.
-        """
+    def _train(self, ensemble: Ensemble, weights: Floats) -> None:
+        """Fit the single template. Those of the sub-ensembles are fitted when first used."""
         self._check_settings()
-        features, truth, weights = self._training_data(features, truth, sample_weight)
-        ensemble = Ensemble(features, truth, subensemble, case=np.arange(len(truth)))
-        if sample_weight is not None and subensemble is not None:
-            totals = np.bincount(ensemble.subensemble_index, weights)
-            ensemble = ensemble.with_shares(dict(zip(ensemble.subensemble_labels.tolist(), totals)))
-        self.fit_ = LinearFit(
-            ensemble,
-            ensemble.weights_for(weights),
-            self.prewhiten,
-            self.sharing,
-            self.internal_noise,
-        )
+        weights = ensemble.weights_for(weights)
+        self.fit_ = LinearFit(ensemble, weights, self.prewhiten, self.sharing, self.internal_noise)
         self.template_ = self.fit_.single_template()
-        return self
 
     def decision_function(
         self, features: ArrayLike, subensemble: ArrayLike | None = None
@@ -164,15 +127,14 @@ class LinearDiscriminant(ModelObserver):
 
     def _check_settings(self) -> None:
         check_sharing(self.sharing)
-        if finite_array(self.internal_noise, "the internal noise", 0) < 0:
-            raise ValueError(f"the internal noise cannot be negative, but is {self.internal_noise}")
+        check_internal_noise(self.internal_noise)
         if self.sharing and not self.prewhiten:
             raise ValueError(
                 "with prewhiten=False there is no covariance to share; drop one of them"
             )
 
     def _scorer(self, ensemble: Ensemble, single: bool) -> Scorer:
-        """The compiled path, which gives the scores of the fold loop with one case out."""
+        """Return the compiled path, which gives the scores of the fold loop with one case out."""
         self._check_settings()
         noisy = self.internal_noise > 0
         sets: list[TrainingSet] | list[SharingSet]

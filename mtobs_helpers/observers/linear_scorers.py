@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ensemble import Ensemble
 from ..validation import Floats, Ints
-from .interface import HeldOut
+from .interface import HeldOut, Scorer
 from .internal_noise import HeldOutNoise
 from .low_rank import LowRankSet
 from .training_sets import SharingSet, TrainingSet, training_sets
@@ -23,18 +23,21 @@ def _batches(resamples: int, footprint: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, resamples, size)]
 
 
+class _BatchScorer(Scorer):
+    """A scorer whose `score_resamples` does the work, since it is faster on many at once."""
+
+    def score(self, copies: Floats) -> HeldOut:
+        return self.score_resamples(copies[None]).resample(0)
+
+
 @dataclass(frozen=True, eq=False)
-class LinearScorer:
+class LinearScorer(_BatchScorer):
     """Scores an ensemble's training sets."""
 
     sets: Sequence[TrainingSet | LowRankSet | SharingSet]
 
-    def score(self, copies: Floats) -> HeldOut:
-        """Return the scores of all sets in the ensemble's row order."""
-        return self.score_resamples(copies[None]).resample(0)
-
     def score_resamples(self, copies: Floats) -> HeldOut:
-        """Return `score` for each row of `copies`."""
+        """Return each resample's scores of all sets, in the ensemble's row order."""
         # Filling set after set and reordering once is faster than writing to scattered rows.
         scores, start = np.empty((len(copies), len(self._places))), 0
         for each in self.sets:
@@ -51,7 +54,7 @@ class LinearScorer:
 
 
 @dataclass(frozen=True, eq=False)
-class NoisyLinearScorer:
+class NoisyLinearScorer(_BatchScorer):
     """Scores an ensemble's training sets for an observer with internal noise."""
 
     sets: Sequence[TrainingSet | SharingSet]
@@ -59,12 +62,8 @@ class NoisyLinearScorer:
     #: The noise that a template expects lies this far from its own sub-ensemble's to the average.
     sharing: float
 
-    def score(self, copies: Floats) -> HeldOut:
-        """Return the scores before the noise is added, and the SD that it has in each."""
-        return self.score_resamples(copies[None]).resample(0)
-
     def score_resamples(self, copies: Floats) -> HeldOut:
-        """Return `score` for each row of `copies`."""
+        """Return each resample's scores before the noise is added, and the noise's SD in each."""
         scores, sds = np.empty((2, len(copies), sum(len(each.folds.rows) for each in self.sets)))
         footprint = sum(each.footprint + 3 * each.residuals.size for each in self.sets)
         for batch in _batches(len(copies), footprint):

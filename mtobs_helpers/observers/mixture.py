@@ -1,15 +1,15 @@
 """The observer that fits a Gaussian mixture to each class, and needs no sub-ensemble labels."""
 
 import warnings
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 from threadpoolctl import ThreadpoolController
 
-from ..validation import Floats, Seed, finite_array, whole_number
-from .interface import ModelObserver
+from ..validation import Floats, Ints, Seed, finite_array, whole_number
+from .interface import UnlabelledObserver
 from .normal import fit_coordinates
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _reweighted_log_density(
     return special.logsumexp(np.reshape(logs, (len(shares), -1)), axis=0, b=shares[:, None])
 
 
-class MixtureObserver(ModelObserver):
+class MixtureObserver(UnlabelledObserver):
     """The log likelihood ratio of two Gaussian mixtures, one fitted to each class.
 
     Every fit is a search over the number of components, so give it few `folds` and `resamples`.
@@ -104,26 +104,8 @@ class MixtureObserver(ModelObserver):
         self.max_components = max_components
         self.rng = rng
 
-    def fit(
-        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Fit a mixture to each class.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The training images.
-        truth : array_like, shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like, shape (images,), optional
-            How much each image counts within its class.
-
-        Returns
-        -------
-        self
-            The trained observer.
-        """
-        features, truth, weights = self._training_data(features, truth, sample_weight)
+    def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        """Fit a mixture to each class."""
         self.coordinates_ = fit_coordinates(features, truth, np.bincount(truth).min())
         self.training_ = [self.coordinates_.of(features[truth == t]) for t in (0, 1)]
         self.weights_ = [weights[truth == t] for t in (0, 1)]
@@ -131,21 +113,9 @@ class MixtureObserver(ModelObserver):
             fit_gaussian_mixture(rows, max_components=self.max_components, rng=self.rng)
             for rows in self.training_
         ]
-        return self
 
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return log likelihood ratios.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The images to score.
-
-        Returns
-        -------
-        ndarray, shape (images,)
-            Higher where the signal is more likely.
-        """
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return log likelihood ratios."""
         whitened = self.coordinates_.of(features)
         return self._log_density(1, whitened) - self._log_density(0, whitened)
 

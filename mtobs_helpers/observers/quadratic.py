@@ -1,16 +1,14 @@
 """The ideal observer for two normal classes whose covariances differ."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..validation import Floats
-from .interface import ModelObserver
+from ..validation import Floats, Ints
+from .interface import UnlabelledObserver
 from .normal import fit_coordinates, fit_normal_classes
 
 
-class QuadraticObserver(ModelObserver):
+class QuadraticObserver(UnlabelledObserver):
     """The log likelihood ratio of two normal classes, each with a covariance of its own.
 
     Examples
@@ -21,43 +19,13 @@ class QuadraticObserver(ModelObserver):
     (300,)
     """
 
-    def fit(
-        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Estimate each class's mean and covariance.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The training images.
-        truth : array_like, shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like, shape (images,), optional
-            How much each image counts within its class.
-
-        Returns
-        -------
-        self
-            The trained observer.
-        """
-        features, truth, weights = self._training_data(features, truth, sample_weight)
+    def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        """Estimate each class's mean and covariance."""
         self.coordinates_ = fit_coordinates(features, truth, np.bincount(truth).min())
         whitened = self.coordinates_.of(features)
         self.densities_ = fit_normal_classes(whitened, truth, weights, equal=False)
-        return self
 
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return log likelihood ratios.
-
-        Parameters
-        ----------
-        features : array_like, shape (images, channels)
-            The images to score.
-
-        Returns
-        -------
-        ndarray, shape (images,)
-            Higher where the signal is more likely.
-        """
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return log likelihood ratios."""
         absent, present = self.densities_.log_densities(self.coordinates_.of(features))
         return present - absent

@@ -1,16 +1,15 @@
 """The multi-slice observer that scores each slice first, and then weighs the scores."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..validation import Floats, Ints, finite_array, whole_number
-from .interface import ModelObserver
+from .interface import UnlabelledObserver
 from .templates import Template
+from .whitening import group_means
 
 
-class SliceScoresObserver(ModelObserver):
+class SliceScoresObserver(UnlabelledObserver):
     """A Hotelling template for one slice, and a second one over the scores of all slices.
 
     It learns channels + slices weights, where the linear discriminant of all features learns
@@ -30,43 +29,14 @@ class SliceScoresObserver(ModelObserver):
     def __init__(self, slices: int) -> None:
         self.slices = slices
 
-    def fit(
-        self, features: ArrayLike, truth: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Estimate both templates.
-
-        Parameters
-        ----------
-        features : array_like of shape (images, slices * channels)
-            The training images.
-        truth : array_like of shape (images,)
-            0 where the signal is absent and 1 where it is present.
-        sample_weight : array_like of shape (images,), optional
-            How much each image counts within its class.
-
-        Returns
-        -------
-        self
-        """
-        features, truth, weights = self._training_data(features, truth, sample_weight)
+    def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        """Estimate both templates."""
         by_slice = self._by_slice(features)
         self.in_slice_ = _hotelling(by_slice[:, self.slices // 2], truth, weights).weights
         self.across_slices_ = _hotelling(by_slice @ self.in_slice_, truth, weights)
-        return self
 
-    def decision_function(self, features: ArrayLike) -> Floats:
-        """Return the linear discriminant of the slices' scores.
-
-        Parameters
-        ----------
-        features : array_like of shape (images, slices * channels)
-            The images to score.
-
-        Returns
-        -------
-        ndarray of shape (images,)
-            Higher where the signal is more likely.
-        """
+    def _scores(self, features: ArrayLike) -> Floats:
+        """Return the linear discriminant of the slices' scores."""
         by_slice = self._by_slice(finite_array(features, "features", 2))
         return self.across_slices_.discriminant(by_slice @ self.in_slice_)
 
@@ -79,7 +49,8 @@ class SliceScoresObserver(ModelObserver):
 
 
 def _hotelling(features: Floats, truth: Ints, weights: Floats) -> Template:
-    means = np.array([np.average(features[truth == t], 0, weights[truth == t]) for t in (0, 1)])
+    """Return the template by least squares, which copes with more slices than images."""
+    means = group_means(features, truth, weights)
     residuals = (features - means[truth]) * np.sqrt(weights / weights.sum())[:, None]
     sds = np.linalg.norm(residuals, axis=0)
     sds[sds == 0] = 1

@@ -12,23 +12,15 @@ ROUNDING = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """A linear map to uncorrelated unit-variance noise that drops redundant channels.
+    """A linear map to uncorrelated unit-variance noise that drops redundant channels."""
 
-    Attributes
-    ----------
-    matrix : ndarray of shape (channels, rank)
-        Multiply features by it, on the right, to get the new coordinates.
-    means : ndarray of shape (classes, channels)
-        The class means in the original coordinates.
-    residuals : ndarray of shape (images, rank)
-        Each row minus its class mean, in the new coordinates.
-    noiseless : list of int
-        Channels, counted from 1, that differ between the classes but carry no noise.
-    """
-
+    #: Shape (channels, rank). Multiply features by it, on the right, to get the new coordinates.
     matrix: Floats
+    #: The class means in the original coordinates, shape (classes, channels).
     means: Floats
+    #: Each row minus its class mean, in the new coordinates, shape (images, rank).
     residuals: Floats
+    #: Channels, counted from 1, that differ between the classes but carry no noise.
     noiseless: list[int]
 
     @property
@@ -37,19 +29,9 @@ class Whitening:
         return self.matrix.shape[1]
 
     def require_training_rows(self, rows: int, where: str) -> None:
-        """Refuse data from which `rows` training images cannot give a template.
+        """Raise ValueError if `rows` images are too few to train on, or a channel has no noise.
 
-        Parameters
-        ----------
-        rows : int
-            The number of images left to train on.
-        where : str
-            What to call the data in the message, such as "the ensemble".
-
-        Raises
-        ------
-        ValueError
-            If the rows are too few, or a channel gives the truth away.
+        `where` names the data in the message, such as "the ensemble".
         """
         classes, channels = self.means.shape
         if rows - classes < self.rank:
@@ -74,20 +56,7 @@ def group_means(values: Floats, groups: Ints, weights: Floats | None = None) -> 
 
 
 def whiten(features: Floats, classes: Ints) -> Whitening:
-    """Whiten by the pooled within-class covariance.
-
-    Parameters
-    ----------
-    features : ndarray of shape (images, channels)
-        Finite feature vectors.
-    classes : ndarray of int, shape (images,)
-        Each row's class, numbered from 0 with none left out.
-
-    Returns
-    -------
-    Whitening
-        The map, with the class means and the whitened residuals.
-    """
+    """Whiten by the pooled within-class covariance. Classes are numbered from 0 without gaps."""
     scale = np.abs(features).max(axis=0)
     scale[scale == 0] = 1
     shifted = (features - features[0]) / scale

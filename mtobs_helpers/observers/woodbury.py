@@ -4,33 +4,10 @@ import numpy as np
 
 from ..compiling import kernel
 from ..validation import Floats, Ints
+from .downdate import cholesky_solve
 
 #: Woodbury's identity is left to the direct solve if a fold keeps less of some axis's variance.
 _LEAST_KEPT = 1e-4
-
-
-@kernel(inline="always")
-def _solve(matrix: Floats, vector: Floats) -> None:
-    """Solve in place by Cholesky's method. The matrix is its lower triangle, row after row."""
-    size = len(vector)
-    for a in range(size):
-        row = a * (a + 1) // 2
-        for b in range(a + 1):
-            other = b * (b + 1) // 2
-            value = matrix[row + b]
-            for k in range(b):
-                value -= matrix[row + k] * matrix[other + k]
-            if b < a:
-                matrix[row + b] = value * matrix[other + b]
-                vector[a] -= matrix[row + b] * vector[b]
-            else:  # the diagonal holds reciprocals
-                matrix[row + a] = 1 / np.sqrt(value) if value > 0 else 0.0
-                vector[a] *= matrix[row + a]
-    for a in range(size - 1, -1, -1):
-        row = a * (a + 1) // 2
-        vector[a] *= matrix[row + a]
-        for b in range(a):
-            vector[b] -= matrix[row + b] * vector[a]
 
 
 @kernel(error_model="numpy")
@@ -101,7 +78,7 @@ def score_cases_low_rank(
             solved[i] = along[i]
             for j in range(r):
                 solved[i] += inner[i, j] * a[j]
-        _solve(matrix, solved[:r])
+        cholesky_solve(matrix.reshape(-1, 1), solved[:r].reshape(-1, 1))
         divisor, on_gap = max(left[0] + left[1] - 2, 1.0), gap_squared
         for i in range(r):
             reciprocal = matrix[i * (i + 3) // 2]

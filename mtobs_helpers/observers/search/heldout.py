@@ -10,7 +10,7 @@ import numpy as np
 
 from ...validation import Floats, Ints
 from .task import Search
-from .training import Scanner, Sums, known_signal_scanner, probes, trained_scanner
+from .training import Scanner, Sums, known_signal_scanner, sampled_places, trained_scanner
 
 #: Images and runs are taken in batches of about this many values.
 _BATCH = 4_000_000
@@ -25,29 +25,17 @@ class Marks:
 
 
 def held_out_marks(search: Search, rank: Ints, copies: Floats, folds: int | None = None) -> Marks:
-    """Train without some cases and scan their images, in turn.
+    """Train without some cases and scan their images, in turn, once for each row of `copies`.
 
-    Parameters
-    ----------
-    search : Search
-        The images. Each class of each sub-ensemble needs four cases.
-    rank : ndarray of int, shape (cases,)
-        The order in which the cases are dealt into halves and folds.
-    copies : ndarray of shape (runs, cases)
-        How many times each case counts in the training.
-    folds : int, optional
-        Hold the cases out in this odd number of groups. By default one at a time.
-
-    Returns
-    -------
-    Marks
-        For each run.
+    Case c counts copies[run, c] times in the training. Cases are dealt into halves and folds in the
+    order of their `rank`, and are held out one at a time or in an odd number of `folds`. Each class
+    of each sub-ensemble needs four cases.
     """
     values = np.empty((len(copies), len(search)))
     marks = np.empty(values.shape, np.int64)
     nearest = search.nearest_places()
     for label, rows in zip(search.subensemble_labels, search.members):
-        part = _Part(search, rows, rank, nearest)
+        part = _Subensemble(search, rows, rank, nearest)
         part.require_training_rows(label)
         size = max(_BATCH // (part.channels * part.places), 1)
         for start in range(0, len(copies), size):
@@ -67,13 +55,13 @@ def _on_one_scale(values: Floats, truth: Ints) -> Floats:
     return (values - midpoint[:, None]) / np.where(sd > 0, sd, 1)[:, None]
 
 
-class _Part:
-    """One sub-ensemble. Its images are numbered from 0."""
+class _Subensemble:
+    """Trains on and scans the images of one sub-ensemble, which are numbered from 0."""
 
     def __init__(self, search: Search, rows: Ints, rank: Ints, nearest: Ints) -> None:
         self.search, self.rows = search, rows
         self.present = search.truth[rows] == 1
-        self.turn = _turns(rank[search.case_index[rows]], self.present)
+        self.case_order = _dealing_order(rank[search.case_index[rows]], self.present)
         self.site = np.zeros(len(rows), np.int64)
         self.sites, self.site[self.present] = np.unique(
             nearest[rows[self.present]], return_inverse=True
@@ -84,8 +72,8 @@ class _Part:
         self.at_lesion = np.zeros((len(rows), self.channels))
         self.squares = np.empty((len(rows), self.channels, self.channels))
         for images, maps in self._batches(np.arange(len(rows)), self.channels):
-            probed = maps[..., probes(self.places)].astype(float)
-            self.squares[images] = probed @ probed.mT
+            sampled = maps[..., sampled_places(self.places)].astype(float)
+            self.squares[images] = sampled @ sampled.mT
             self.at_lesion[images] = maps[np.arange(len(images)), :, nearest[rows[images]]]
         lesions = self.at_lesion[self.present]
         self.squares[self.present] = lesions[:, :, None] * lesions[:, None]
@@ -93,7 +81,7 @@ class _Part:
     def require_training_rows(self, label: object) -> None:
         """Refuse images that are too few for a covariance once a case is held out."""
         absent, present = (
-            chosen.sum() - np.bincount(self.turn, chosen)
+            chosen.sum() - np.bincount(self.case_order, chosen)
             for chosen in (~self.present, self.present)
         )
         if (self.places * (absent - 1) + present - 1).min() < self.channels:
@@ -105,7 +93,7 @@ class _Part:
     def held_out(self, weights: Floats, folds: int | None) -> tuple[Floats, Ints]:
         """Return the scores and marks when the images have weights of shape (runs, images)."""
         values, marks = np.empty(weights.shape), np.empty(weights.shape, np.int64)
-        fold = self.turn if folds is None else self.turn % folds
+        fold = self.case_order if folds is None else self.case_order % folds
         order = np.argsort(fold, kind="stable")
         everything = self._sums(order, weights)
         groups = np.split(order, np.flatnonzero(np.diff(fold[order])) + 1)
@@ -143,7 +131,7 @@ class _Part:
         runs, absent, present = len(weights), *(images[self.present[images] == t] for t in (0, 1))
 
         def by_half(chosen: Ints) -> Floats:
-            return weights[:, chosen] * (self.turn[chosen] % 2 == np.arange(2)[:, None, None])
+            return weights[:, chosen] * (self.case_order[chosen] % 2 == np.arange(2)[:, None, None])
 
         parts = (
             by_half(batch).reshape(2 * runs, -1).astype(maps.dtype) @ maps.reshape(len(batch), -1)
@@ -166,7 +154,7 @@ class _Part:
         )
 
 
-def _turns(rank: Ints, present: np.ndarray) -> Ints:
+def _dealing_order(rank: Ints, present: np.ndarray) -> Ints:
     """Number each image's case so that dealing them out in turn divides both classes evenly."""
     _, case = np.unique(rank, return_inverse=True)
     has_absent, has_present = np.bincount(case, ~present) > 0, np.bincount(case, present) > 0

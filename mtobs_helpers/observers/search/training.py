@@ -19,14 +19,14 @@ import numpy as np
 from ...validation import Floats, Ints
 
 #: The covariance is taken over no more places than this, evenly spread.
-_MOST_PROBES = 1024
+_MOST_SAMPLED_PLACES = 1024
 #: This share of each variance is added to it, so that a redundant channel does no harm.
 _RIDGE = 1e-11
 
 
-def probes(places: int) -> slice:
+def sampled_places(places: int) -> slice:
     """Return the places of the absent images from which the covariance is learnt."""
-    return slice(None, None, ceil(places / _MOST_PROBES))
+    return slice(None, None, ceil(places / _MOST_SAMPLED_PLACES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Sums:
     present_count: Floats
     #: Of the features at the lesion, shape (2, runs, channels, sites).
     present: Floats
-    #: Of the outer products at the probes and at the lesions, shape (runs, channels, channels).
+    #: Of the outer products at `sampled_places` and the lesions, shape (runs, channels, channels).
     squares: Floats
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -74,7 +74,7 @@ class Scanner:
 def known_signal_scanner(sums: Sums) -> Scanner:
     """Learn only how the background differs from place to place. The feature is the score."""
     background = sums.absent.sum(axis=0)[:, 0] / sums.absent_count.sum(axis=0)[:, None]
-    return Scanner(np.ones((len(background), 1)), _less_mean(background))
+    return Scanner(np.ones((len(background), 1)), _centred(background))
 
 
 def trained_scanner(sums: Sums, sites: Ints) -> Scanner:
@@ -104,7 +104,7 @@ def _signal(present: Floats, present_count: Floats, background: Floats) -> Float
 
 
 def _covariance(sums: Sums, background: Floats, signal: Floats) -> Floats:
-    absent = sums.absent[..., probes(sums.absent.shape[-1])].sum(axis=0, dtype=float)
+    absent = sums.absent[..., sampled_places(sums.absent.shape[-1])].sum(axis=0, dtype=float)
     absent_count = sums.absent_count.sum(axis=0)[:, None, None]
     present, present_count = sums.present.sum(axis=0), sums.present_count.sum(axis=0)[:, None]
     expected = background + signal[..., None]
@@ -126,9 +126,9 @@ def _shared_noise(responses: Floats, counts: Floats) -> Floats:
     cases differ by noise alone, so the product of their differences in w and in b(x) measures it.
     """
     means, share = responses / counts[..., None], counts[0] / counts.sum(axis=0)
-    return _less_mean((share * (1 - share))[:, None] * (means[0] - means[1]))
+    return _centred((share * (1 - share))[:, None] * (means[0] - means[1]))
 
 
-def _less_mean(constants: Floats) -> Floats:
+def _centred(constants: Floats) -> Floats:
     """Keep only what differs between the places, which is nothing if there is one."""
     return constants - constants.mean(axis=1, keepdims=True)
