@@ -70,9 +70,9 @@ from .stats.trained.law import NotApplicableError
 from .stats.trained.result import FullyTrained, TrainedEstimates, fully_trained
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions
-from .studies.pipeline import evaluate
-from .studies.readers.evaluation import ReaderEvaluation
-from .studies.study import Reading, read_ensemble, read_table
+from .studies.pipeline import evaluate, read_ensemble, read_table
+from .studies.study import Study
+from .studies.study import Study as Reading
 from .synthetic.mixtures import Mixture, ring_mixture
 from .synthetic.readers import RoeMetz
 from .synthetic.search import SearchTheory, independent_places
@@ -111,7 +111,6 @@ __all__ = [
     "RankAgreement",
     "ReadOptions",
     "ReaderDifference",
-    "ReaderEvaluation",
     "Reading",
     "RocCurve",
     "RoeMetz",
@@ -123,6 +122,7 @@ __all__ = [
     "SliceScoresObserver",
     "StrategyAucs",
     "StrategyComparison",
+    "Study",
     "SumOfLikelihoodsObserver",
     "Sweep",
     "Template",

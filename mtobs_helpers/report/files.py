@@ -1,31 +1,40 @@
 """The files of a report, and the folder that they go into."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from ..files import OutputFolder
+from .section import Section
 
 PAGE = "report.html"
-TABLES = ("results.csv", "differences.csv", "dose_reductions.csv", "scores.csv", "mark_radii.csv")
-READER_TABLES = ("readers.csv", "model.csv")
-FIGURES = (
-    *("ranking", "model", "dose", "map", "lesions", "lesions-d-prime", "lesions-auc"),
-    *("sites", "signals", "gaps", "roc", "lroc", "mark-radius"),
-)
 
 
 def figure_file(name: str) -> str:
-    """Return the file of one of `FIGURES`."""
+    """Return the file of a drawing."""
     return f"figures/{name}.svg"
 
 
-#: Every file that a report can have. The page is first, so that it never outlasts its numbers.
-FILES = (PAGE, *TABLES, *READER_TABLES, *map(figure_file, FIGURES))
+def possible_files(kinds: Iterable[type[Section]]) -> list[str]:
+    """List every file that a report can have. The page is first, so it is the first to go."""
+    names = [PAGE]
+    for kind in kinds:
+        names += [kind.file, *map(figure_file, kind.drawing_names)]
+    return [name for name in dict.fromkeys(names) if name]
 
 
-def claim_report_folder(folder: str | Path, table: object) -> OutputFolder:
+def numbers(sections: Sequence[Section], file: str) -> pd.DataFrame:
+    """Return the rows that the sections have for one CSV file."""
+    tables = [section.numbers() for section in sections if section.file == file]
+    tables = [table for table in tables if len(table.columns)]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def claim_report_folder(folder: str | Path, files: Sequence[str], table: object) -> OutputFolder:
     """Make sure that a report can be written, and that it harms neither the table nor any file."""
     if isinstance(table, str | Path) and Path(table).exists():
-        for path in (Path(folder) / name for name in FILES):
+        for path in (Path(folder) / name for name in files):
             if path.exists() and path.samefile(table):
                 raise ValueError(f"the report would overwrite {table}; choose another folder")
-    return OutputFolder.claim(folder, FILES)
+    return OutputFolder.claim(folder, files)

@@ -1,8 +1,39 @@
 """Numbers and lists as they are written in a sentence or a table."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
+
+from ..metrics.estimate import Difference, Estimate
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A table's cell that holds a value with its interval."""
+
+    value: str
+    interval: str
+
+    @classmethod
+    def of(
+        cls, value: float, low: float, high: float, digits: int = 3, *, signed: bool = False
+    ) -> "Shown":
+        """Write a value and the ends of its interval."""
+        return cls(number(value, digits, signed=signed), interval(low, high, digits, signed=signed))
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})"
+
+    def in_full(self) -> str:
+        """Write it for a sentence, where no heading says what the interval is."""
+        return f"{self.value} (95% CI {self.interval})"
+
+
+def shown(estimate: Estimate, digits: int = 3) -> Shown:
+    """Write an estimate, with signs if it is a difference."""
+    signed = isinstance(estimate, Difference)
+    return Shown.of(estimate.value, estimate.low, estimate.high, digits, signed=signed)
 
 
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:

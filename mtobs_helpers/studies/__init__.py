@@ -1,1 +1,6 @@
-"""A study of the user's own, from its table to its report."""
+"""The one pipeline, from a user's study to its report.
+
+    table or ensembles -> Study -> task.measure -> Results -> analyses -> Sections
+
+`pipeline.evaluate` runs it. The folder `report` turns the sections into text, JSON, HTML and CSV.
+"""

@@ -1,9 +1,12 @@
 """A study's conditions: the combinations of its factors."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -41,6 +44,24 @@ class Conditions:
         """The factors that hold numbers."""
         return [name for name in self.levels if self.levels[name].dtype.kind in "if"]
 
+    @property
+    def crossed(self) -> bool:
+        """Whether more than one factor varies."""
+        return bool((self.levels.nunique() > 1).sum() > 1)
+
+    @property
+    def several_doses(self) -> bool:
+        """Whether there is a dose, and it varies."""
+        return bool(self.dose) and self.levels[self.dose].nunique() > 1
+
+    @cached_property
+    def _levels_by_name(self) -> dict[str, dict[str, Any]]:
+        return self.levels.astype(object).to_dict("index")
+
+    def of(self, condition: str) -> dict[str, Any]:
+        """Return a condition's level of each factor."""
+        return self._levels_by_name.get(condition, {})
+
     def pairs(self) -> list[tuple[str, str, str]]:
         """Return the conditions to compare, and the factor in which each pair differs.
 
@@ -76,6 +97,15 @@ class Conditions:
             return system
         condition = next(iter(self.systems()[system].values()))
         return ", ".join(f"{name}={_as_text(others.loc[condition, name])}" for name in others)
+
+
+@contextmanager
+def in_condition(name: str) -> Iterator[None]:
+    """Make the message of any ValueError say which condition it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"condition {name!r}: {error}" if name else str(error)) from None
 
 
 def find_label(wanted: object, labels: list[Label], what: str) -> Label:

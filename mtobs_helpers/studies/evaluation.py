@@ -1,95 +1,132 @@
 """The result of a user's study, and everything that can be asked of it."""
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..metrics.estimate import Difference
-from ..observers.heldout import score_ensemble
+from ..observers.templates import fit_template
+from ..report import records, text
+from ..report.files import PAGE, claim_report_folder, numbers, possible_files
 from ..scores import Scores
 from ..stats.dose import DoseCurve, DoseReduction
+from ..stats.readers.model import ModelAgreement
+from ..stats.readers.panel import Panel
 from ..stats.sweep import Sweep
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
-from . import answer, checks, console, methods
-from .analyses import sham as shams
-from .analyses.forced_choice import PredictedChoices
+from .analyses import ANALYSES, EachReader, ShamSite, Signals
+from .analyses.analysis import Analysis
+from .analyses.assumptions import assumption_checks
 from .conditions import find_label
 from .doses import Doses
-from .records import condition_records
 from .results import Results
-from .study import Reading
+from .study import Study
+
+Kind = TypeVar("Kind", bound=Analysis)
+
+REPORT_FILES = possible_files(ANALYSES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """What `evaluate` found. Printing it gives the text of ``mtobs evaluate``.
+    """What `evaluate` found in a study of any kind. Printing it gives the command's text.
 
     A *measure* is "fully_trained" (the pooled AUC of the observer with unlimited training), or one
-    of the held-out "pooled", "averaged" and "single", or "auc" for a table of scores. A search,
-    or a table with marks, has "auc" and "lroc".
+    of the held-out "pooled", "averaged" and "single". Scores and ratings have "auc", and marks add
+    "lroc". Forced choices have "proportion_correct", and three classes "vus" or "pairwise_auc".
 
     Attributes
     ----------
-    reading : Reading
-        What was read.
-    ensembles : dict of Ensemble
-        The reading's, with the observer that was used. Empty for scores.
     aucs : Results
         All estimates; `results` and `differences` list them.
-    internal_noise, sharing : float
-        As given to `evaluate`.
-    seed : int
-        As given to `evaluate`.
+    sections : list of Section
+        The parts of the text, the JSON and the report.
     """
 
-    reading: Reading
-    ensembles: dict[str, Ensemble]
     aucs: Results
-    internal_noise: float
-    sharing: float
-    seed: int
+    sections: list[Analysis]
 
     def __repr__(self) -> str:
-        opening = [*self.answer(), *(f"Caution: {each}" for each in self.cautions())]
-        return console.text(
-            self.reading, self.aucs, opening, self.signal_checks(), self.sham_checks(), self.doses
-        )
+        return text.console(self.sections)
+
+    def _section(self, kind: type[Kind]) -> Kind:
+        """Return one analysis, which has nothing to show if it does not apply."""
+        found = (each for each in self.sections if isinstance(each, kind))
+        return next(found, None) or kind(self.aucs)
 
     @property
-    def sweep(self) -> Sweep:
-        """The held-out AUCs, or those of fixed scores, by condition."""
-        return self.aucs.sweep
+    def reading(self) -> Study:
+        """What was read."""
+        return self.aucs.study
 
     @property
-    def fully_trained(self) -> dict[str, FullyTrained]:
-        """The fully trained AUCs of the conditions that have them."""
-        return self.aucs.trained
+    def ensembles(self) -> dict[str, Ensemble]:
+        """Each condition's features, with the observer that was used. Empty without features."""
+        return self.reading.ensembles
 
     @property
-    def measure(self) -> str:
-        """The measure to quote: "fully_trained" if every condition has it."""
-        return self.aucs.quoted
+    def internal_noise(self) -> float:
+        """The option of that name."""
+        return self.reading.options.internal_noise
+
+    @property
+    def sharing(self) -> float:
+        """The option of that name."""
+        return self.reading.options.sharing
+
+    @property
+    def seed(self) -> int:
+        """The option of that name."""
+        return self.reading.options.seed
 
     @property
     def prewhiten(self) -> bool:
         """Whether the observer uses the covariance."""
         return not self.reading.options.known_signal
 
-    @cached_property
-    def doses(self) -> Doses:
-        """The systems along the dose factor."""
-        return Doses(self.aucs)
+    @property
+    def measure(self) -> str:
+        """The measure to quote. It is "fully_trained" if every condition has that."""
+        return self.aucs.quoted.key
 
     @cached_property
-    def _choices(self) -> PredictedChoices:
-        return PredictedChoices(self.reading, self.aucs)
+    def sweep(self) -> Sweep:
+        """The held-out AUCs, or those of fixed scores, by condition. Readers have `panels`."""
+        if self.panels:
+            raise ValueError("a study of people's answers has no sweep; use panels, or results()")
+        return Sweep(self.aucs.plain.sources(), ("condition",))
+
+    @property
+    def fully_trained(self) -> dict[str, FullyTrained]:
+        """The fully trained AUCs of the conditions that have them."""
+        return self.aucs.fully_trained
+
+    @property
+    def panels(self) -> dict[str, Panel]:
+        """Each condition's readers in the measure to quote, without the model. Empty otherwise."""
+        return self.aucs.panels
+
+    @property
+    def model(self) -> dict[str, ModelAgreement]:
+        """The model against the readers, by measure. It is empty without the option `model`."""
+        measures = self.aucs.measures if self.reading.options.model else []
+        return {each.key: each.agreement for each in measures if each.shown}
+
+    @property
+    def doses(self) -> Doses:
+        """The systems along the dose factor."""
+        return self.aucs.doses
+
+    @property
+    def held_out(self) -> dict[str, Scores]:
+        """Each condition's scores behind the pooled AUC, before any internal noise."""
+        return self.aucs.scores()
 
     def answer(self) -> list[str]:
         """Say which condition is better, by how much and how surely.
@@ -97,10 +134,9 @@ class Evaluation:
         Returns
         -------
         list of str
-            A few sentences. The last says which AUC to quote.
+            A few sentences. The last says which figure to quote.
         """
-        *found, quote = answer.sentences(self.aucs, self.doses)
-        return [*found, *self._choices.sentences(), quote]
+        return text.answer(self.sections)
 
     def cautions(self) -> list[str]:
         """List what casts doubt on the answer, such as a signal that is not where stated.
@@ -110,7 +146,7 @@ class Evaluation:
         list of str
             A sentence for each; usually none.
         """
-        return answer.cautions(self.reading, self.aucs, self.signal_checks(), self.sham_checks())
+        return text.cautions(self.sections)
 
     def ranking(self, strategy: str | None = None) -> list[str]:
         """Put the conditions in order.
@@ -123,12 +159,12 @@ class Evaluation:
         Returns
         -------
         list of str
-            The conditions, from the highest AUC to the lowest.
+            The conditions, from the highest to the lowest.
         """
-        return self.aucs.ranking(strategy or self.measure)
+        return self.aucs.ranking(strategy or "")
 
     def results(self) -> pd.DataFrame:
-        """List every AUC, as results.csv does.
+        """List every estimate, as results.csv does.
 
         Returns
         -------
@@ -136,7 +172,7 @@ class Evaluation:
             The condition and its factors, measure, subensemble (None for all together), value, se,
             low, high, and the same as d': d_prime, d_prime_low and d_prime_high.
         """
-        return self._choices.added_to(self.aucs.table())
+        return numbers(self.sections, "results.csv")
 
     def differences(self) -> pd.DataFrame:
         """List every difference between conditions, as differences.csv does.
@@ -145,10 +181,21 @@ class Evaluation:
         -------
         pandas.DataFrame
             condition minus against, the factor in which they differ, design (whether they are
-            paired), measure, subensemble, value, se, low, high, p_value and p_adjusted. Holm's
-            adjustment is made within each measure, and apart from that for the sub-ensembles.
+            paired), measure, subensemble, value, se, low, high, p_value and p_adjusted, and for
+            readers dof. Holm's adjustment is made within each measure, and apart from that for the
+            sub-ensembles.
         """
-        return self.aucs.all_differences()
+        return numbers(self.sections, "differences.csv")
+
+    def readers(self) -> pd.DataFrame:
+        """List each reader's own figures and the model's, as readers.csv does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            condition, reader, measure, value, se, low and high. It is empty without readers.
+        """
+        return self._section(EachReader).listed()
 
     def summary(self) -> pd.DataFrame:
         """List the three held-out strategies.
@@ -175,19 +222,16 @@ class Evaluation:
             higher, lower, difference (a `Difference`), design, and the numbers value, se, low,
             high, p_value and p_adjusted.
         """
-        table = self.aucs.differences(strategy or self.measure)
-        turned = table["value"] < 0
-        table.loc[turned, ["condition", "against"]] = table[turned][["against", "condition"]].values
-        table.loc[turned, ["value", "low", "high"]] = -table[turned][
-            ["value", "high", "low"]
-        ].values
-        numbers = ["value", "se", "low", "high", "p_value"]
-        table["difference"] = [Difference(*row) for row in table[numbers].to_numpy().tolist()]
-        table = table.rename(columns={"condition": "higher", "against": "lower"})
-        rank = {name: k for k, name in enumerate(self.ranking(strategy))}
-        table = table.sort_values(["higher", "lower"], key=lambda names: names.map(rank))
-        columns = ["higher", "lower", "difference", "design", *numbers, "p_adjusted"]
-        return table[columns].reset_index(drop=True)
+        key, rows = strategy or self.measure, []
+        rank = {name: k for k, name in enumerate(self.ranking(key))}
+        for row in self.aucs.differences(key).itertuples():
+            higher, lower = sorted([row.condition, row.against], key=rank.__getitem__)
+            gap = self.aucs.difference(higher, lower, key)
+            values = gap.value, gap.se, gap.low, gap.high, gap.p_value, row.p_adjusted
+            rows.append((higher, lower, gap, row.design, *values))
+        rows.sort(key=lambda row: (rank[row[0]], rank[row[1]]))
+        columns = ["higher", "lower", "difference", "design", "value", "se", "low", "high"]
+        return pd.DataFrame(rows, columns=[*columns, "p_value", "p_adjusted"])
 
     def dose_curves(self, subensemble: Hashable = None) -> dict[str, DoseCurve]:
         """Fit d' against dose.
@@ -232,7 +276,7 @@ class Evaluation:
             system, against, subensemble, and the fields of `DoseReduction.record`. It is empty
             without a dose or without a second system.
         """
-        return self.doses.table()
+        return numbers(self.sections, "dose_reductions.csv")
 
     def mark_radii(self) -> pd.DataFrame:
         """List a search's LROC area for several radii within which a mark might count.
@@ -243,7 +287,7 @@ class Evaluation:
             As mark_radii.csv: condition, mark_radius, value, se, low, high, and localized, the
             share of the lesions that were found. It is empty without a search.
         """
-        return self.aucs.searches.by_radius.copy() if self.aucs.searches else pd.DataFrame()
+        return numbers(self.sections, "mark_radii.csv").copy()
 
     def records(self) -> list[dict[str, Any]]:
         """Return what ``mtobs evaluate --json`` prints.
@@ -253,32 +297,7 @@ class Evaluation:
         list of dict
             One for each condition. The manual lists the keys.
         """
-        records = condition_records(self.aucs)
-        signals = self.signal_checks().astype(object)
-        signals = signals.where(signals.notna(), None)
-        controls = self.sham_checks().set_index("condition").astype(object)
-        controls = controls.where(controls.notna(), None).to_dict("index")
-        quote = answer.which_to_quote(self.aucs)
-        for name, record in records.items():
-            record["quote"] = {"measure": self.measure, "why": quote}
-            if name in self._choices.estimates:
-                record["proportion_correct"] = asdict(self._choices.estimates[name])
-                record["alternatives"] = self._choices.alternatives
-            if self.reading.conditions.dose:
-                record["dose_reductions"] = self.doses.records_of(name)
-            if len(signals):
-                own = signals[signals["condition"] == name].drop(columns="condition")
-                record["signals"] = own.set_index("subensemble").to_dict("index")
-                record["sham"] = controls.get(name)
-        return list(records.values())
-
-    @cached_property
-    def held_out(self) -> dict[str, Scores]:
-        """Each condition's scores behind the pooled AUC, before any internal noise."""
-        if searches := self.aucs.searches:
-            return {name: each.result.scores for name, each in searches.conditions.items()}
-        trained = {name: score_ensemble(each) for name, each in self.ensembles.items()}
-        return trained or self.reading.scores
+        return records.records(self.sections, self.aucs.names)
 
     def scores(self) -> pd.DataFrame:
         """List every image's scores, as scores.csv does.
@@ -290,27 +309,9 @@ class Evaluation:
             and weight. Then the held-out single_score and multi_score, with single_noise and
             multi_noise (SDs) if there is internal noise; or, for a table of scores, score. A
             search has score, localized, the mark's place and its distance from the lesion.
+            People's answers are listed as they were understood, with their reader.
         """
-        tables = {}
-        for name, scores in self.held_out.items():
-            table = scores.table()
-            if scores.localized is not None:
-                table["localized"] = scores.localized.astype(int)
-            if self.aucs.searches:
-                table = table.join(self.aucs.searches.conditions[name].marks)
-            elif name in self.ensembles:
-                several = len(scores.shares) > 1
-                single = score_ensemble(self.ensembles[name], single=True) if several else scores
-                table.insert(table.columns.get_loc("score"), "single_score", single.values)
-                if single.noise is not None:
-                    table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
-                table = table.rename(columns={"score": "multi_score", "noise": "multi_noise"})
-            tables[name] = self.reading.origins[name].join(table)
-        return pd.concat(tables, names=["condition", None]).reset_index(0).reset_index(drop=True)
-
-    @cached_property
-    def _signal_checks(self) -> pd.DataFrame:
-        return checks.signal_checks(self.reading)
+        return numbers(self.sections, "scores.csv")
 
     def signal_checks(self) -> pd.DataFrame:
         """Look for each signal in the difference of the mean images, over all conditions.
@@ -323,11 +324,7 @@ class Evaluation:
             or "too faint"; the strength at the stated centre, in SDs; and for "elsewhere" how far
             down and across the signal is.
         """
-        return self._signal_checks.copy()
-
-    @cached_property
-    def _sham_checks(self) -> pd.DataFrame:
-        return shams.sham_checks(self.reading, self.ensembles, self.seed)
+        return self._section(Signals).checks.copy()
 
     def sham_checks(self) -> pd.DataFrame:
         """Run the observer where neither class has a lesion, so that it has to score 0.5.
@@ -339,7 +336,7 @@ class Evaluation:
             column if they are fixed; the AUC there as value, se, low and high; the p_value for 0.5;
             and whether it passed.
         """
-        return self._sham_checks.copy()
+        return self._section(ShamSite).checks.copy()
 
     def assumption_checks(self) -> pd.DataFrame:
         """Run `diagnose` on each sub-ensemble of each condition.
@@ -349,7 +346,7 @@ class Evaluation:
         pandas.DataFrame
             condition, subensemble, cmd, determinant_ratio, its reference, and the verdict.
         """
-        return checks.assumption_checks(self.ensembles, self.seed)
+        return assumption_checks(self.ensembles, self.seed)
 
     def pictures(self, condition: str, subensemble: Hashable) -> tuple[Floats, Floats, Floats]:
         """Show what lies around one signal in a table of images.
@@ -371,10 +368,9 @@ class Evaluation:
         subensemble = find_label(subensemble, ensemble.subensemble_labels.tolist(), "sub-ensemble")
         preview = previews.get((condition, str(subensemble))) or previews[condition, ""]
         part = ensemble.select(ensemble.subensemble == subensemble)
-        channels = preview.channels
-        weights = np.ones(1) if not self.prewhiten else checks.linear_template(part)
-        by_slice = weights.reshape(-1, len(channels))
-        template = np.tensordot(by_slice[len(by_slice) // 2], channels, 1)
+        weights = _linear_template(part) if self.prewhiten else np.ones(1)
+        by_slice = weights.reshape(-1, len(preview.channels))
+        template = np.tensordot(by_slice[len(by_slice) // 2], preview.channels, 1)
         return preview.means[1], preview.difference, template
 
     def methods(self) -> str:
@@ -385,9 +381,7 @@ class Evaluation:
         str
             A paragraph that can go into a paper.
         """
-        observer = methods.observer(self.reading, self.internal_noise, self.sharing)
-        observer = " ".join([observer, *self._choices.methods()])
-        return methods.paragraph(self.reading, self.aucs, observer, self.seed)
+        return text.methods(self.sections)
 
     def write_report(self, folder: str | Path) -> Path:
         """Write report.html, its figures as SVG files, and its numbers as CSV files.
@@ -402,6 +396,16 @@ class Evaluation:
         Path
             The page.
         """
-        from .report import write_report  # it loads matplotlib
+        from ..report.page import report_files  # it loads matplotlib
 
-        return write_report(self, folder)
+        output = claim_report_folder(folder, REPORT_FILES, self.reading.path)
+        output.replace_all(report_files(self.sections, self.reading.path.name), REPORT_FILES)
+        return output.path / PAGE
+
+
+def _linear_template(part: Ensemble) -> Floats:
+    """Return the Hotelling weights or, with too few images for them, the mean difference."""
+    if len(part) >= part.features.shape[1] + 2:
+        return fit_template(part).weights
+    absent, present = (part.features[part.truth == truth].mean(axis=0) for truth in (0, 1))
+    return present - absent

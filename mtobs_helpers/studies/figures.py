@@ -1,27 +1,24 @@
-"""Figures of a study's results. Each function draws an `Evaluation` on an empty Figure."""
+"""Figures of a study's estimates. Each function draws on an empty Figure."""
 
 import textwrap
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special
 
 from .. import plots
-from ..metrics.empirical import roc_curve
-from ..scores import Scores
-from ..validation import Floats
-from .evaluation import Evaluation
-from .tables import in_order
+from ..ensemble import Ensemble
+from .results import Results, results_of
 
 #: Narrow enough to be read on a phone.
 WIDTH = 5.2
 MOST_CONDITIONS = 40
 MOST_PANELS = 12
 MOST_CURVES = 6
+READERS, MODEL, NOISY_MODEL = plots.PALETTE[0], plots.PALETTE[2], plots.PALETTE[3]
 
 
 def short(label: object) -> str:
@@ -36,46 +33,61 @@ def _title(label: object) -> str:
     return plots.literal(textwrap.fill(text, 20))
 
 
-def ranking(study: Evaluation, figure: Figure) -> None:
-    """Draw each condition's AUC with its interval, beside the held-out one if that differs."""
-    aucs, names = study.aucs, _shown_conditions(study)
-    figure.set_size_inches(WIDTH, 1.1 + 0.28 * len(names))
-    ax = figure.subplots()
-    _intervals(study, names, None, ax)
-    ax.set_xlabel(f"{aucs.name(aucs.quoted)}, with 95% interval")
-    if aucs.quoted == "fully_trained":
-        held_out = [aucs.estimate(name, "pooled").value for name in names]
-        ax.plot(held_out, np.arange(len(names)) + 0.25, "^", color=plots.GREY, markersize=4)
+def ranking(study: Any, figure: Figure) -> None:
+    """Draw each condition's estimate with its interval, from an `Evaluation` or its `Results`.
+
+    Beside it go each reader and the model, or the held-out AUC if the estimate is fully trained.
+    """
+    results = results_of(study)
+    names, quoted = _shown_conditions(results), results.quoted
+    figure.set_size_inches(WIDTH, 1.3 + (0.42 if results.panels else 0.28) * len(names))
+    ax, heights = figure.subplots(), np.arange(len(names))
+    _intervals(results, names, None, ax)
+    ax.set_xlabel(f"{quoted.name}, with 95% interval")
+    if not quoted.own_key:
+        plain = [results.estimate(name, results.plain.key).value for name in names]
+        ax.plot(plain, heights + 0.25, "^", color=plots.GREY, ms=4, label=results.plain.name)
+    if results.several_readers:
+        readers = [results.panels[name].readers.values() for name in names]
+        values, rows = np.transpose([(k.value, y) for y, own in enumerate(readers) for k in own])
+        ax.plot(values, rows + 0.24, "|", color=plots.GREY, markersize=7, label="each reader")
+    if results.study.options.model:
+        own = [quoted.agreement.model[name].mean.value for name in names]
+        ax.plot(own, heights - 0.24, "D", color=MODEL, label="the model")
+    if ax.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside upper center", ncols=2)
 
 
-def by_subensemble(study: Evaluation, figure: Figure) -> None:
-    """Draw the same for each sub-ensemble, on one scale."""
-    aucs, names = study.aucs, _shown_conditions(study)
-    labels = aucs.subensembles[:MOST_PANELS]
+def by_subensemble(results: Results, figure: Figure) -> None:
+    """Draw the estimates for each sub-ensemble, on one scale."""
+    names, labels = _shown_conditions(results), results.subensembles[:MOST_PANELS]
     rows = ceil(len(labels) / 2)
     figure.set_size_inches(WIDTH + 0.6, 0.5 + rows * (0.5 + 0.2 * len(names)))
-    for ax, label in zip(_panels(figure, len(labels)), labels):
-        _intervals(study, names, label, ax)
+    for ax, label in zip(panels(figure, len(labels)), labels):
+        _intervals(results, names, label, ax)
         ax.set(title=_title(label), xlabel="")
-    figure.supxlabel(f"{aucs.name(aucs.quoted)}, with 95% interval", fontsize="medium")
+    figure.supxlabel(f"{results.quoted.name}, with 95% interval", fontsize="medium")
 
 
-def _shown_conditions(study: Evaluation) -> list[str]:
-    best = set(study.ranking()[:MOST_CONDITIONS])
-    return [name for name in in_order(study.aucs) if name in best]
+def _shown_conditions(results: Results) -> list[str]:
+    best = set(results.ranking()[:MOST_CONDITIONS])
+    return [name for name in results.in_order() if name in best]
 
 
-def _intervals(study: Evaluation, names: list[str], label: object, ax: Axes) -> None:
-    estimates = {name: study.aucs.estimate(name, study.measure, label) for name in names}
-    plots.intervals(estimates, ax, [plots.COLOURS["pooled"]] * len(names))
+def _intervals(results: Results, names: list[str], label: object, ax: Axes) -> None:
+    estimates = {name: results.estimate(name, results.quoted.key, label) for name in names}
+    colour = READERS if results.panels else plots.COLOURS["pooled"]
+    plots.intervals(estimates, ax, [colour] * len(names))
     shown = [short(name) for name in names]
     if len(set(shown)) < len(shown):  # they differ only in what was cut out
         shown = [textwrap.fill(name, 45) for name in names]
     ax.set_yticklabels(map(plots.literal, shown), fontsize="small" if len(names) > 8 else "medium")
 
 
-def _panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
+def panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
     """Return Axes two abreast, which share their scales."""
+    if count == 1:
+        return [figure.subplots()]
     rows = ceil(count / 2)
     axes = list(figure.subplots(rows, 2, sharex=True, sharey=sharey, squeeze=False).flat)
     if count % 2:
@@ -84,26 +96,26 @@ def _panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
     return axes
 
 
-def dose(study: Evaluation, figure: Figure) -> None:
+def dose(results: Results, figure: Figure) -> None:
     """Draw d' and the AUC against dose, for the pooled sub-ensembles."""
     figure.set_size_inches(WIDTH + 0.6, 3.1)
     left, right = figure.subplots(1, 2)
-    savings = {pair[0]: study.dose_reduction(*pair) for pair in study.doses.pairs}
-    curves, name = study.dose_curves(), study.reading.conditions.dose
+    savings = {pair[0]: results.doses.reduction(*pair) for pair in results.doses.pairs}
+    curves, name = results.doses.curves(), results.conditions.dose
     plots.dose_curves(curves, left, measure="d_prime", reductions=savings, dose_label=name)
     plots.dose_curves(curves, right, measure="auc", reductions=savings, dose_label=name)
     _one_legend(figure)
 
 
 def dose_by_subensemble(
-    study: Evaluation, figure: Figure, measure: Literal["d_prime", "auc"] = "d_prime"
+    results: Results, measure: Literal["d_prime", "auc"], figure: Figure
 ) -> None:
     """Draw d' or the AUC against dose for each sub-ensemble."""
-    labels, name = study.aucs.subensembles[:MOST_PANELS], study.reading.conditions.dose
+    labels, name = results.subensembles[:MOST_PANELS], results.conditions.dose
     figure.set_size_inches(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2))
-    axes = _panels(figure, len(labels), sharey=False)
+    axes = panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
-        plots.dose_curves(study.dose_curves(label), ax, measure=measure, dose_label=name)
+        plots.dose_curves(results.doses.curves(label), ax, measure=measure, dose_label=name)
         ax.set_title(_title(label))
     for ax in axes[:-2]:
         ax.set_xlabel("")
@@ -122,56 +134,50 @@ def _one_legend(figure: Figure) -> None:
         legend.remove()
 
 
-def has_map(study: Evaluation) -> bool:
-    """Say whether the conditions are a grid of two numeric factors."""
-    conditions = study.reading.conditions
-    return len(conditions.numeric) == len(conditions.levels.columns) == 2
-
-
-def setting_map(study: Evaluation, figure: Figure) -> None:
-    """Draw the AUC over two numeric factors, with the best setting and those near it."""
-    aucs, levels = study.aucs, study.reading.conditions.levels
+def setting_map(results: Results, figure: Figure) -> None:
+    """Draw the estimates over two numeric factors, with the best setting and those near it."""
+    levels = results.conditions.levels
     index = pd.MultiIndex.from_frame(levels)
-    values = [aucs.estimate(name, aucs.quoted).value for name in levels.index]
+    values = [results.estimate(name, results.quoted.key).value for name in levels.index]
     figure.set_size_inches(WIDTH, 3.6)
     plots.setting_map(
         pd.Series(values, index),
         figure.subplots(),
-        near_optimal=pd.Series(levels.index.isin(aucs.near_optimal()), index),
-        best=index[levels.index.get_loc(study.ranking()[0])],
-        colour_label=aucs.name(aucs.quoted),
+        near_optimal=pd.Series(levels.index.isin(results.near_optimal()), index),
+        best=index[levels.index.get_loc(results.ranking()[0])],
+        colour_label=results.quoted.name,
     )
 
 
-def roc_curves(study: Evaluation, figure: Figure) -> None:
-    """Draw the pooled ROC curves of the best few conditions."""
-    ax, names = figure.subplots(), study.ranking()[:MOST_CURVES]
-    figure.set_size_inches(3.6, 3.2 + 0.18 * len(names))
-    ax.plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=1)
-    lines = [ax.plot(*_operating_points(study.held_out[name]))[0] for name in names]
-    ax.set(xlabel="false-positive fraction", ylabel="true-positive fraction", aspect="equal")
-    labels = [plots.literal(short(name)) for name in names]
-    figure.legend(lines, labels, loc="outside lower center")
+def model(results: Results, figure: Figure) -> None:
+    """Draw the readers' figure against the model's, without and with internal noise."""
+    agreement = results.for_d_prime.agreement
+    figure.set_size_inches(3.9, 4.3)
+    ax = figure.subplots()
+    means = [panel.mean for panel in agreement.readers.values()]
+    value, low, high = np.transpose([(each.value, each.low, each.high) for each in means])
+    own = [panel.mean.value for panel in agreement.model.values()]
+    ax.errorbar(own, value, [value - low, high - value], fmt="D", color=MODEL, label="as it is")
+    if agreement.predictions:
+        ax.plot(
+            [each.value for each in agreement.predictions.values()],
+            [agreement.readers[name].mean.value for name in agreement.predictions],
+            "o",
+            color=NOISY_MODEL,
+            markersize=6,
+            label="with the other conditions' noise",
+        )
+    ends = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
+    ax.plot(ends, ends, ":", color=plots.GREY, linewidth=1)
+    name = results.for_d_prime.name
+    ax.set(xlabel=f"the model's {name}", ylabel=f"the readers' {name}", xlim=ends, ylim=ends)
+    ax.set_aspect("equal")
+    figure.legend(loc="outside lower center")
 
 
-def _operating_points(scores: Scores) -> tuple[Floats, Floats]:
-    if scores.noise is None:
-        curve = roc_curve(scores.values, scores.truth, weights=scores.weights)
-        return curve.fpf, curve.tpf
-    reach = 4 * scores.noise.max()
-    thresholds = np.linspace(scores.values.max() + reach, scores.values.min() - reach, 200)
-    sds, weights = np.maximum(scores.noise, 1e-100), scores.weights
-    fractions = [
-        np.bincount(scores.truth, weights * special.ndtr((scores.values - threshold) / sds))
-        for threshold in thresholds
-    ]
-    fpf, tpf = np.transpose(fractions)
-    return fpf, tpf
-
-
-def feature_gaps(study: Evaluation, figure: Figure) -> None:
-    """Draw how far apart the classes are in each feature, in the best condition."""
-    parts = list(study.ensembles[study.ranking()[0]].split().items())[:MOST_CURVES]
+def feature_gaps(ensemble: Ensemble, figure: Figure) -> None:
+    """Draw how far apart the classes are in each feature."""
+    parts = list(ensemble.split().items())[:MOST_CURVES]
     figure.set_size_inches(WIDTH, 2.4)
     ax, width, bars = figure.subplots(), 0.8 / len(parts), []
     for k, (_, part) in enumerate(parts):

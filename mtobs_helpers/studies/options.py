@@ -1,29 +1,61 @@
-"""The options that say how a table and its images are to be read."""
+"""The options of a study. Each is declared once, and its flag and its documentation follow."""
 
-import os
+import textwrap
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from difflib import get_close_matches
+from enum import Enum
 from typing import Any
-
-import numpy as np
 
 from ..imaging.channel_sets import USUAL_COUNTS
 from ..imaging.orientation import orientation_from_code
 from ..io import limits
-from ..io.cells import label_key
-from ..observers.interface import Observer, check_observer
-from ..validation import finite_array, positive_array, require_type, whole_number
+from ..io.imagefile import LAYOUTS
+from ..observers.interface import Observer
+from ..validation import require_type, whole_number
+from . import option_types as types
+from .option_types import ValueType
 
 CHANNEL_FAMILIES = tuple(USUAL_COUNTS)
-OBSERVERS = ("ld", "npw", "npwe")
-UNITS = ("pixels", "mm")
-SLICE_MODELS = ("features", "scores", "volumetric")
-#: The options that mean nothing for a table without images.
-IMAGE_OPTIONS = (
-    *("channels", "channel_count", "crop", "layout", "axes", "top_frequency", "sites", "signal"),
-    *("units", "pixel_size", "slices", "slice_model", "orientation"),
-    *("array_name", "raw_shape", "raw_type", "search", "mark_radius"),
+
+
+class Group(Enum):
+    """What some options are about. The values are the headings of ``mtobs evaluate --help``."""
+
+    ANY = "any study"
+    TABLE = "the table's columns"
+    DOSE = "doses"
+    READERS = "several readers"
+    CLASSES = "three classes"
+    FILES = "image files"
+    SIGNALS = "signals and channels"
+    SEARCH = "a search for the lesion"
+    OBSERVER = "the observer"
+
+
+@dataclass(frozen=True)
+class Option:
+    """What is known of an option besides its name and default.
+
+    `placeholder` stands for its value in the command's help. `remedy` ends the message for a study
+    that has no use for it.
+    """
+
+    group: Group
+    type: ValueType
+    placeholder: str
+    help: str
+    remedy: str = "leave that out"
+
+
+def _option(default: Any, *declaration: Any, **remedy: Any) -> Any:
+    """Return a dataclass field that carries an `Option`."""
+    return field(default=default, metadata={"option": Option(*declaration, **remedy)})
+
+
+_NEEDS_READERS = (
+    "--model and --fixed-readers need the scores of several readers in a condition, so add the "
+    "columns 'reader' and 'score', or leave the option out"
 )
 
 
@@ -32,126 +64,184 @@ class ReadOptions:
     """The options of `evaluate`, `read_table` and `read_ensemble`, which take them as keywords too.
 
     Each is also an option of ``mtobs evaluate``, with hyphens for underscores.
-
-    Parameters
-    ----------
-    features : sequence of str, optional
-        The columns that hold features. By default those named ch, channel or feature and a number.
-    channels : str or path, default "square"
-        "square", "laguerre-gauss", "dog", "gabor", or a .npy array of shape (channels, rows,
-        columns) or (channels, slices, rows, columns).
-    channel_count : int, optional
-        How many channels or, for Gabor channels, orientations. By default 6, 6, 10 and 4, with
-        more square ones if the lesions' sizes differ widely or are unknown.
-    crop : float, optional
-        The side of the square cut out around the signal, in `units`. By default the whole image.
-    layout : {"stack", "volume", "volumes"}, optional
-        What a file with several slices holds, for rows that do not say.
-    axes : str, optional
-        The axis order of plain arrays, such as "zyx", for rows that do not say.
-    observer : {"ld", "npw", "npwe"} or classifier, default "ld"
-        The linear discriminant, the non-prewhitening observer without or with an eye filter, or
-        anything with scikit-learn's `fit` and `decision_function` or `predict_proba`.
-    eye_peak : float, optional
-        Where the eye filter peaks, in cycles per unit. By default at a fifth of `top_frequency`,
-        which is 0.1 cycles per pixel.
-    score : str, optional
-        The column of fixed scores or ratings. By default "score", if there is nothing else.
-    train : bool, default False
-        Train on the features even if they look like scores or ratings.
-    factors : sequence of str, optional
-        The columns whose combinations are the conditions. By default the column "condition".
-    dose : str, optional
-        The factor that is a dose.
-    reference : str, optional
-        The system against which doses are saved. By default the table's first.
-    sites : str or path, optional
-        A mask or a noise-free image, whose lesions become the sub-ensembles.
-    signal : str or path, optional
-        For "npw" and "npwe": an image of the signal alone, or "bright" or "dark" for a disc of
-        each row's size. By default a disc that is bright, or as `sites` shows it.
-    units : {"pixels", "mm"}, default "pixels"
-        The unit of sizes, crops and frequencies. Centres are always in pixels.
-    pixel_size : float or sequence of float, optional
-        In mm, for files that give none: one number, (row, column), or (slice, row, column).
-    top_frequency : float, optional
-        The highest band edge, in cycles per unit; all channels but the Laguerre-Gauss ones scale
-        with it. By default half a cycle per pixel, for the study's coarsest pixels, and less
-        for square channels if the lesions are large.
-    slices : int, default 1
-        How many slices around the signal the observer sees in a volume.
-    slice_model : {"features", "scores", "volumetric"}, default "features"
-        A template over the features of all slices, one over the slices' scores, or 3-D channels.
-    search : float, str or path, optional
-        The observer looks for the lesion within this radius of the stated centre, in `units`, or
-        at the places that this mask marks. By default it is told the place.
-    mark_radius : float, optional
-        The distance from the lesion's centre within which a search's mark counts, in `units`. By
-        default the largest lesion's radius, stated or measured, and at least three pixels.
-    orientation : str, optional
-        For images that are stored in different orientations: a code such as "LPS" for the one in
-        which the centres are counted, or "stored" if each is counted in its own file.
-    array_name, raw_shape, raw_type : str, optional
-        The array within a file, and the shape and type of a raw file, for rows that do not say.
-    present : str, optional
-        The value of the column "truth" that means present, for a coding such as 1/2.
-    model : str, optional
-        The reader who is a model observer, and is to be set against the others.
-    fixed_readers : bool, default False
-        Draw conclusions about the table's readers only, and not about readers in general.
-    alternatives : int, optional
-        The number of images in a forced choice. With it, a table of forced choices gets a d', and
-        any other a predicted proportion correct.
-    classes : sequence of str, optional
-        The three values of "truth", from the lowest class to the highest. By default 1, 2 and 3.
-    probabilities : sequence of str, optional
-        The columns of those classes' probabilities. By default p1, p2 and p3, if they are there.
-    encoding : str, optional
-        That of a text table, if it is neither Unicode nor Western European.
     """
 
-    features: Sequence[str] = ()
-    channels: str = "square"
-    channel_count: int = 0
-    crop: float = 0
-    layout: str = ""
-    axes: str = ""
-    observer: str | Observer = "ld"
-    eye_peak: float | None = None
+    # fmt: off
+    features: Sequence[str] = _option(
+        (), Group.TABLE, types.COLUMNS, "COLUMN",
+        "The measurements to train an observer on. By default the columns named ch, channel or "
+        "feature and a number.",
+    )
+    channels: str = _option(
+        "square", Group.SIGNALS, types.FILE, "FAMILY",
+        f"{', '.join(CHANNEL_FAMILIES)}, or a .npy array of shape (channels, rows, columns) or "
+        "(channels, slices, rows, columns).",
+    )
+    channel_count: int = _option(
+        0, Group.SIGNALS, types.count(0, limits.CHANNELS), "N",
+        "How many channels or, for Gabor channels, orientations. By default 6, 6, 10 and 4, with "
+        "more square ones if the lesions' sizes differ widely or are unknown.",
+    )
+    crop: float = _option(
+        0, Group.SIGNALS, types.number(limits.SIDE), "SIDE",
+        "The side of the square cut out around the signal. By default the whole image.",
+    )
+    layout: str = _option(
+        "", Group.FILES, types.one_of("", *LAYOUTS), "",
+        "What a file with several slices holds, for rows that do not say.",
+    )
+    axes: str = _option(
+        "", Group.FILES, types.TEXT, "ORDER",
+        "The axis order of plain arrays, such as zyx, yxz or nzyx, for rows that do not say.",
+    )
+    observer: str | Observer = _option(
+        "ld", Group.OBSERVER, types.one_of_or_classifier("ld", "npw", "npwe"), "",
+        "The linear discriminant, or the non-prewhitening observer without or with an eye filter. "
+        "In Python, also anything with scikit-learn's fit and decision_function or predict_proba.",
+    )
+    eye_peak: float | None = _option(
+        None, Group.OBSERVER, types.POSITIVE, "F",
+        "Where the eye filter peaks, in cycles per unit. By default at a fifth of the top "
+        "frequency, which is 0.1 cycles per pixel.",
+    )
     _: KW_ONLY
-    score: str = ""
-    train: bool = False
-    factors: Sequence[str] = ()
-    dose: str = ""
-    reference: str = ""
-    sites: str = ""
-    signal: str = ""
-    units: str = "pixels"
-    pixel_size: float | Sequence[float] | None = None
-    top_frequency: float | None = None
-    slices: int = 1
-    slice_model: str = "features"
-    search: float | str | None = None
-    mark_radius: float | None = None
-    orientation: str = ""
-    array_name: str = ""
-    raw_shape: str = ""
-    raw_type: str = ""
-    present: str = ""
-    model: str = ""
-    fixed_readers: bool = False
-    alternatives: int = 0
-    classes: Sequence[str] = ()
-    probabilities: Sequence[str] = ()
-    encoding: str = ""
+    internal_noise: float = _option(
+        0, Group.OBSERVER, types.number(), "X",
+        "The observer's own noise, in units of each feature's signal-absent variance.",
+    )
+    sharing: float = _option(
+        0, Group.OBSERVER, types.number(1), "X",
+        "How far each sub-ensemble's covariance is moved towards that of all, from 0 to 1.",
+    )
+    signal: str = _option(
+        "", Group.SIGNALS, types.FILE, "FILE",
+        "For npw and npwe: an image of the signal alone, or bright or dark for a disc of each "
+        "row's size. By default a disc that is bright, or as the file of sites shows it.",
+    )
+    score: str = _option(
+        "", Group.TABLE, types.TEXT, "COLUMN",
+        "Ratings or a classifier's output, which are used as they are. By default the column "
+        "score, if there is nothing else.",
+    )
+    train: bool = _option(
+        False, Group.TABLE, types.SWITCH, "",
+        "Train on the features even if they look like scores or ratings.",
+    )
+    present: str = _option(
+        "", Group.TABLE, types.LABEL, "LABEL",
+        "The truth that means present, for a coding such as 1/2.",
+    )
+    alternatives: int = _option(
+        0, Group.TABLE, types.count(2, or_zero=True), "M",
+        "The number of images in a forced choice. With it, a table of forced choices gets a d', "
+        "and any other a predicted proportion correct.",
+    )
+    factors: Sequence[str] = _option(
+        (), Group.ANY, types.COLUMNS, "COLUMN",
+        "The columns whose combinations are the conditions. By default the column condition.",
+    )
+    encoding: str = _option(
+        "", Group.ANY, types.TEXT, "NAME",
+        "That of a text table, if it is neither Unicode nor Western European.",
+    )
+    seed: int = _option(
+        0, Group.ANY, types.count(0), "N",
+        "Seeds the resamples behind the held-out intervals. No AUC depends on it.",
+    )
+    dose: str = _option(
+        "", Group.DOSE, types.TEXT, "COLUMN",
+        "The factor that is a dose.",
+        remedy="no dose reduction is computed, so name its column among the --factors instead",
+    )
+    reference: str = _option(
+        "", Group.DOSE, types.LABEL, "SYSTEM",
+        "The system against which doses are saved. By default the table's first.",
+    )
+    sites: str = _option(
+        "", Group.SIGNALS, types.FILE, "FILE",
+        "A mask or a noise-free image, whose lesions become the sub-ensembles.",
+    )
+    units: str = _option(
+        "pixels", Group.SIGNALS, types.one_of("pixels", "mm"), "",
+        "The unit of sizes, crops, radii and frequencies. Centres are always in pixels.",
+    )
+    top_frequency: float | None = _option(
+        None, Group.SIGNALS, types.POSITIVE, "F",
+        "The highest band edge, in cycles per unit; all channels but the Laguerre-Gauss ones scale "
+        "with it. By default half a cycle per pixel, for the study's coarsest pixels, and less for "
+        "square channels if the lesions are large.",
+    )
+    slices: int = _option(
+        1, Group.SIGNALS, types.count(1), "N",
+        "How many slices around the signal the observer sees in a volume.",
+    )
+    slice_model: str = _option(
+        "features", Group.SIGNALS, types.one_of("features", "scores", "volumetric"), "",
+        "A template over the features of all slices, one over the slices' scores, or 3-D channels.",
+    )
+    search: float | str | None = _option(
+        None, Group.SEARCH, types.RADIUS_OR_FILE, "RADIUS|MASK",
+        "The observer looks for the lesion within this radius of the stated centre, or at the "
+        "places that this mask marks. By default it is told the place.",
+    )
+    mark_radius: float | None = _option(
+        None, Group.SEARCH, types.number(), "R",
+        "The distance from the lesion's centre within which a mark counts. By default the largest "
+        "lesion's radius, stated or measured, and at least three pixels.",
+    )
+    pixel_size: float | Sequence[float] | None = _option(
+        None, Group.FILES, types.LENGTHS, "MM",
+        "In mm, for files that give none: one number, (row, column), or (slice, row, column).",
+    )
+    orientation: str = _option(
+        "", Group.FILES, types.TEXT, "CODE",
+        "For images that are stored in different orientations: a code such as LPS for the one in "
+        "which the centres are counted, or stored if each is counted in its own file.",
+    )
+    array_name: str = _option(
+        "", Group.FILES, types.TEXT, "NAME",
+        "The array or series within a file, for rows that do not say.",
+    )
+    raw_shape: str = _option(
+        "", Group.FILES, types.LABEL, "SHAPE",
+        "The shape of a file without a header, such as 100x64x64, for rows that do not say.",
+    )
+    raw_type: str = _option(
+        "", Group.FILES, types.TEXT, "TYPE",
+        "The type of its values, such as float32.",
+    )
+    model: str = _option(
+        "", Group.READERS, types.LABEL, "READER",
+        "The reader who is a model observer, and is to be set against the others.",
+        remedy=_NEEDS_READERS,
+    )
+    fixed_readers: bool = _option(
+        False, Group.READERS, types.SWITCH, "",
+        "Draw conclusions about the table's readers only, and not about readers in general.",
+        remedy=_NEEDS_READERS,
+    )
+    classes: Sequence[str] = _option(
+        (), Group.CLASSES, types.THREE_NAMES, "LABEL",
+        "The three truths, from the lowest class to the highest. By default 1, 2 and 3.",
+    )
+    probabilities: Sequence[str] = _option(
+        (), Group.CLASSES, types.THREE_NAMES, "COLUMN",
+        "The columns of those classes' probabilities. By default p1, p2 and p3, if they are there.",
+    )
+    # fmt: on
 
     def __post_init__(self) -> None:
-        self._tidy_reader_options()
-        self._tidy_texts()
-        self._tidy_numbers()
-        self._check_choices()
-        self._check_combinations()
-        self._tidy_search()
+        for name, option in OPTIONS.items():
+            value = getattr(self, name)
+            value = DEFAULTS[name] if value is None else option.type.clean(value, name)
+            object.__setattr__(self, name, value)
+        if self.units == "pixels":
+            object.__setattr__(self, "crop", whole_number(self.crop, "crop", 0))
+        if self.orientation not in ("", "stored"):
+            orientation_from_code(self.orientation)
+        for is_wrong, message in _conflicts(self):
+            if is_wrong:
+                raise ValueError(message)
 
     @property
     def known_signal(self) -> bool:
@@ -163,129 +253,83 @@ class ReadOptions:
         """The name of one unit of length."""
         return "mm" if self.units == "mm" else "pixel"
 
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
 
-    def _tidy_reader_options(self) -> None:
-        self._set("model", "" if self.model is None else str(self.model))
-        if self.alternatives:
-            self._set("alternatives", whole_number(self.alternatives, "alternatives", 2))
-        for name in ("classes", "probabilities"):
-            given = getattr(self, name)
-            if isinstance(given, str) or not np.iterable(given):
-                given = str(given).split(",") if given else []
-            if len(given) == 1:
-                given = str(given[0]).split(",")
-            labels = tuple(str(each).strip() for each in given)
-            if labels and not len(labels) == len(set(map(label_key, labels))) == 3:
-                raise ValueError(f"{name} needs three different names, not {list(labels)}")
-            self._set(name, labels)
-        if self.score and self.probabilities:
-            raise ValueError("give either score or probabilities, not both")
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(ReadOptions)}
+DEFAULTS = {each.name: each.default for each in fields(ReadOptions)}
 
-    def _tidy_texts(self) -> None:
-        self._set("present", str(self.present))
-        self._set("reference", str(self.reference or ""))
-        if isinstance(self.raw_shape, tuple):
-            self._set("raw_shape", str(self.raw_shape))
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.type is str:
-                value = field.default if value is None else value
-                self._set(field.name, os.fspath(value) if isinstance(value, os.PathLike) else value)
-                require_type(getattr(self, field.name), str, field.name)
-        for name in ("features", "factors"):
-            given = getattr(self, name)
-            if isinstance(given, str):
-                given = [part.strip() for part in given.split(",") if part.strip()]
-            if not np.iterable(given) or not all(isinstance(each, str) for each in given):
-                raise ValueError(f"{name} must be a list of column names, not {given!r}")
-            self._set(name, tuple(given))
 
-    def _tidy_numbers(self) -> None:
-        self._set("channel_count", whole_number(self.channel_count, "channel_count", 0))
-        self._set("slices", whole_number(self.slices, "slices"))
-        if self.units == "mm" and self.crop:
-            self._set("crop", float(positive_array(self.crop, "crop", 0)))
-        else:
-            self._set("crop", whole_number(self.crop, "crop", 0))
-        for name in ("eye_peak", "top_frequency"):
-            if getattr(self, name) is not None:
-                self._set(name, float(positive_array(getattr(self, name), name, 0)))
-        if self.pixel_size is not None:
-            lengths = positive_array(self.pixel_size, "pixel_size").ravel().tolist()
-            if not 1 <= len(lengths) <= 3:
-                raise ValueError(f"pixel_size needs one, two or three lengths, not {len(lengths)}")
-            self._set("pixel_size", tuple(lengths * 2 if len(lengths) == 1 else lengths))
-        for name, most in (("channel_count", limits.CHANNELS), ("crop", limits.SIDE)):
-            if getattr(self, name) > most:
-                raise ValueError(f"{name} is {getattr(self, name)}, and the limit is {most}")
+def _conflicts(options: ReadOptions) -> list[tuple[object, str]]:
+    """List the ways in which options can be at odds: whether they are, and the message."""
+    model, search = options.slice_model, options.search is not None
+    return [
+        (
+            options.channels not in CHANNEL_FAMILIES
+            and not options.channels.lower().endswith(".npy"),
+            f"channels must be one of {CHANNEL_FAMILIES} or a .npy file, not {options.channels!r}",
+        ),
+        (options.score and options.probabilities, "give either score or probabilities, not both"),
+        (options.score and options.features, "give either score or features, not both"),
+        (
+            options.reference and not options.dose,
+            "a reference is for dose reductions; name the dose's column too",
+        ),
+        (
+            options.signal and not options.known_signal,
+            "a signal is the template of the observers npw and npwe; choose one",
+        ),
+        (
+            model != "features" and options.slices == 1,
+            f"the slice_model {model!r} needs several slices",
+        ),
+        (
+            model == "scores" and options.observer != "ld",
+            "the slice_model 'scores' is an observer itself; leave out observer",
+        ),
+        (
+            model == "volumetric" and options.channels == "gabor",
+            "Gabor channels have no 3-D form; choose another family",
+        ),
+        (
+            options.mark_radius is not None and not search,
+            "a mark_radius is for a search; give the option search too",
+        ),
+        (
+            search and (not isinstance(options.observer, str) or model == "scores"),
+            "a search scans with one linear template; use the observer ld, npw or npwe, and the "
+            "slice_model 'features' or 'volumetric'",
+        ),
+    ]
 
-    def _tidy_search(self) -> None:
-        if self.search is None or self.search == "":
-            self._set("search", None)
-            if self.mark_radius is not None:
-                raise ValueError("a mark_radius is for a search; give the option search too")
-            return
-        if isinstance(self.search, bool):
-            raise ValueError(f"search must be a radius or the file of a mask, not {self.search}")
-        lengths = ["search"] if self.mark_radius is None else ["search", "mark_radius"]
-        if isinstance(self.search, str | os.PathLike):
-            try:
-                self._set("search", float(os.fspath(self.search)))
-            except ValueError:
-                self._set(lengths.pop(0), os.fspath(self.search))
-        for name in lengths:
-            self._set(name, float(finite_array(getattr(self, name), name, 0)))
-            if getattr(self, name) < 0:
-                raise ValueError(f"{name} is a radius, and cannot be {getattr(self, name):g}")
-        if not isinstance(self.observer, str) or self.slice_model == "scores":
-            raise ValueError(
-                "a search scans with one linear template; use the observer ld, npw or npwe, and "
-                "the slice_model 'features' or 'volumetric'"
-            )
-        if self.alternatives:
-            raise ValueError("a forced choice is predicted for a known place; leave out search")
 
-    def _check_choices(self) -> None:
-        choices: dict[str, tuple[str, ...]] = {"units": UNITS, "slice_model": SLICE_MODELS}
-        if isinstance(self.observer, str):
-            choices["observer"] = OBSERVERS
-        else:
-            check_observer(self.observer)
-        for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-        if self.channels not in CHANNEL_FAMILIES and not self.channels.lower().endswith(".npy"):
-            raise ValueError(
-                f"channels must be one of {CHANNEL_FAMILIES} or a .npy file, not {self.channels!r}"
-            )
-        if self.orientation not in ("", "stored"):
-            orientation_from_code(self.orientation)
+def options_in(*groups: Group) -> tuple[str, ...]:
+    """Return the names of some groups' options."""
+    return tuple(name for name, option in OPTIONS.items() if option.group in groups)
 
-    def _check_combinations(self) -> None:
-        if self.score and self.features:
-            raise ValueError("give either score or features, not both")
-        if self.reference and not self.dose:
-            raise ValueError("a reference is for dose reductions; name the dose's column too")
-        if self.signal and not self.known_signal:
-            raise ValueError("a signal is the template of the observers npw and npwe; choose one")
-        if self.slice_model != "features" and self.slices == 1:
-            raise ValueError(f"the slice_model {self.slice_model!r} needs several slices")
-        if self.slice_model == "scores" and self.observer != "ld":
-            raise ValueError("the slice_model 'scores' is an observer itself; leave out observer")
-        if self.slice_model == "volumetric" and self.channels == "gabor":
-            raise ValueError("Gabor channels have no 3-D form; choose another family")
+
+def flag(name: str) -> str:
+    """Return an option as it is typed after ``mtobs evaluate``."""
+    return "--" + name.replace("_", "-")
 
 
 def with_keywords(options: ReadOptions | None, keywords: dict[str, Any]) -> ReadOptions:
     """Return the options, changed by those given as keywords."""
     options = ReadOptions() if options is None else options
     require_type(options, ReadOptions, "options")
-    known = [field.name for field in fields(ReadOptions)]
     for name in keywords:
-        if name not in known:
-            close = get_close_matches(name, known, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+        if name not in OPTIONS:
+            close = get_close_matches(name, OPTIONS, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(OPTIONS)}"
             raise ValueError(f"there is no option {name!r}; {hint}")
     return replace(options, **keywords)
+
+
+def _parameters_section() -> str:
+    """Write the options in numpydoc's form."""
+    lines = ["", "Parameters", "----------"]
+    for name, option in OPTIONS.items():
+        default = f"default {DEFAULTS[name]!r}" if DEFAULTS[name] else "optional"
+        lines += [f"{name} : {option.type.name}, {default}", f"    {option.help}"]
+    return textwrap.indent("\n".join(lines), "    ")
+
+
+ReadOptions.__doc__ = f"{ReadOptions.__doc__}{_parameters_section()}"

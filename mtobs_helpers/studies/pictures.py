@@ -1,4 +1,6 @@
-"""Pictures of a study's images. Each function draws an `Evaluation` on an empty Figure."""
+"""Pictures of a study's images. Each function takes an `Evaluation` or its `Results`."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,29 +11,32 @@ from scipy import ndimage
 
 from .. import plots
 from ..validation import Floats
-from .evaluation import Evaluation
 from .figures import WIDTH, short
 from .images.previews import PREVIEW_SIDE, Preview
+from .results import results_of
 
 MOST_SIGNALS = 6
 _MARK = "#F0E442"
 _OUTLINE = [withStroke(linewidth=2.2, foreground="black")]
 
 
-def fixed_signals(study: Evaluation, condition: str) -> dict[str, Preview]:
+def fixed_signals(study: Any, condition: str) -> dict[str, Preview]:
     """Return a condition's signals that have one place, on the first one's grid of pixels."""
     fixed = {
         label or "all": preview
-        for (name, label), preview in study.reading.previews.items()
+        for (name, label), preview in results_of(study).study.previews.items()
         if name == condition and preview.fixed
     }
     grids = {label: each.field.grid for label, each in fixed.items()}
     return {label: fixed[label] for label in fixed if grids[label] == next(iter(grids.values()))}
 
 
-def whole_image(study: Evaluation, figure: Figure, condition: str | None = None) -> None:
+def whole_image(study: Any, figure: Figure, condition: str | None = None) -> None:
     """Draw the mean present image, with a circle of the stated size at each stated centre."""
-    condition = study.ranking()[0] if condition is None else condition
+    results = results_of(study)
+    imaging = results.study.imaging
+    assert imaging is not None
+    condition = results.ranking()[0] if condition is None else condition
     signals = fixed_signals(study, condition)
     wholes = list(dict.fromkeys(each.field for each in signals.values()))
     mean = np.average(
@@ -47,7 +52,9 @@ def whole_image(study: Evaluation, figure: Figure, condition: str | None = None)
     extent = (-0.5, mean.shape[1] * block - 0.5, mean.shape[0] * block - 0.5, -0.5)
     image = ax.imshow(mean, "gray", vmin=low, vmax=high, extent=extent, interpolation="none")
     ax.set(xlabel="column (pixels from 0)", ylabel="row (pixels from 0)")
-    figure.colorbar(image, label=_unit(study, condition), shrink=0.8)
+    figure.colorbar(
+        image, label=plots.literal(imaging.units.get(condition, "pixel value")), shrink=0.8
+    )
     for label, signal in signals.items():
         row, column = signal.centre
         _circle(ax, (column, row), signal.size)
@@ -60,21 +67,17 @@ def whole_image(study: Evaluation, figure: Figure, condition: str | None = None)
             fontsize="small",
             bbox={"facecolor": _MARK, "edgecolor": "none", "pad": 1.5},
         )
-    shams = study.reading.imaging.sham_centres if study.reading.imaging else {}
     for label in signals:
-        if centre := shams.get((condition, "" if label == "all" else label)):
+        if centre := imaging.sham_centres.get((condition, "" if label == "all" else label)):
             ax.plot(centre[1], centre[0], "x", color="white", markersize=8, path_effects=_OUTLINE)
 
 
 def _around(mean: Floats, signal: Preview, block: int) -> Floats:
-    reach = int(1.5 * max(signal.size or 0, 6) / block) + 1
+    margin = int(1.5 * max(signal.size or 0, 6) / block) + 1
     row, column = (int(at / block) for at in signal.centre)
-    return mean[max(row - reach, 0) : row + reach, max(column - reach, 0) : column + reach].ravel()
-
-
-def _unit(study: Evaluation, condition: str) -> str:
-    units = study.reading.imaging.units if study.reading.imaging else {}
-    return plots.literal(units.get(condition, "pixel value"))
+    return mean[
+        max(row - margin, 0) : row + margin, max(column - margin, 0) : column + margin
+    ].ravel()
 
 
 def _circle(ax: Axes, centre: tuple[float, float], size: float | None) -> None:
@@ -84,22 +87,24 @@ def _circle(ax: Axes, centre: tuple[float, float], size: float | None) -> None:
         ax.add_patch(Circle(centre, size / 2, fill=False, color=_MARK, path_effects=_OUTLINE))
 
 
-def differences(study: Evaluation, figure: Figure, condition: str | None = None) -> None:
+def differences(study: Any, figure: Figure, condition: str | None = None) -> None:
     """Draw the smoothed difference of the mean images around each of the first few signals."""
-    condition = study.ranking()[0] if condition is None else condition
-    signals = [(k, each) for (name, k), each in study.reading.previews.items() if name == condition]
+    results = results_of(study)
+    imaging = results.study.imaging
+    assert imaging is not None
+    condition = results.ranking()[0] if condition is None else condition
+    signals = [(k, each) for (name, k), each in imaging.previews.items() if name == condition]
     signals = signals[:MOST_SIGNALS]
-    checks = study.signal_checks().set_index(["condition", "subensemble"])
     columns = 1 if len(signals) == 1 else 2
     rows = -(-len(signals) // columns)
     figure.set_size_inches(WIDTH if columns > 1 else 3.4, 0.5 + 2.0 * rows)
     half = PREVIEW_SIDE / 2
     for k, (label, signal) in enumerate(signals):
-        ax, label = figure.add_subplot(rows, columns, k + 1), label or "all"
+        ax = figure.add_subplot(rows, columns, k + 1)
         extent = (-half, half, half, -half)
         image = plots.picture(signal.difference, ax, signed=True, extent=extent)
-        verdict = checks.loc[(condition, label), "verdict"]
-        ax.set_title(plots.literal(verdict if label == "all" else f"{short(label)}: {verdict}"))
+        verdict = imaging.centre_checks[condition, label].verdict
+        ax.set_title(plots.literal(f"{short(label)}: {verdict}" if label else verdict))
         ax.set(xticks=[-20, 0, 20], yticks=[-20, 0, 20])
         row, column = np.subtract(signal.centre, np.round(signal.centre))
         _circle(ax, (column, row), signal.size)

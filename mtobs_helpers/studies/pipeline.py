@@ -1,73 +1,63 @@
-"""A user's study from end to end: read the table, run the observer, compare the conditions."""
+"""A study from end to end: read it, measure it, analyse the results, and report them."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from ..design import Design
+import pandas as pd
+
 from ..ensemble import Ensemble
-from ..io.design import describe_group
-from ..observers.heldout import score_ensemble
-from ..observers.known_signal import KnownSignalObserver
-from ..observers.linear import LinearDiscriminant
+from ..io.cells import read_cells
 from ..report.files import claim_report_folder
 from ..scores import Scores
-from ..stats.localization import compare_lroc
-from ..stats.sweep import sweep
-from ..stats.trained.law import NotApplicableError
-from ..stats.trained.result import FullyTrained, fully_trained
-from ..validation import finite_array, whole_number
-from .answer import guessed_signs
-from .evaluation import Evaluation
+from ..validation import require_type
+from .analyses import ANALYSES
+from .conditions import find_label
+from .evaluation import REPORT_FILES, Evaluation
 from .options import ReadOptions, with_keywords
-from .readers.evaluation import ReaderEvaluation, evaluate_readers
-from .readers.kinds import kind_of_study
 from .results import Results
-from .study import Reading, Table, interpret, table_cells
-from .table.contents import refuse_scores_as_features
-from .tasks.search import search_results
+from .study import Study
+from .table.column_names import with_usual_names
+from .table.ensembles import study_in_memory
+from .tasks import FEATURES, SCORES, TASKS
+from .tasks.observer import named_observer
+from .tasks.task import Task
 
-#: An AUC whose interval would still end below 0.5 at this many times its width is reversed.
-_CLEARLY = 1.7
+Table: TypeAlias = str | Path | pd.DataFrame
 
 
 def evaluate(
-    table: Table,
+    table: Table | Mapping[Any, Ensemble] | Mapping[Any, Scores],
     options: ReadOptions | None = None,
     *,
-    internal_noise: float = 0.0,
-    sharing: float = 0.0,
-    seed: int = 0,
     report: str | Path | None = None,
     progress: bool = False,
     **keywords: Any,
-) -> Evaluation | ReaderEvaluation:
-    """Analyse a study that a table describes, as ``mtobs evaluate`` does.
+) -> Evaluation:
+    """Analyse a study of any kind, as ``mtobs evaluate`` does.
 
     Parameters
     ----------
-    table : str, Path or pandas.DataFrame
+    table : str, Path, pandas.DataFrame or mapping
         A row for each image, stack or volume, with a column "truth" and with features, a score or
-        the name of an image file. The manual describes the columns.
+        the name of an image file; or a row for each answer of some readers. The manual describes
+        the columns. Or else an `Ensemble` or `Scores` for each condition, as `sweep` takes them;
+        if the keys are tuples, the option `factors` names their parts.
     options : ReadOptions, optional
-        How to read it. Keywords do the same.
-    internal_noise : float, default 0
-        The observer's own noise, in units of each feature's signal-absent variance.
-    sharing : float, default 0
-        How far each sub-ensemble's covariance is moved towards that of all, from 0 to 1.
-    seed : int, default 0
-        Seeds the resamples behind the held-out intervals. No AUC depends on it.
+        How to read and analyse it. Keywords do the same.
     report : str or Path, optional
         A folder for `Evaluation.write_report`. It is checked before the work starts.
     progress : bool, default False
         Show progress bars.
     **keywords
-        Any of the `ReadOptions`, such as ``crop=32`` or ``factors=["recon", "dose"]``.
+        Any of the `ReadOptions`, such as ``crop=32``, ``seed=1`` or ``factors=["recon", "dose"]``.
 
     Returns
     -------
-    Evaluation or ReaderEvaluation
-        The AUCs of each condition and their differences. The second is for several readers'
-        ratings, forced choices and three classes.
+    Evaluation
+        The figures of merit of each condition, and their differences.
 
     Raises
     ------
@@ -96,116 +86,123 @@ def evaluate(
     >>> mt.evaluate(ratings).records()[0]["auc"]["value"]
     0.84375
     """
-    options, seed = with_keywords(options, keywords), whole_number(seed, "seed", 0)
-    internal_noise = float(finite_array(internal_noise, "internal_noise", 0))
-    sharing = float(finite_array(sharing, "sharing", 0))
-    if internal_noise < 0 or not 0 <= sharing <= 1:
-        raise ValueError("the internal noise cannot be negative, and sharing must be from 0 to 1")
-    if options.search is not None and (internal_noise or sharing):
-        raise ValueError("the observer who searches has no internal noise or sharing; leave it out")
+    options = with_keywords(options, keywords)
     if report is not None:
-        claim_report_folder(report, table)
-    cells = table_cells(table, options)
-    if kind := kind_of_study(cells, options):
-        if internal_noise or sharing:
-            raise ValueError("answers are used as they are; leave out internal noise and sharing")
-        readers = evaluate_readers(cells, options, kind)
-        if report is not None:
-            readers.write_report(report)
-        return readers
-    reading = interpret(cells, options, progress)
-    if reading.objection:
-        raise ValueError(f"{reading.name}: {reading.objection}")
-    if reading.kind == "features" and not options.train and isinstance(options.observer, str):
-        for ensemble in reading.ensembles.values():
-            refuse_scores_as_features(reading.name, ensemble, reading.features)
-    try:
-        _refuse_different_subensembles(reading.designs)
-        ensembles = _with_settings(reading, internal_noise, sharing)
-        if options.search is None or options.known_signal:
-            aucs = _estimate(reading, ensembles, seed, progress)
-            _refuse_the_wrong_sign(reading, aucs)
-        if options.search is not None:
-            aucs = search_results(reading, seed, progress)
-    except ValueError as error:
-        message = str(error).removeprefix("condition '': ")
-        raise ValueError(f"{reading.name}: {message}") from None
-    evaluation = Evaluation(reading, ensembles, aucs, internal_noise, sharing, seed)
+        claim_report_folder(report, REPORT_FILES, table)
+    task, study = _read(table, options, progress)
+    results = _measure(task, study, progress)
+    analyses = [analysis(results) for analysis in ANALYSES]
+    evaluation = Evaluation(results, [each for each in analyses if each.applies()])
     if report is not None:
         evaluation.write_report(report)
     return evaluation
 
 
-def _refuse_different_subensembles(designs: dict[str, Design]) -> None:
-    labels = {name: set(design.subensemble_labels.tolist()) for name, design in designs.items()}
-    everywhere = set().union(*labels.values())
-    for name, own in labels.items():
-        if missing := everywhere - own:
+def _read(table: Table | Mapping, options: ReadOptions, progress: bool) -> tuple[Task, Study]:
+    """Find the kind of study, and read it."""
+    if isinstance(table, Mapping):
+        return _read_mapping(table, options)
+    require_type(table, (str, PathLike, pd.DataFrame), "the table")
+    cells = with_usual_names(read_cells(table, encoding=options.encoding), options)
+    task = next(each for each in TASKS if each.recognises(cells, options))
+    task.refuse_idle_options(cells.name, options)
+    return task, task.read(cells, options, progress)
+
+
+def _read_mapping(given: Mapping, options: ReadOptions) -> tuple[Task, Study]:
+    """Take ensembles or scores as they are, apart from any observer that the options name."""
+    study = study_in_memory(given, options)
+    task = SCORES if study.scores else FEATURES
+    task.refuse_idle_options("the mapping", options)
+    ensembles = {
+        name: each.with_observer(named_observer(options, images=False, usual=each.observer))
+        for name, each in study.ensembles.items()
+    }
+    return task, replace(study, ensembles=ensembles)
+
+
+def _measure(task: Task, study: Study, progress: bool) -> Results:
+    """Measure a study, unless its conditions cannot be compared. Any error names the study."""
+    try:
+        if study.objection:
+            raise ValueError(study.objection)
+        _refuse_different_subensembles(study)
+        return task.measure(study, progress)
+    except ValueError as error:
+        message = str(error).removeprefix("condition '': ")
+        raise ValueError(f"{study.name}: {message}") from None
+
+
+def _refuse_different_subensembles(study: Study) -> None:
+    for name, mix in study.mixes.items():
+        if missing := mix.index[mix.isna()].tolist():
             raise ValueError(
-                f"condition {name!r} has no sub-ensemble {min(missing)!r}, so its task is not that "
+                f"condition {name!r} has no sub-ensemble {missing[0]!r}, so its task is not that "
                 "of the others; give all conditions the same sub-ensembles, or separate tables"
             )
 
 
-def _with_settings(reading: Reading, internal_noise: float, sharing: float) -> dict[str, Ensemble]:
-    """Return the ensembles, whose observer has the internal noise and the sharing."""
-    if not internal_noise and not sharing:
-        return reading.ensembles
-    if reading.scores:
-        raise ValueError("scores are used as they are; leave out the internal noise and sharing")
-    observer = next(iter(reading.ensembles.values())).observer or LinearDiscriminant()
-    if type(observer) is LinearDiscriminant:
-        observer = LinearDiscriminant(
-            observer.prewhiten,
-            sharing=sharing or observer.sharing,
-            internal_noise=internal_noise or observer.internal_noise,
-        )
-    elif type(observer) is KnownSignalObserver and not sharing:
-        observer = KnownSignalObserver(internal_noise)
-    else:
-        option = "sharing" if sharing else "internal noise"
-        raise ValueError(f"this observer has no {option}; leave it out, or use the observer 'ld'")
-    return {name: each.with_observer(observer) for name, each in reading.ensembles.items()}
+def read_table(
+    path: Table, options: ReadOptions | None = None, *, progress: bool = False, **keywords: Any
+) -> Study:
+    """Read a table of features, scores, answers or image files, without analysing it.
+
+    Parameters
+    ----------
+    path : str, Path or pandas.DataFrame
+        A CSV, TSV or xlsx file, or the table itself. The manual describes its columns.
+    options : ReadOptions, optional
+        How to read it.
+    progress : bool, default False
+        Show a progress bar while images are read.
+    **keywords
+        Any of the `ReadOptions`.
+
+    Returns
+    -------
+    Study
+        An `Ensemble`, `Scores` or answers for each condition, and where they came from.
+
+    Raises
+    ------
+    ValueError
+        If the table or an image is faulty or ambiguous. The message says where, and what to do.
+    """
+    return _read(path, with_keywords(options, keywords), progress)[1]
 
 
-def _estimate(
-    reading: Reading, ensembles: dict[str, Ensemble], seed: int, progress: bool
-) -> Results:
-    fixed = reading.scores or _known_signal_scores(ensembles)
-    held_out = sweep(fixed or ensembles, names=["condition"], rng=seed, progress=progress)
-    trained: dict[str, FullyTrained] = {}
-    why_not = {}
-    for name, ensemble in {} if fixed else ensembles.items():
-        try:
-            trained[name] = fully_trained(ensemble)
-        except NotApplicableError as error:
-            why_not[name] = str(error)
-    return Results(
-        designs=reading.designs,
-        conditions=reading.conditions,
-        sweep=held_out,
-        trained=trained,
-        why_not_trained=why_not,
-        scored=bool(reading.scores),
-        untrained=bool(fixed),
-        lroc={k: compare_lroc(s) for k, s in reading.scores.items() if s.localized is not None},
-    )
+def read_ensemble(path: Table, *, condition: object = None, **options: Any) -> Ensemble:
+    """Read one condition of a table of features or of image files.
 
+    Parameters
+    ----------
+    path : str, Path or pandas.DataFrame
+        As in `read_table`.
+    condition : str or number, optional
+        Which one, if the table has several.
+    **options
+        Any of the `ReadOptions`.
 
-def _known_signal_scores(ensembles: dict[str, Ensemble]) -> dict[str, Scores]:
-    """An observer who learns nothing has fixed scores, whose intervals need no resampling."""
-    return {
-        name: score_ensemble(ensemble)
-        for name, ensemble in ensembles.items()
-        if isinstance(ensemble.observer, KnownSignalObserver)
-    }
+    Returns
+    -------
+    Ensemble
+        It remembers its observer, so `compare_strategies` gives what `evaluate` does.
 
-
-def _refuse_the_wrong_sign(reading: Reading, aucs: Results) -> None:
-    for group, sign, opposite, auc in guessed_signs(reading, aucs):
-        if auc.value + _CLEARLY * (auc.high - auc.value) < 0.5 and auc.value < 0.45:
-            raise ValueError(
-                f"in {describe_group(*group)}, a {sign} disc gives an AUC of {auc.value:.2f}, so "
-                f"the signal seems to be {opposite}; give --signal {opposite}, or say 'dark' or "
-                "'bright' for each sub-ensemble in a column 'signal'"
-            )
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import mtobs_helpers as mt
+    >>> table = pd.DataFrame({"truth": [0, 0, 1, 1], "ch1": [0.2, -1.1, 1.3, 0.6]})
+    >>> mt.read_ensemble(table)
+    Ensemble(images=4, channels=1, subensembles=1, cases=2)
+    """
+    study = read_table(path, **options)
+    names = list(study.ensembles)
+    if study.looks:
+        raise ValueError("an ensemble holds the features of one place; for a search, use evaluate")
+    if not names:
+        raise ValueError(f"{study.name} holds scores; use evaluate, or read_table(...).scores")
+    if condition is None and len(names) > 1:
+        raise ValueError(f"{study.name} has the conditions {names}; choose one with condition=")
+    name = names[0] if condition is None else find_label(condition, names, "condition")
+    return study.ensembles[name]

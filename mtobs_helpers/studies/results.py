@@ -1,6 +1,6 @@
-"""Every estimate of a study and every difference, behind one way of asking for them."""
+"""Every estimate of a study and every difference, whatever kind of study it is."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,182 +8,240 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design import Design
-from ..metrics.estimate import Difference, Estimate, detectability
-from ..stats.comparison import STRATEGIES
+from ..metrics.estimate import Difference, Estimate
+from ..metrics.metric import Metric
+from ..scores import Scores
 from ..stats.diagnostics import IMPORTANT_AUC
-from ..stats.localization import LrocComparison
-from ..stats.multiplicity import holm
-from ..stats.sweep import Sweep
+from ..stats.multiplicity import holm, optimism
+from ..stats.readers.model import ModelAgreement, compare_model
+from ..stats.readers.panel import Panel
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
 from .conditions import Conditions
-from .searches import Searches
+from .doses import Doses
+from .measurements import Measurement, ReaderMean
+from .study import Study
 
-#: What each measure is called in a sentence.
-MEASURE_NAMES = {
-    "fully_trained": "fully trained AUC",
-    "fully_trained_averaged": "fully trained averaged AUC",
-    "pooled": "held-out AUC",
-    "averaged": "held-out averaged AUC",
-    "single": "held-out single-template AUC",
-    "auc": "AUC",
-    "lroc": "LROC area",
-}
-_ESTIMATE = ["value", "se", "low", "high"]
-_DRAWS = 4000
+_DIFFERENCE_COLUMNS = [
+    *("condition", "against", "factor", "design", "measure", "subensemble"),
+    *("value", "se", "low", "high", "p_value"),
+]
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
-    """The figures of merit of a study's conditions.
-
-    A measure is "single", "averaged" or "pooled" (held out), "fully_trained" (pooled) or
-    "fully_trained_averaged", or "auc" (pooled) or "averaged" for fixed scores and searches. Scores
-    with marks have "lroc" (pooled) too.
+class Measure:
+    """One figure of merit, estimated in one way, in each condition that has it.
 
     Attributes
     ----------
-    designs : dict of Design
-    conditions : Conditions
-    sweep : Sweep
-        The held-out AUCs, or those of fixed scores.
-    trained : dict of FullyTrained
-        For the conditions that have one.
-    why_not_trained : dict of str
-        The reason, for those that have none although their observer was trained.
-    scored : bool
-        Whether the table gave scores, or a search did.
-    untrained : bool
-        Whether the observer learnt nothing, so that no AUC is held out.
-    lroc : dict of LrocComparison
-        The LROC areas, if there are marks.
-    searches : Searches or None
-        What else a search found.
+    key, name : str
+        What it is called in the JSON and the CSV files, and in a sentence.
+    conditions : mapping of Measurement
+    meaning : str
+        A sentence that explains it, if it needs one.
+    noun : str
+        Its shortest name.
+    pooled : bool
+        Whether it is a main result, which each sub-ensemble has too. The others are further ways
+        to combine the sub-ensembles.
+    shown : bool
+        Whether the tables show it. If not, it only repeats another.
+    own_key : bool
+        Whether the JSON has it under its key. If not, an analysis gives it another place.
     """
 
-    designs: dict[str, Design]
-    conditions: Conditions
-    sweep: Sweep
-    trained: dict[str, FullyTrained]
-    why_not_trained: dict[str, str]
-    scored: bool
-    untrained: bool
-    lroc: dict[str, LrocComparison] = field(default_factory=dict)
-    searches: Searches | None = None
-    _differences: dict[tuple[str, Hashable], pd.DataFrame] = field(default_factory=dict)
+    key: str
+    name: str
+    conditions: Mapping[str, Measurement]
+    meaning: str = ""
+    noun: str = "AUC"
+    pooled: bool = True
+    shown: bool = True
+    own_key: bool = True
+
+    @classmethod
+    def of(cls, metric: Metric, conditions: Mapping[str, Measurement]) -> "Measure":
+        """Return the measure that has a metric's own name."""
+        return cls(metric.key, metric.name, conditions, metric.meaning, metric.name)
 
     @property
-    def quoted(self) -> str:
-        """The measure to quote, and to rank the conditions by."""
-        return "lroc" if self.lroc else self.quoted_auc
+    def has_d_prime(self) -> bool:
+        """Whether it can be given as a d'."""
+        return not np.isnan(next(iter(self.conditions.values())).d_prime()[0])
+
+    @cached_property
+    def agreement(self) -> ModelAgreement:
+        """The model against the readers, for a study that names one."""
+        means = {k: each for k, each in self.conditions.items() if isinstance(each, ReaderMean)}
+        return compare_model({k: v.model for k, v in means.items() if v.model}, self.sources())
+
+    def sources(self) -> dict[str, Any]:
+        """Return the library's result for each condition."""
+        return {name: each.source for name, each in self.conditions.items()}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Results:
+    """What a task measured: estimates by measure, condition, sub-ensemble and reader.
+
+    Attributes
+    ----------
+    study : Study
+    measures : list of Measure
+        The first one that all conditions have is the one to quote.
+    advice : str
+        Which one that is, and why.
+    methods, cautions : list of str
+        How they were measured, and what casts doubt on that.
+    scores : callable
+        Returns each condition's scores, for their curves. It is called only if they are needed.
+    score_table : callable
+        Returns the table of scores.csv.
+    details : object
+        Whatever else the task found, for an analysis of its own.
+    """
+
+    study: Study
+    measures: list[Measure]
+    advice: str
+    methods: list[str]
+    cautions: list[str] = field(default_factory=list)
+    scores: Callable[[], dict[str, Scores]]
+    score_table: Callable[[], pd.DataFrame]
+    details: object = None
+    _differences: dict[tuple[str, bool], pd.DataFrame] = field(default_factory=dict)
 
     @property
-    def quoted_auc(self) -> str:
-        """The same among the ROC areas, which alone have a d'."""
-        if self.scored:
-            return "auc"
-        return "fully_trained" if len(self.trained) == len(self.designs) else "pooled"
+    def conditions(self) -> Conditions:
+        """The factors of each condition."""
+        return self.study.conditions
+
+    @property
+    def names(self) -> list[str]:
+        """The conditions, in the table's order."""
+        return list(self.study.cases)
 
     @cached_property
     def subensembles(self) -> list[Any]:
         """The labels of the sub-ensembles, if there are several."""
-        labels = next(iter(self.designs.values())).subensemble_labels.tolist()
+        labels = self.study.mixes.index.tolist()
         return labels if len(labels) > 1 else []
 
-    @property
-    def measures(self) -> list[str]:
-        """All measures that some condition has, with the pooled ones first."""
-        if self.scored:
-            return ["lroc", "auc", "averaged"] if self.lroc else ["auc", "averaged"]
-        if not self.trained:
-            return ["pooled", "averaged", "single"]
-        return ["fully_trained", "pooled", "fully_trained_averaged", "averaged", "single"]
+    @cached_property
+    def _complete(self) -> list[Measure]:
+        return [each for each in self.measures if len(each.conditions) == len(self.names)]
 
     @property
-    def pooled_measures(self) -> list[str]:
-        """The measures that each sub-ensemble has too."""
-        pooled = "lroc", "auc", "fully_trained", "pooled"
-        return [name for name in self.measures if name in pooled]
+    def quoted(self) -> Measure:
+        """The measure to quote, and to rank the conditions by."""
+        return self._complete[0]
 
-    def name(self, measure: str) -> str:
-        """Return what a measure is called in a sentence."""
-        name = MEASURE_NAMES[measure]
-        return name.removeprefix("held-out ") if self.untrained else name
+    @cached_property
+    def for_d_prime(self) -> Measure:
+        """The first measure that has a d', or the quoted one if none has."""
+        return next((each for each in self._complete if each.has_d_prime), self.quoted)
 
-    def has(self, condition: str, measure: str) -> bool:
-        """Say whether a condition has a measure."""
-        return condition in self.trained or not measure.startswith("fully_trained")
+    @cached_property
+    def plain(self) -> Measure:
+        """The same among the measures with a key of their own, which rest on no extrapolation."""
+        found = (each for each in self._complete if each.own_key and each.has_d_prime)
+        return next(found, self.quoted)
 
-    def _source(self, condition: str, measure: str) -> tuple[Any, str]:
-        """Return the result that holds a measure, and the strategy that it is there."""
-        if measure not in (*self.measures, *STRATEGIES) or not self.has(condition, measure):
-            known = [name for name in self.measures if self.has(condition, name)]
-            raise ValueError(f"the measure must be one of {known}, not {measure!r}")
-        if measure == "lroc":
-            return self.lroc[condition], "pooled"
-        if measure.startswith("fully_trained"):
-            return self.trained[condition], "pooled" if measure == "fully_trained" else "averaged"
-        return self.sweep.results[condition], "pooled" if measure == "auc" else measure
+    @property
+    def panels(self) -> dict[str, Panel]:
+        """Each condition's readers in the quoted measure. Empty for a model observer."""
+        found = self.quoted.conditions.items()
+        return {name: each.source for name, each in found if isinstance(each, ReaderMean)}
 
-    def estimate(self, condition: str, measure: str, subensemble: Hashable = None) -> Estimate:
-        """Return one AUC."""
-        result, strategy = self._source(condition, measure)
-        return result[strategy] if subensemble is None else result.subensembles[subensemble]
+    @property
+    def several_readers(self) -> bool:
+        """Whether any condition has more than one reader."""
+        return any(len(panel.readers) > 1 for panel in self.panels.values())
 
-    def d_prime(self, condition: str, measure: str, subensemble: Hashable = None) -> Floats:
-        """Return the same as d': the value, and the ends of its interval."""
-        if measure == "lroc":
-            return np.full(3, np.nan)
-        if measure.startswith("fully_trained"):
-            result, strategy = self._source(condition, measure)
-            d = result.d_prime
-            d = d[strategy] if subensemble is None else d.subensembles[subensemble]
-            return np.array([d.value, d.low, d.high])
-        auc = self.estimate(condition, measure, subensemble)
-        return detectability([auc.value, auc.low, auc.high])
+    @property
+    def fully_trained(self) -> dict[str, FullyTrained]:
+        """The fully trained AUCs of the conditions that have them."""
+        return next((each.sources() for each in self.measures if each.key == "fully_trained"), {})
 
-    def difference(self, a: str, b: str, measure: str, subensemble: Hashable = None) -> Difference:
-        """Return the AUC of condition `a` minus that of `b`."""
-        (first, strategy), (second, _) = self._source(a, measure), self._source(b, measure)
-        return first.minus(second, strategy, subensemble=subensemble)
+    @cached_property
+    def doses(self) -> Doses:
+        """The systems along the dose factor."""
+        return Doses(self.conditions, self.for_d_prime.conditions)
 
-    def ranking(self, measure: str) -> list[str]:
-        """Return the conditions from the highest AUC to the lowest."""
+    def measure(self, key: str) -> Measure:
+        """Return the measure that has this key. The strategies all apply to fixed scores too."""
+        by_key = {each.key: each for each in self.measures}
+        if key in ("pooled", "single") and key not in by_key and "auc" in by_key:
+            return by_key["auc"]
+        if key not in by_key:
+            raise ValueError(f"the measure must be one of {list(by_key)}, not {key!r}")
+        return by_key[key]
+
+    def _measurement(self, condition: str, key: str, subensemble: Hashable) -> Measurement:
+        found = self.measure(key).conditions
+        if condition not in found:
+            raise ValueError(f"there is no measure {key!r} for the condition {condition!r}")
+        return found[condition] if subensemble is None else found[condition].within(subensemble)
+
+    def estimate(self, condition: str, key: str, subensemble: Hashable = None) -> Estimate:
+        """Return one estimate."""
+        return self._measurement(condition, key, subensemble).estimate()
+
+    def d_prime(self, condition: str, key: str, subensemble: Hashable = None) -> Floats:
+        """Return the same as d': the value and the ends of its interval, or NaN."""
+        return self._measurement(condition, key, subensemble).d_prime()
+
+    def difference(self, a: str, b: str, key: str, subensemble: Hashable = None) -> Difference:
+        """Return the estimate of condition `a` minus that of `b`."""
+        first, second = (self._measurement(name, key, subensemble) for name in (a, b))
+        return first.minus(second)
+
+    def ranking(self, key: str = "") -> list[str]:
+        """Return the conditions from the highest down, by default in the quoted measure."""
+        key = key or self.quoted.key
 
         def height(name: str) -> tuple[float, float, float]:
             # Fully trained AUCs can tie at 1, where d' still differs, and at 0.5, where the one
             # that reaches higher goes first.
-            estimate = self.estimate(name, measure)
-            return estimate.value, self.d_prime(name, measure)[0], estimate.high
+            estimate = self.estimate(name, key)
+            return estimate.value, np.nan_to_num(self.d_prime(name, key)[0]), estimate.high
 
-        return sorted(self.designs, key=height, reverse=True)
+        return sorted(self.names, key=height, reverse=True)
+
+    def in_order(self) -> list[str]:
+        """Return the conditions along the dose if there is one, and otherwise the best first."""
+        if not self.conditions.dose:
+            return self.ranking()
+        return [doses[dose] for doses in self.doses.systems.values() for dose in sorted(doses)]
 
     def table(self) -> pd.DataFrame:
         """Return a row for each condition, measure and sub-ensemble."""
+        wanted: list[tuple[Measure, Hashable]] = [(each, None) for each in self.measures]
+        wanted += [(m, label) for m in self.measures if m.pooled for label in self.subensembles]
         rows = []
-        for condition in self.designs:
-            levels = self.conditions.levels.loc[condition].to_dict()
-            wanted = [(measure, None) for measure in self.measures]
-            wanted += [(m, label) for m in self.pooled_measures for label in self.subensembles]
+        for name in self.names:
             for measure, label in wanted:
-                if self.has(condition, measure):
-                    d_prime = self.d_prime(condition, measure, label).tolist()
-                    row = {
-                        "condition": condition or "all",
-                        "measure": measure,
-                        "subensemble": label,
-                    }
-                    row |= asdict(self.estimate(condition, measure, label))
+                if name in measure.conditions:
+                    d_prime = self.d_prime(name, measure.key, label)
+                    row = self.row(name, measure.key, self.estimate(name, measure.key, label))
                     row |= dict(zip(("d_prime", "d_prime_low", "d_prime_high"), d_prime))
-                    rows.append(with_levels(row, levels))
-        return _with_text_labels(pd.DataFrame(rows), [row["subensemble"] for row in rows])
+                    rows.append(row | {"subensemble": label})
+        return _frame(rows)
+
+    def row(self, condition: str, key: str, estimate: Estimate) -> dict[str, Any]:
+        """Return a row of `table`. A factor that has a result's name is told from it."""
+        numbers = {"measure": key, "subensemble": None, **asdict(estimate)}
+        taken = {*numbers, "d_prime", "d_prime_low", "d_prime_high"}
+        levels = {
+            f"factor {name}" if name in taken else name: level
+            for name, level in self.conditions.of(condition).items()
+        }
+        return {"condition": None, **levels, **numbers} | {"condition": condition or "all"}
 
     @cached_property
     def pairs(self) -> list[tuple[str, str, str, str]]:
         """The conditions to compare, the better one first, with their factor and their pairing."""
-        rank = {name: k for k, name in enumerate(self.ranking(self.quoted))}
-        cases = {name: set(design.case_labels.tolist()) for name, design in self.designs.items()}
+        rank, cases = {name: k for k, name in enumerate(self.ranking())}, self.study.cases
         pairs = []
         for *names, factor in self.conditions.pairs():
             a, b = sorted(names, key=rank.__getitem__)
@@ -194,60 +252,50 @@ class Results:
             pairs.append((a, b, factor, pairing))
         return sorted(pairs, key=lambda pair: (rank[pair[0]], rank[pair[1]]))
 
-    def differences(self, measure: str, *, by_subensemble: bool = False) -> pd.DataFrame:
+    def differences(self, key: str = "", *, by_subensemble: bool = False) -> pd.DataFrame:
         """Return one family of differences, with p-values that are adjusted within it."""
-        if (measure, by_subensemble) not in self._differences:
-            rows, labels = [], []
-            for a, b, factor, pairing in self.pairs:
-                if self.has(a, measure) and self.has(b, measure):
-                    for label in self.subensembles if by_subensemble else [None]:
-                        difference = vars(self.difference(a, b, measure, label))
-                        numbers = [difference[key] for key in (*_ESTIMATE, "p_value")]
-                        rows.append((a, b, factor, pairing, measure, label, *numbers))
-                        labels.append(label)
-            texts = ["condition", "against", "factor", "design", "measure", "subensemble"]
-            table = pd.DataFrame(rows, columns=[*texts, *_ESTIMATE, "p_value"])
+        measure = self.measure(key) if key else self.quoted
+        if (measure.key, by_subensemble) not in self._differences:
+            rows = [
+                dict(zip(_DIFFERENCE_COLUMNS, (a, b, factor, pairing, measure.key, label)))
+                | vars(self.difference(a, b, measure.key, label))
+                for a, b, factor, pairing in self.pairs
+                if a in measure.conditions and b in measure.conditions
+                for label in (self.subensembles if by_subensemble else [None])
+            ]
+            columns = [*_DIFFERENCE_COLUMNS, "dof"] if self.panels else _DIFFERENCE_COLUMNS
+            table = _frame(rows, columns)
             table["p_adjusted"] = holm(table["p_value"].to_numpy(dtype=float))
-            self._differences[measure, by_subensemble] = _with_text_labels(table, labels)
-        return self._differences[measure, by_subensemble].copy()
+            self._differences[measure.key, by_subensemble] = table
+        return self._differences[measure.key, by_subensemble].copy()
 
     def all_differences(self) -> pd.DataFrame:
         """Return those of every measure, and of the quoted one in every sub-ensemble."""
-        tables = [self.differences(measure) for measure in self.measures]
-        tables.append(self.differences(self.quoted, by_subensemble=True))
+        tables = [self.differences(each.key) for each in self.measures]
+        tables.append(self.differences(by_subensemble=True))
         filled = [table for table in tables if len(table)]
         return pd.concat(filled, ignore_index=True) if filled else tables[0]
 
+    def _quoted_values(self) -> Floats:
+        return np.array([self.estimate(name, self.quoted.key).value for name in self.names])
+
     def near_optimal(self) -> list[str]:
-        """Return the conditions whose quoted AUC is too near the highest for the gap to matter."""
-        values = {name: self.estimate(name, self.quoted).value for name in self.designs}
-        lowest = max(values.values()) - IMPORTANT_AUC
-        return [name for name, value in values.items() if value >= lowest]
+        """Return the conditions that are too near the highest for the gap to matter."""
+        values = self._quoted_values()
+        return [k for k, value in zip(self.names, values) if value >= values.max() - IMPORTANT_AUC]
 
     def optimism(self) -> float:
-        """Estimate by how much the best AUC is too high for having been picked as the best."""
-        if self.lroc:
-            return Sweep(dict(self.lroc), self.sweep.names).optimism("pooled")
-        if self.quoted != "fully_trained":
-            return self.sweep.optimism("pooled")
-        influences = pd.DataFrame({name: each.influence() for name, each in self.trained.items()})
-        _, sizes, axes = np.linalg.svd(influences.fillna(0), full_matrices=False)
-        deviates = np.random.default_rng(0).standard_normal((_DRAWS // 2, len(sizes)))
-        errors = np.vstack([deviates, -deviates]) * sizes @ axes
-        values = [each.pooled.value for each in self.trained.values()]
-        return float(errors[np.arange(_DRAWS), (values + errors).argmax(axis=1)].mean())
+        """Estimate by how much the best value is too high for having been picked as the best."""
+        measurements = [self.quoted.conditions[name] for name in self.names]
+        return optimism(self._quoted_values(), measurements[0].covariance(measurements))
 
 
-def with_levels(row: dict[str, Any], levels: dict[str, Any]) -> dict[str, Any]:
-    """Put the factors after the condition. One that has a result's name is told from it."""
-    named = {
-        f"factor {name}" if name in row else name: level
-        for name, level in levels.items()
-        if name != "condition"
-    }
-    return {"condition": row["condition"], **named, **row}
+def _frame(rows: list[dict[str, Any]], columns: list[str] | None = None) -> pd.DataFrame:
+    """Make a table in which the label 1 does not turn into 1.0 beside rows that have none."""
+    labels = pd.Series([row["subensemble"] for row in rows], dtype=object)
+    return pd.DataFrame(rows, columns=columns).assign(subensemble=labels)
 
 
-def _with_text_labels(table: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
-    """Keep the label 1 from turning into 1.0 beside the rows that have none."""
-    return table.assign(subensemble=pd.Series(labels, dtype=object))
+def results_of(study: Any) -> Results:
+    """Return the results of an `Evaluation`, as a chapter holds it, or `Results` as they are."""
+    return study if isinstance(study, Results) else study.aucs

@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..report.phrases import spanning
 from ..stats.search import SearchResult
 
 #: The marks are also judged by these multiples of the study's radius.
@@ -77,17 +79,14 @@ class Searches:
                 rows.append(row | {"localized": result.localized_within(radius)})
         return pd.DataFrame(rows)
 
-    def record(self, condition: str) -> dict[str, Any]:
-        """Return a condition's key "search" in the JSON."""
-        searched, masked = self.conditions[condition], isinstance(self.region, str)
-        rows = self.by_radius[self.by_radius["condition"] == (condition or "all")]
-        return {
-            "radius": None if masked else self.region,
-            "mask": self.region if masked else None,
-            "units": self.units,
-            "places": {str(label): count for label, count in searched.places.items()},
-            "mark_radius": self.mark_radius,
-            "localized": searched.result.localized_within(self.mark_radius),
-            "localized_by_guessing": searched.guessing,
-            "by_mark_radius": rows.drop(columns="condition").to_dict("records"),
-        }
+    def length(self, value: float) -> str:
+        """Write a length with its unit."""
+        return f"{value:.3g} {'pixel' if (value, self.units) == (1, 'pixels') else self.units}"
+
+    def places(self) -> str:
+        """Say which places were searched."""
+        counts = [count for each in self.conditions.values() for count in each.places.values()]
+        places = f"{spanning(counts, ',')} {'place' if max(counts) == 1 else 'places'}"
+        if isinstance(self.region, str):
+            return f"{places} of the mask {Path(self.region).name}"
+        return f"{places} within {self.length(self.region)} of the stated centre"

@@ -1,114 +1,70 @@
-"""A study's results as tables to read, for the console, the report and the book."""
+"""The tables to read that the chapters show as well as the console and the report."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
-from ..report.phrases import interval, number, p_value, spanning
-from .doses import Doses
-from .results import Results
-from .study import Reading
+from ..report.phrases import Shown, number, p_value, shown
+from .results import Measure, Results
+from .study import Study
 
 
-@dataclass(frozen=True)
-class Shown:
-    """A value as text, with its interval."""
-
-    value: str
-    interval: str
-
-    def __str__(self) -> str:
-        return f"{self.value} ({self.interval})"
+def heading(measure: Measure) -> str:
+    """Return a measure's name as the heading of a column."""
+    return measure.name[0].upper() + measure.name[1:]
 
 
-def _auc(aucs: Results, condition: str, measure: str, label: object = None) -> Shown | str:
-    if not aucs.has(condition, measure):
-        return "none"
-    estimate = aucs.estimate(condition, measure, label)
-    return Shown(number(estimate.value), interval(estimate.low, estimate.high))
+def estimates(
+    results: Results, measures: Iterable[Measure], condition: str, subensemble: Hashable = None
+) -> dict[str, Shown | str]:
+    """Return one condition's cell under each measure's heading."""
+    return {
+        heading(each): shown(results.estimate(condition, each.key, subensemble))
+        if condition in each.conditions
+        else "none"
+        for each in measures
+    }
 
 
-def _heading(aucs: Results, measure: str) -> str:
-    name = aucs.name(measure)
-    return name[0].upper() + name[1:]
-
-
-def in_order(aucs: Results) -> list[str]:
-    """Return the conditions along the dose if there is one, and otherwise the best first."""
-    if not aucs.conditions.dose:
-        return aucs.ranking(aucs.quoted)
-    systems = Doses(aucs).systems.values()
-    return [doses[dose] for doses in systems for dose in sorted(doses)]
-
-
-def conditions(aucs: Results) -> pd.DataFrame:
-    """Return each condition's pooled AUCs, and the quoted one as d'."""
-    rows = []
-    for name in in_order(aucs):
-        value, low, high = aucs.d_prime(name, aucs.quoted)
-        row: dict[str, object] = {"Condition": name or "all"}
-        row[_heading(aucs, aucs.quoted)] = _auc(aucs, name, aucs.quoted)
-        if not aucs.lroc:
-            row["As d'"] = Shown(number(value, 2), interval(low, high, 2))
-        rows.append(row | {_heading(aucs, m): _auc(aucs, name, m) for m in aucs.pooled_measures})
+def conditions(results: Results) -> pd.DataFrame:
+    """Return each condition's main results, the quoted one first and also as d'."""
+    quoted, main, rows = results.quoted, [each for each in results.measures if each.pooled], []
+    for name in results.in_order():
+        row = {"Condition": name or "all"} | estimates(results, [quoted], name)
+        if quoted.has_d_prime:
+            value, low, high = results.d_prime(name, quoted.key)
+            row["As d'"] = Shown.of(value, low, high, 2)
+        rows.append(row | estimates(results, main, name))
     return pd.DataFrame(rows)
 
 
-def strategies(aucs: Results) -> pd.DataFrame:
-    """Return the other ways to combine the sub-ensembles. With only one there are none."""
-    measures = [measure for measure in aucs.measures if measure not in aucs.pooled_measures]
-    if aucs.untrained:
-        measures = ["averaged"]
-    return pd.DataFrame(
-        {"Condition": name or "all"} | {_heading(aucs, m): _auc(aucs, name, m) for m in measures}
-        for name in (in_order(aucs) if aucs.subensembles else [])
-    )
-
-
-def subensembles(aucs: Results) -> pd.DataFrame:
+def subensembles(results: Results) -> pd.DataFrame:
     """Return a row for each sub-ensemble of each condition."""
+    main, names = [each for each in results.measures if each.pooled], results.in_order()
     return pd.DataFrame(
-        {"Sub-ensemble": label, "Condition": name or "all"}
-        | {_heading(aucs, m): _auc(aucs, name, m, label) for m in aucs.pooled_measures}
-        for label in aucs.subensembles
-        for name in in_order(aucs)
+        {"Sub-ensemble": label, "Condition": name or "all"} | estimates(results, main, name, label)
+        for label in results.subensembles
+        for name in names
     )
 
 
-def differences(aucs: Results) -> pd.DataFrame:
-    """Return the differences in the quoted measure."""
-    return pd.DataFrame(
-        {
-            "Higher": row.condition,
-            "Lower": row.against,
-            "Difference": Shown(
-                number(row.value, signed=True), interval(row.low, row.high, signed=True)
-            ),
-            "p": p_value(row.p_value),
-            "Adjusted p": p_value(row.p_adjusted),
-            "Design": row.design,
-        }
-        for row in aucs.differences(aucs.quoted).itertuples()
-    )
+def differences(results: Results) -> pd.DataFrame:
+    """Return the differences in the quoted measure. A panel's design is stated elsewhere."""
+    rows = []
+    for row in results.differences().to_dict("records"):
+        difference = Shown.of(row["value"], row["low"], row["high"], signed=True)
+        named = {"Higher": row["condition"], "Lower": row["against"], "Difference": difference}
+        tested = {"p": p_value(row["p_value"]), "Adjusted p": p_value(row["p_adjusted"])}
+        if "dof" in row:
+            rows.append(named | {"df": number(row["dof"], 1)} | tested)
+        else:
+            rows.append(named | tested | {"Design": row["design"]})
+    return pd.DataFrame(rows)
 
 
-def dose_reductions(doses: Doses) -> pd.DataFrame:
-    """Return the dose that each system saves, pooled and in each sub-ensemble."""
-    return pd.DataFrame(
-        {
-            "System": new,
-            "Against": reference,
-            "Sub-ensemble": "pooled" if label is None else label,
-            "Dose saved": str(doses.reduction(new, reference, label)),
-        }
-        for new, reference in doses.pairs
-        for label in [None, *doses.aucs.subensembles]
-    )
-
-
-def counts(reading: Reading) -> pd.DataFrame:
-    """Return the images that were supplied."""
-    table = reading.counts().reset_index().rename(columns=str.capitalize)
+def counts(study: Study) -> pd.DataFrame:
+    """Return what was supplied."""
+    table = study.counts().reset_index().rename(columns=str.capitalize)
     return table.rename(columns={"Absent": "Absent images", "Present": "Present images"})
 
 
@@ -121,43 +77,19 @@ def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
         "size": f"Size ({units})",
         "contrast": "Contrast",
     }
-    shown = [key for key in headings if key in ("row", "column") or checks[key].notna().any()]
+    stated = [key for key in headings if key in ("row", "column") or checks[key].notna().any()]
     rows = []
     for (label, *values), group in checks.groupby(
-        ["subensemble", *shown], dropna=False, sort=False
+        ["subensemble", *stated], dropna=False, sort=False
     ):
         row = {"Sub-ensemble": label}
-        for key, value in zip(shown, values):
+        for key, value in zip(stated, values):
             row[headings[key]] = f"{value:.3g}" if key == "contrast" else number(value, 1)
         counts = group["verdict"].value_counts().sort_index()
         verdicts = ", ".join(f"{verdict} in {count}" for verdict, count in counts.items())
         row["Signal"] = counts.index[0] if len(counts) == 1 else f"{verdicts} of the conditions"
         rows.append(row)
     return pd.DataFrame(rows).replace("nan", "varies")
-
-
-def shams(checks: pd.DataFrame) -> pd.DataFrame:
-    """Sum up `Evaluation.sham_checks`."""
-    return pd.DataFrame(
-        {
-            "Condition": row.condition or "all",
-            "Row, column": "varies" if pd.isna(row.row) else f"{row.row:.0f}, {row.column:.0f}",
-            "AUC": Shown(number(row.value), interval(row.low, row.high)),
-            "Control": "passed" if row.passed else "failed",
-        }
-        for row in checks.itertuples()
-    )
-
-
-def offsets(reading: Reading) -> pd.DataFrame:
-    """Return the offset that was taken out of each condition, over its sub-ensembles."""
-    found: dict[str, list[float]] = {}
-    for (condition, _), preview in reading.previews.items():
-        found.setdefault(condition or "all", []).append(preview.offset)
-    return pd.DataFrame(
-        {"Condition": name, "Present minus absent": spanning(values, "+z.2g")}
-        for name, values in found.items()
-    )
 
 
 def assumptions(checks: pd.DataFrame) -> pd.DataFrame:

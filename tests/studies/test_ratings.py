@@ -72,6 +72,6 @@ def test_several_readers_are_not_pooled():
     table = pd.concat(
         [table.assign(reader=1, score=RATINGS), table.assign(reader=2, score=-INVERTED)]
     )
-    with pytest.raises(ValueError, match="several readers"):
-        mt.read_table(table)
+    with pytest.raises(ValueError, match="2 readers"):
+        mt.compare_scores(mt.read_table(table).scores[""])
     assert mt.evaluate(table, factors=["reader"]).comparisons()["design"].tolist() == ["paired"]

@@ -138,7 +138,7 @@ def test_lesions_on_shared_backgrounds_are_still_sub_ensembles():
         (lambda t: t.query("reader != 'R1' or condition == 'old'"), {"model": "R1"}, "no rows of"),
         (lambda t: t.query("reader == 'R1'"), {"model": "R1"}, "several readers"),
         (lambda t: t.assign(mAs=10), {"dose": "mAs"}, "no dose reduction"),
-        (lambda t: t, {"internal_noise": 1}, "leave out"),
+        (lambda t: t, {"internal_noise": 1}, "no use for --internal-noise"),
         (answered, {"crop": 8}, "no use for --crop"),
         (answered, {"alternatives": 1}, "alternatives"),
         (lambda t: t.assign(truth=t["case"] % 3), {}, "--classes"),
@@ -188,7 +188,7 @@ def test_shared_trials_are_found_without_a_case_column():
     stated, unstated = mt.evaluate(table), mt.evaluate(table.drop(columns="case"))
     assert vars(unstated.panels["old"].mean) == pytest.approx(vars(stated.panels["old"].mean))
     from_counts = table.drop(columns="case").sort_values("correct")
-    assert "no two rows" in mt.evaluate(from_counts).cautions()[0]
+    assert "no two rows" in mt.evaluate(from_counts).cautions()[-1]
 
 
 @pytest.mark.parametrize("column", ["score", "ch1"])

@@ -17,7 +17,7 @@ import mtobs_helpers as mt
 from mtobs_helpers.cli import main
 from mtobs_helpers.files import atomic_path, files_in
 from mtobs_helpers.report.files import claim_report_folder
-from mtobs_helpers.studies.report import Drawn, write_files
+from mtobs_helpers.studies.evaluation import REPORT_FILES
 
 INSERTS = {
     "7 HU": (94.6, 94.6, 7.8),
@@ -177,10 +177,9 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
 @pytest.mark.parametrize("after", range(4))
 def test_an_interrupted_report_never_mixes_two_studies(tmp_path, monkeypatch, step, after):
     def write(name):
-        page, table = f"<p>{name}</p>", pd.DataFrame({"condition": [name]})
-        drawn = {"roc": Drawn(name.encode(), "figures/roc.svg")}
-        tables = {"results.csv": table, "scores.csv": table}
-        write_files(claim_report_folder(tmp_path, None), page, drawn, tables)
+        names = "report.html", "results.csv", "scores.csv", "figures/roc.svg"
+        folder = claim_report_folder(tmp_path, REPORT_FILES, None)
+        folder.replace_all(dict.fromkeys(names, name.encode()), REPORT_FILES)
 
     def studies():
         return ["OLD" in (tmp_path / name).read_text() for name in files_in(tmp_path)]

@@ -38,7 +38,7 @@ class ReaderDifference(Difference):
     """
 
     dof: float
-    two_readers: bool = False
+    two_readers: bool = field(default=False, repr=False)
 
     def __repr__(self) -> str:
         return super().__repr__() + (" for these two readers only" if self.two_readers else "")

@@ -1,1 +1,43 @@
-"""The analyses of a study."""
+"""From `Results` to sections. A new analysis is a file here, and an entry in `ANALYSES`.
+
+Each imports its figures only when they are drawn, since that loads matplotlib.
+"""
+
+from .assumptions import Assumptions, FeatureGaps
+from .closing import Advice, Supplied
+from .curves import LrocCurves, RocCurves
+from .differences import Differences
+from .dose import DoseSaved
+from .estimates import Estimates, FullyTrainedRecord
+from .forced_choice import ForcedChoice
+from .model import Efficiency, ModelAgainstReaders
+from .readers import Decisions, EachReader
+from .search import MarkRadius
+from .sham import ShamSite
+from .signals import Offsets, Signals
+from .subensembles import EachSubensemble, OtherStrategies
+
+#: In the order of the answer's sentences, of the tables and of the page.
+ANALYSES = (
+    Estimates,
+    FullyTrainedRecord,
+    Differences,
+    DoseSaved,
+    Decisions,
+    ModelAgainstReaders,
+    Efficiency,
+    EachReader,
+    EachSubensemble,
+    OtherStrategies,
+    LrocCurves,
+    MarkRadius,
+    ForcedChoice,
+    RocCurves,
+    Signals,
+    Offsets,
+    ShamSite,
+    FeatureGaps,
+    Assumptions,
+    Advice,
+    Supplied,
+)

@@ -10,7 +10,7 @@ from ...io import limits
 from ...io.cells import Cells, column_key
 from ...io.design import LABEL_COLUMNS
 from ...stats.fixed import auc
-from ..options import IMAGE_OPTIONS, ReadOptions
+from ..options import ReadOptions
 
 FEATURE = re.compile(r"(?:ch|channel|feature)\.?(\d+)")
 _SCORE_NAME = re.compile(r"score|rating|reader|confidence|probabilit|logit|predict|^(prob|pred)s?$")
@@ -20,21 +20,14 @@ _RATING_LEVELS = 11
 
 @dataclass(frozen=True)
 class Contents:
-    """What the rows hold, and in which columns.
-
-    Attributes
-    ----------
-    kind : {"features", "scores", "images"}
-    columns : list of str
-        Those of the features or the score. Empty for images.
-    """
+    """What the rows hold ("features", "scores" or "images"), and the columns of the first two."""
 
     kind: str
     columns: list[str]
 
 
 def find_contents(cells: Cells, options: ReadOptions) -> Contents:
-    """Return what a table holds, and refuse the options that do not apply to it."""
+    """Return what a table holds."""
     named = [options.score] if options.score else list(options.features)
     for name in named:
         if not cells.has(name) or column_key(name) in ("truth", *LABEL_COLUMNS):
@@ -48,8 +41,6 @@ def find_contents(cells: Cells, options: ReadOptions) -> Contents:
         raise ValueError(
             f"{cells.name} has {len(contents.columns)} features; the limit is {limits.CHANNELS}"
         )
-    if contents.kind != "images":
-        _refuse_idle_options(cells, options, contents.kind)
     return contents
 
 
@@ -76,41 +67,29 @@ def _contents_by_header(cells: Cells) -> Contents:
     )
 
 
-def _refuse_idle_options(cells: Cells, options: ReadOptions, kind: str) -> None:
-    usual = ReadOptions()
-    idle = [name for name in IMAGE_OPTIONS if getattr(options, name) != getattr(usual, name)]
-    if options.observer == "npwe" or (kind == "scores" and options.observer != "ld"):
-        idle.append("observer")
-    if idle:
-        flags = " and ".join("--" + name.replace("_", "-") for name in idle)
-        raise ValueError(
-            f"{cells.name} holds {kind} and no images, so it has no use for {flags}; leave that out"
-        )
-
-
-def refuse_scores_as_features(name: str, ensemble: Ensemble, columns: list[str]) -> None:
+def refuse_scores_as_features(ensemble: Ensemble, columns: list[str]) -> None:
     """Stop before ratings are trained on, which would distort their AUC or turn it round."""
     for column in columns:
         if _SCORE_NAME.search(column_key(column)):
-            raise _looks_like_scores(name, column, "has the name of a score")
+            raise _looks_like_scores(column, "has the name of a score")
     if len(columns) > 1:
         return
     values = ensemble.features[:, 0]
     levels = len(np.unique(values))
     if levels <= min(_RATING_LEVELS, len(values) // 2):
-        raise _looks_like_scores(name, columns[0], f"has only {levels} values, like ratings")
+        raise _looks_like_scores(columns[0], f"has only {levels} values, like ratings")
     if (values == values.round()).all() and values.min() >= 0 and values.max() <= 100:
-        raise _looks_like_scores(name, columns[0], "holds whole numbers up to 100, like ratings")
+        raise _looks_like_scores(columns[0], "holds whole numbers up to 100, like ratings")
     if values.min() >= 0 and values.max() <= 1:
-        raise _looks_like_scores(name, columns[0], "lies between 0 and 1, like a probability")
+        raise _looks_like_scores(columns[0], "lies between 0 and 1, like a probability")
     called_a_feature = FEATURE.fullmatch(column_key(columns[0]))
     if not called_a_feature and auc(values, ensemble.truth).value < 0.5:
-        raise _looks_like_scores(name, columns[0], "is lower with the signal than without")
+        raise _looks_like_scores(columns[0], "is lower with the signal than without")
 
 
-def _looks_like_scores(name: str, column: str, why: str) -> ValueError:
+def _looks_like_scores(column: str, why: str) -> ValueError:
     return ValueError(
-        f"{name}: the column {column!r} {why}. Training would distort or reverse the AUC of "
+        f"the column {column!r} {why}. Training would distort or reverse the AUC of "
         f"ratings or of a classifier's output: give --score {column} to use them as they are, or "
         "--train if they are measurements to train on"
     )

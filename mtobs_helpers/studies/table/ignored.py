@@ -81,7 +81,7 @@ def _groups_the_rows(
     sizes = np.bincount(level)
     few = len(sizes) <= _FEW_LEVELS or (np.ptp(sizes) == 0 and len(sizes) <= sizes[0])
     crossed = _count(cell, case, level) > _count(cell, case) and 2 * _count(level) <= len(level)
-    return few or crossed or _chance_of_likeness(group, cell, case, values) < _LEVEL
+    return few or crossed or _likeness_p_value(group, cell, case, values) < _LEVEL
 
 
 def _count(*keys: Ints) -> int:
@@ -89,7 +89,7 @@ def _count(*keys: Ints) -> int:
     return int(numbered(*keys).max()) + 1
 
 
-def _chance_of_likeness(group: Ints, cell: Ints, case: Ints, values: Floats) -> float:
+def _likeness_p_value(group: Ints, cell: Ints, case: Ints, values: Floats) -> float:
     """Return the p-value for the likeness of different cases within the groups.
 
     It is the score test of a random effect: the products of their residuals have a mean of zero.

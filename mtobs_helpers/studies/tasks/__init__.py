@@ -1,1 +1,12 @@
-"""The kinds of study."""
+"""The kinds of study. A new one is a file here, and an entry in `TASKS`."""
+
+from .choices import CHOICES
+from .features import FEATURES
+from .images import IMAGES
+from .ratings import RATINGS
+from .scores import SCORES
+from .search import SEARCH
+from .three_classes import THREE_CLASSES
+
+#: A table belongs to the first that recognises it.
+TASKS = (CHOICES, THREE_CLASSES, RATINGS, SCORES, FEATURES, SEARCH, IMAGES)

@@ -1,53 +1,64 @@
-"""From the table of a reader study to each condition's panels."""
+"""Measure the answers of one reader or several: what ratings, choices and three classes share."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from ...scores import Scores
-from ...stats.readers.choices import forced_choice, predict_forced_choice
-from ...stats.readers.panel import FEWEST_RANDOM_READERS, Panel, weighted_panel
-from ...stats.readers.ratings import reader_aucs
+from ...report.phrases import spanning
+from ...stats.readers.designs import design_name
+from ...stats.readers.panel import FEWEST_RANDOM_READERS, Panel
 from ...stats.readers.variance import refuse_partly_crossed
-from ..readers.results import ReaderResults
-from ..table.answers import ReaderTable
-from .three_classes import class_panels, operating_point
+from ..conditions import in_condition
+from ..measurements import ReaderMean
+from ..results import Measure, Results
+from ..study import Study
+from . import methods
 
 
-def measure_readers(table: ReaderTable) -> ReaderResults:
-    """Estimate every measure in every condition, with the model apart from the readers."""
-    groups = dict(list(table.answers.groupby("condition", sort=False)))
-    teams = {name: _team(table, name, rows) for name, rows in groups.items()}
-    _refuse_unsupported_teams(teams, table.options.fixed_readers)
-    shares = _common_shares(groups)
-    readers: dict[str, dict[str, Panel]] = {}
-    model: dict[str, dict[str, Panel]] = {}
-    points = {}
+def measure_panels(
+    study: Study,
+    measures: Sequence[Measure],
+    panels_of: Callable[[str, pd.DataFrame], dict[str, Panel]],
+    definitions: Sequence[str],
+    aside: str = "",
+) -> Results:
+    """Fill in some measures for every condition, with the model apart from the readers.
+
+    `panels_of` gives a condition's panel for each measure's key, from its name and its answers.
+    `definitions` go into the methods paragraph, and `aside` explains the measure to quote.
+    """
+    model, groups = study.options.model, dict(list(study.answers.groupby("condition", sort=False)))
+    teams = {name: _team(name, rows, model) for name, rows in groups.items()}
+    _refuse_unsupported_teams(teams, study.options.fixed_readers)
+    means: dict[str, dict[str, ReaderMean]] = {each.key: {} for each in measures}
     for name, rows in groups.items():
-        try:
-            panels = _panels(table, rows, shares)
-        except ValueError as error:
-            raise ValueError(f"in condition {name!r}, {error}" if name else str(error)) from None
-        for measure, panel in panels.items():
-            readers.setdefault(measure, {})[name] = panel.only(teams[name])
-            if table.model:
-                model.setdefault(measure, {})[name] = panel.only([table.model])
-        if "p1" in rows:
-            people = rows[rows["reader"].isin(teams[name])]
-            points[name] = operating_point(people, table.options.fixed_readers)
-    return ReaderResults(table, readers, model, shares, points)
+        with in_condition(name):
+            for key, panel in panels_of(name, rows).items():
+                own = panel.only([model]) if model else None
+                means[key][name] = ReaderMean(panel.only(teams[name]), own)
+    filled = [replace(each, conditions=means[each.key]) for each in measures]
+    panels = list(filled[0].sources().values())
+    return Results(
+        study=study,
+        measures=filled,
+        advice=_advice(filled[0].name, aside, panels),
+        methods=[*_data(study, panels), *definitions, *_weights(study), *_intervals(panels)],
+        scores=lambda: study.scores,
+        score_table=study.answers.copy,
+    )
 
 
-def _team(table: ReaderTable, condition: str, rows: pd.DataFrame) -> list[str]:
+def _team(condition: str, rows: pd.DataFrame, model: str) -> list[str]:
     """Return a condition's readers, without the model."""
     names = rows["reader"].unique().tolist()
-    if not table.model:
+    if not model:
         return names
-    if table.model not in names or len(names) == 1:
-        missing = "other readers" if table.model in names else f"rows of the model {table.model!r}"
+    if model not in names or len(names) == 1:
+        missing = "other readers" if model in names else f"rows of the model {model!r}"
         where = f"condition {condition!r} has" if condition else "there are"
         raise ValueError(f"{where} no {missing}; give every condition the model and the readers")
-    return [name for name in names if name != table.model]
+    return [name for name in names if name != model]
 
 
 def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) -> None:
@@ -64,57 +75,51 @@ def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) 
         )
 
 
-def _common_shares(groups: dict[str, pd.DataFrame]) -> dict[Any, float]:
-    """Give all conditions and readers one mix of sub-ensembles."""
-    mixes = pd.DataFrame(
-        {name: rows["subensemble"].value_counts(normalize=True) for name, rows in groups.items()}
-    )
-    for name, mix in mixes.items():
-        if mix.isna().any():
-            raise ValueError(
-                f"condition {name!r} has no sub-ensemble {mix.index[mix.isna()].tolist()[0]!r}, so "
-                "its task is not that of the others; give all conditions the same sub-ensembles"
-            )
-    return mixes.mean(axis=1).sort_index().to_dict()
+def _several(panels: list[Panel]) -> bool:
+    return any(len(panel.readers) > 1 for panel in panels)
 
 
-def _panels(table: ReaderTable, rows: pd.DataFrame, shares: dict[Any, float]) -> dict[str, Panel]:
-    """Return one condition's results in each measure, the one to quote first."""
-    fixed, alternatives = table.options.fixed_readers, table.options.alternatives
-    if table.kind == "classes":
-        return class_panels(rows, table.classes, fixed)
-    if table.kind == "choices":
-        chosen = forced_choice(
-            rows["correct"],
-            rows["case"],
-            reader=rows["reader"],
-            alternatives=alternatives,
-            subensemble=rows["subensemble"],
-            shares=shares,
-            fixed_readers=fixed,
+def _advice(name: str, aside: str, panels: list[Panel]) -> str:
+    """Say which figure describes this study, and whom it holds for."""
+    if not _several(panels):
+        return (
+            f"Quote the {name}{aside}. Its interval allows for the sample of cases, but not for "
+            "other readers."
         )
-        return {"proportion_correct": chosen}
-    scores = scores_of(rows, shares)
-    panels = {}
-    if "localized" in rows:
-        panels["lroc"] = reader_aucs(scores, lroc=True, fixed_readers=fixed)
-    panels["auc"] = reader_aucs(scores, fixed_readers=fixed)
-    panels["averaged"] = weighted_panel(list(panels["auc"].subensembles.values()), scores.shares)
-    if alternatives:
-        panels["proportion_correct"] = predict_forced_choice(
-            scores, alternatives, fixed_readers=fixed
+    quote = f"Quote the mean {name.removeprefix('mean ')}{aside}"
+    count = spanning(len(panel.readers) for panel in panels)
+    if all(panel.fixed_readers for panel in panels):
+        return (
+            f"{quote}. The readers were taken as fixed, so the intervals hold for these {count} "
+            "only."
         )
-    return panels
-
-
-def scores_of(rows: pd.DataFrame, shares: dict[Any, float]) -> Scores:
-    """Return some rows of a table of ratings as scores."""
-    return Scores(
-        rows["score"],
-        rows["truth"],
-        rows["subensemble"],
-        rows["case"],
-        shares=shares,
-        reader=rows["reader"],
-        localized=rows.get("localized"),
+    return (
+        f"{quote}. The {count} readers and the cases were both taken as samples, so the intervals "
+        "hold for other readers like them."
     )
+
+
+def _data(study: Study, panels: list[Panel]) -> list[str]:
+    counts = study.counts()
+    had = f"{spanning(counts['cases'], 'd')} cases"
+    if _several(panels):
+        readers = spanning(counts["readers"], "d")
+        had = f"{readers} readers and {had} (design: {design_name(panels)})"
+    return [f"{methods.subject(study)} had {had}.", *study.case_notes]
+
+
+def _weights(study: Study) -> list[str]:
+    weights = f"The sub-ensembles had the same weights throughout ({methods.shares(study)})."
+    return [weights] if len(study.mixes) > 1 else []
+
+
+def _intervals(panels: list[Panel]) -> list[str]:
+    variances = (
+        "Readers and cases were treated as random, by the method of Obuchowski and Rockette (1995) "
+        "with the degrees of freedom of Hillis (2007) and jackknife covariances over the cases."
+    )
+    if not _several(panels):
+        variances = methods.FIXED_SCORES
+    elif all(panel.fixed_readers for panel in panels):
+        variances = "Readers were treated as fixed. Variances come from a jackknife over the cases."
+    return [variances, "Each figure has a 95% score interval, which stays between 0 and 1."]

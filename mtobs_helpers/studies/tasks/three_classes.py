@@ -1,32 +1,68 @@
-"""The figures of merit of three-class scores, for one reader or several."""
+"""Scores or probabilities of three classes, from one reader or several."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ...metrics.empirical import AUC
 from ...metrics.estimate import Estimate
+from ...report.phrases import listing
 from ...scores import Scores
 from ...stats.readers.choices import forced_choice
 from ...stats.readers.panel import Panel, placed_panel, weighted_panel
-from ...stats.readers.ratings import group_rows, reader_aucs, require_two_cases
+from ...stats.readers.ratings import group_rows, rated_panel, require_two_cases
 from ...threeclass.criteria import Criteria
 from ...threeclass.volume import volume_placements
 from ...validation import Floats
-from ..readers.kinds import PROBABILITY_COLUMNS
+from ..options import Group, options_in
+from ..results import Measure, Results
+from ..study import Study
+from ..table.answers import PROBABILITY_COLUMNS
+from ..table.three_classes import has_three_classes, read_three_classes
+from .panels import measure_panels
+from .task import Task
 
 #: The measure of each pair of classes, the lower class first.
 PAIRS = {"auc_12": (1, 2), "auc_13": (1, 3), "auc_23": (2, 3)}
 
 
-def class_panels(rows: pd.DataFrame, classes: list[str], fixed_readers: bool) -> dict[str, Panel]:
-    """Return one condition's results in each measure, the one to quote first."""
-    volume = _volume(rows, classes, fixed_readers)
-    pairs = {name: _pair(rows, *pair, fixed_readers) for name, pair in PAIRS.items()}
-    if "score" in rows:
-        return {"vus": volume, **pairs}
-    mean = weighted_panel(list(pairs.values()), [1 / 3] * 3)
-    return {"pairwise_auc": mean, **pairs, "vus": volume}
+def _measure(study: Study, progress: bool) -> Results:
+    classes, fixed = list(study.options.classes), study.options.fixed_readers
+
+    def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
+        panels = {"vus": _volume(rows, classes, fixed)}
+        pairs = {key: _pair(rows, *pair, fixed) for key, pair in PAIRS.items()}
+        if "score" not in rows:
+            panels["pairwise_auc"] = weighted_panel(list(pairs.values()), [1 / 3] * 3)
+        return panels | pairs
+
+    pairs = [
+        Measure(key, f"AUC of {classes[higher - 1]} against {classes[lower - 1]}", {})
+        for key, (lower, higher) in PAIRS.items()
+    ]
+    if "score" in study.answers:
+        what = "the chance that one score of each class is in the right order"
+        volume = Measure("vus", "VUS", {}, f"The VUS is {what}; guessing gives 1/6.", "VUS")
+        definition = (
+            "The volume under the ROC surface (VUS) is the share of triples whose scores are in "
+            f"the order {' < '.join(classes)}, with ties broken at random (Nakas and Yiannoutsos "
+            "2004)."
+        )
+        aside = f", {what} (1/6 by guessing)"
+        return measure_panels(study, [volume, *pairs], panels_of, [definition], aside)
+    meaning = (
+        "Each pair of classes has an AUC, for which guessing gives 0.5. The VUS means something "
+        "only if the classes have an order."
+    )
+    definition = (
+        f"Each pair of the classes {listing(classes)} has the Wilcoxon AUC of the ratio of its two "
+        "probabilities, and the three AUCs were averaged. The decision was the most probable "
+        "class, and the volume under the ROC surface is that of the expected class."
+    )
+    mean = Measure("pairwise_auc", "mean pairwise AUC", {}, meaning)
+    volume = Measure("vus", "VUS of the expected class", {})
+    return measure_panels(study, [mean, *pairs, volume], panels_of, [definition])
 
 
 def _volume(rows: pd.DataFrame, classes: list[str], fixed_readers: bool) -> Panel:
@@ -53,7 +89,7 @@ def _pair(rows: pd.DataFrame, lower: int, higher: int, fixed_readers: bool) -> P
         logs = _logs(rows)
         values = (logs[:, higher - 1] - logs[:, lower - 1]).round(12)
     scores = Scores(values, rows["truth"] == higher, case=rows["case"], reader=rows["reader"])
-    return replace(reader_aucs(scores, fixed_readers=fixed_readers), alternatives=0)
+    return rated_panel(scores, replace(AUC, d_prime=None), fixed_readers)
 
 
 def operating_point(rows: pd.DataFrame, fixed_readers: bool) -> list[list[Estimate]]:
@@ -77,3 +113,12 @@ def _probabilities(rows: pd.DataFrame) -> Floats:
 
 def _logs(rows: pd.DataFrame) -> Floats:
     return np.log(np.maximum(_probabilities(rows), np.finfo(float).tiny))
+
+
+THREE_CLASSES = Task(
+    holds="scores of three classes",
+    options=(*options_in(Group.READERS, Group.CLASSES), "score"),
+    recognises=has_three_classes,
+    read=read_three_classes,
+    measure=_measure,
+)

@@ -1,0 +1,62 @@
+"""Sections as one page that needs nothing else, with its figures and numbers as files."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..files import as_csv
+from ..plots.style import STYLE
+from . import text
+from .files import PAGE, figure_file, numbers
+from .section import Drawing, Section
+
+#: Text stays text, for a drawing program to edit, and the same figure gives the same file.
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
+
+
+def report_files(sections: Sequence[Section], title: str) -> dict[str, bytes]:
+    """Return the contents of a report's files by name, the page first."""
+    tables = {each.file: numbers(sections, each.file) for each in sections if each.file}
+    saved = {name: as_csv(table) for name, table in tables.items() if len(table.columns)}
+    figures = {
+        figure_file(name): _as_svg(drawing)
+        for section in sections
+        for name, drawing in section.drawings().items()
+    }
+    page = _template().render(
+        title=title,
+        answer=text.answer(sections),
+        cautions=text.cautions(sections),
+        sections=sections,
+        methods=text.methods(sections),
+        figure_file=figure_file,
+        encoded={name: base64.b64encode(svg).decode() for name, svg in figures.items()},
+        files=list(saved),
+    )
+    return {PAGE: page.encode()} | saved | figures
+
+
+def _as_svg(drawing: Drawing) -> bytes:
+    """Draw a figure in the book's style."""
+    with matplotlib.rc_context(STYLE | _SVG):
+        figure, svg = Figure(), io.BytesIO()
+        drawing.draw(figure)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
+
+
+def _template() -> jinja2.Template:
+    """Load the page's template, which escapes all that is put into it."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html.j2")

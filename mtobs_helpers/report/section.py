@@ -1,0 +1,75 @@
+"""A section: one part of what a study says, in a form that every renderer understands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A figure: how to draw it on an empty Figure, its alt text and its caption."""
+
+    draw: Callable[["Figure"], None]
+    alt: str
+    caption: str
+
+
+class Section:
+    """A title with sentences, figures, a table and numbers. A subclass fills in what it has.
+
+    Each part is a method, so that nothing is computed for an output that nobody asked for.
+    """
+
+    #: Whether the console shows its table. The page shows every section.
+    printed: ClassVar[bool] = True
+    #: The rows of its table that the page shows.
+    page_rows: ClassVar[int] = 60
+    #: The CSV file that has its numbers. Sections that name one file add their rows to it.
+    file: ClassVar[str] = ""
+    #: Every name that `drawings` can give, so that their files are known before the work starts.
+    drawing_names: ClassVar[tuple[str, ...]] = ()
+
+    def title(self) -> str:
+        """Return its heading."""
+        return ""
+
+    def findings(self) -> list[str]:
+        """Return its sentences of the answer, which opens the text and the page."""
+        return []
+
+    def cautions(self) -> list[str]:
+        """Return what casts doubt on the answer."""
+        return []
+
+    def explanation(self) -> list[str]:
+        """Return the paragraphs that introduce it on the page."""
+        return []
+
+    def drawings(self) -> dict[str, Drawing]:
+        """Return its figures, by name."""
+        return {}
+
+    def table(self) -> pd.DataFrame:
+        """Return its table to read, whose cells are text."""
+        return pd.DataFrame()
+
+    def notes(self) -> list[str]:
+        """Return the lines that follow its table."""
+        return []
+
+    def methods(self) -> list[str]:
+        """Return its sentences of the methods paragraph."""
+        return []
+
+    def record(self, condition: str) -> dict[str, Any]:
+        """Return its keys of one condition's object in the JSON."""
+        return {}
+
+    def numbers(self) -> pd.DataFrame:
+        """Return its rows of `file`."""
+        return pd.DataFrame()

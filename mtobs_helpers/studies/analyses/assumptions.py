@@ -1,0 +1,86 @@
+"""Checks on a study's features: which carry the signal, and are they as the observer assumes?"""
+
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from ...ensemble import Ensemble
+from ...report.section import Drawing
+from ...stats.diagnostics import diagnose, verdicts
+from .. import tables
+from .analysis import Analysis
+
+_ASSUMPTIONS = ["cmd", "determinant_ratio", "determinant_ratio_reference"]
+#: The page checks at most this many sub-ensembles, which takes about a second.
+_MOST_CHECKED = 60
+
+
+class FeatureGaps(Analysis):
+    """How far apart the classes are in each feature of a table of features."""
+
+    drawing_names = ("gaps",)
+
+    def applies(self) -> bool:
+        return self.study.kind == "features"
+
+    def title(self) -> str:
+        return "Which features carry the signal?"
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import figures
+
+        best = self.study.ensembles[self.results.ranking()[0]]
+        caption = f"How far apart the classes are in each feature{self.of_the_best('in')}."
+        draw = partial(figures.feature_gaps, best)
+        return {"gaps": Drawing(draw, "A bar for each feature.", caption)}
+
+
+class Assumptions(Analysis):
+    """Whether each sub-ensemble is normal, with one covariance for both classes."""
+
+    printed = False
+
+    def applies(self) -> bool:
+        return bool(self.study.ensembles) and not self.study.options.known_signal
+
+    def title(self) -> str:
+        return "Do the assumptions hold?"
+
+    def explanation(self) -> list[str]:
+        text = (
+            "The linear discriminant is the best observer of its features if each sub-ensemble is "
+            "normal, with one covariance for both classes. With few images only gross departures "
+            "show, and about one sub-ensemble in twenty raises a false alarm."
+        )
+        if self.study.mixes.size > _MOST_CHECKED:
+            text += (
+                " These are the first sub-ensembles of the best conditions; "
+                "Evaluation.assumption_checks has all."
+            )
+        return [text]
+
+    @cached_property
+    def _checks(self) -> pd.DataFrame:
+        best_first = {name: self.study.ensembles[name] for name in self.results.ranking()}
+        return assumption_checks(best_first, self.study.options.seed, _MOST_CHECKED)
+
+    def table(self) -> pd.DataFrame:
+        return tables.assumptions(self._checks)
+
+
+def assumption_checks(
+    ensembles: dict[str, Ensemble], seed: int, most: int | None = None
+) -> pd.DataFrame:
+    """Return the table of `Evaluation.assumption_checks`, or its first rows."""
+    parts = ((name, *part) for name, each in ensembles.items() for part in each.split().items())
+    rows = []
+    for condition, label, part in islice(parts, most):
+        try:
+            found = diagnose(part, rng=seed)
+            outcome = [*found[_ASSUMPTIONS].iloc[0], verdicts(found).iloc[0]]
+        except ValueError as error:
+            outcome = [np.nan, np.nan, np.nan, f"Not checked: {error}."]
+        rows.append([condition, label, *outcome])
+    return pd.DataFrame(rows, columns=["condition", "subensemble", *_ASSUMPTIONS, "verdict"])

@@ -1,0 +1,71 @@
+"""The scores behind the estimates: their ROC and LROC curves, and scores.csv."""
+
+from functools import partial
+
+import pandas as pd
+
+from ...metrics.lroc import LROC
+from ...report.section import Drawing
+from .analysis import Analysis
+
+
+class RocCurves(Analysis):
+    """The ROC curves of a study with two classes."""
+
+    file = "scores.csv"
+    drawing_names = ("roc",)
+
+    def title(self) -> str:
+        return "ROC curves"
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import curves
+
+        if not self.study.designs:
+            return {}
+        whose = "Each reader's scores" if self.results.panels else "The scores"
+        caption = f"{whose} behind the {self.results.plain.name}{_which(self)}."
+        caption += " The thick curve is the model's." if self.study.options.model else ""
+        draw = partial(curves.roc, self.results)
+        return {"roc": Drawing(draw, "ROC curves above the diagonal of guessing.", caption)}
+
+    def numbers(self) -> pd.DataFrame:
+        return self.results.score_table()
+
+
+class LrocCurves(Analysis):
+    """What marks add: the LROC curves, and the AUC that ignores the marks."""
+
+    drawing_names = ("lroc",)
+
+    def applies(self) -> bool:
+        return any(each.key == LROC.key for each in self.results.measures)
+
+    def title(self) -> str:
+        return "LROC curves"
+
+    def findings(self) -> list[str]:
+        if len(self.results.names) > 1:
+            return []
+        auc = self.results.estimate(self.results.names[0], "auc")
+        return [f"The AUC, for which it does not matter where the mark is, is {auc}."]
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import curves
+
+        drawing = Drawing(
+            partial(curves.lroc, self.results),
+            "LROC curves, which end below the top of the graph.",
+            "The lesions that are both called present and marked in the right place, against the "
+            f"false alarms{_which(self)}. A curve ends at the share of the lesions that got "
+            "the mark.",
+        )
+        return {"lroc": drawing}
+
+
+def _which(analysis: Analysis) -> str:
+    """Say which conditions have a curve, if not all do."""
+    from ..figures import MOST_CURVES
+
+    many = len(analysis.results.names) > MOST_CURVES
+    return f", in the best {MOST_CURVES} conditions" if many else ""

@@ -1,0 +1,170 @@
+"""Each condition's estimates, and which condition is the best."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...report.phrases import Shown, number
+from ...report.section import Drawing
+from ...stats.diagnostics import IMPORTANT_AUC
+from ...stats.trained.result import TrainedEstimates
+from .. import tables
+from ..results import Measure
+from .analysis import LEVEL, Analysis
+from .differences import difference_in_words
+
+
+class Estimates(Analysis):
+    """The main table, its figure, and the opening of the answer."""
+
+    file = "results.csv"
+    drawing_names = ("dose", "map", "ranking")
+
+    def title(self) -> str:
+        return "Conditions, with 95% intervals"
+
+    def findings(self) -> list[str]:
+        if len(self.results.names) == 1:
+            return [self._one_condition()]
+        return [] if self.study.conditions.several_doses else self._best_condition()
+
+    @property
+    def _name(self) -> str:
+        name = self.results.quoted.name
+        return f"mean {name.removeprefix('mean ')}" if self.results.several_readers else name
+
+    def _one_condition(self) -> str:
+        results, (condition,) = self.results, self.results.names
+        whose = "The readers'" if results.several_readers else "The"
+        found = f"{whose} {self._name} is {results.estimate(condition, results.quoted.key)}"
+        if not results.quoted.has_d_prime:
+            return f"{found}."
+        value, low, high = results.d_prime(condition, results.quoted.key)
+        return f"{found}, which is a d' of {Shown.of(value, low, high, 2)}."
+
+    def _best_condition(self) -> list[str]:
+        results, best, differences = (
+            self.results,
+            self.results.ranking()[0],
+            self.results.differences(),
+        )
+        subject = f"Condition {best}" if best.isdigit() else best
+        highest = (
+            f"{subject} has the highest {self._name}, {results.estimate(best, results.quoted.key)}."
+        )
+        own = differences[differences["condition"] == best]
+        if own.empty:
+            untested = (
+                "No other condition differs from it in only one factor, so it was not tested."
+            )
+            return [highest, untested]
+        rival = own.iloc[0]
+        outcome = "is better than" if rival["p_adjusted"] < LEVEL else "cannot be told apart from"
+        which = " that differs in one factor" if self.study.conditions.crossed else ""
+        which = f"the next best{which}, " if len(own) > 1 else ""
+        compared = (
+            f"It {outcome} {which}{rival['against']}: the difference is "
+            f"{difference_in_words(rival, len(differences))}."
+            f"{self._at_the_ceiling(best, rival['against'])}"
+        )
+        return [highest, compared, *([self._among_many(own)] if len(results.names) > 2 else [])]
+
+    def _at_the_ceiling(self, *names: str) -> str:
+        """Give d' where the AUCs are too near 1 to show a difference."""
+        key = self.results.quoted.key
+        first, second = (self.results.d_prime(name, key)[0] for name in names)
+        if self.results.estimate(names[1], key).value < 0.999 or not np.isfinite(first + second):
+            return ""
+        return f" Their d' are {number(first, 2)} and {number(second, 2)}."
+
+    def _among_many(self, differences: pd.DataFrame) -> str:
+        """Say how far the best condition stands out, and what being picked adds to it."""
+        results, others = self.results, len(self.results.near_optimal()) - 1
+        near = f"{others} others are" if others > 1 else f"{others or 'no'} other is"
+        beaten = (differences["p_adjusted"] < LEVEL).sum() or "none"
+        return (
+            f"It is significantly better than {beaten} of the {len(differences)} that it was "
+            f"compared with, and {near} within {IMPORTANT_AUC} of it. Being the best of "
+            f"{len(results.names)} flatters its {results.quoted.noun} by about "
+            f"{number(results.optimism())}."
+        )
+
+    def explanation(self) -> list[str]:
+        meanings = dict.fromkeys(each.meaning for each in self.results.measures if each.pooled)
+        return [" ".join([*filter(None, meanings), "Small figures are 95% intervals."])]
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import figures
+
+        results, conditions, found = self.results, self.study.conditions, {}
+        if conditions.dose:
+            found["dose"] = Drawing(
+                partial(figures.dose, results),
+                "Two graphs: d' and the AUC against dose, with a curve for each system.",
+                f"The {results.for_d_prime.name} against dose, and the same as d'. Bars are 95% "
+                "intervals, and curves are fits within the measured doses.",
+            )
+        if len(conditions.numeric) == len(conditions.levels.columns) == 2:
+            found["map"] = Drawing(
+                partial(figures.setting_map, results),
+                f"A map of the {results.quoted.noun} over the two factors.",
+                f"The {self._name} at each setting. The cross is the best, and the line encloses "
+                f"the settings within {IMPORTANT_AUC} of it.",
+            )
+        if not conditions.dose:
+            most = figures.MOST_CONDITIONS
+            which = (
+                "each condition" if len(results.names) <= most else f"the best {most} conditions"
+            )
+            found["ranking"] = Drawing(
+                partial(figures.ranking, results),
+                f"The {results.quoted.noun} of each condition as a point on its interval.",
+                f"The {self._name} of {which}.",
+            )
+        return found
+
+    def table(self) -> pd.DataFrame:
+        return tables.conditions(self.results)
+
+    def methods(self) -> list[str]:
+        return self.results.methods
+
+    def record(self, condition: str) -> dict[str, Any]:
+        results = self.results
+        keys = [each.key for each in results.measures if each.own_key]
+        with_d_prime = [key for key in keys if results.measure(key).has_d_prime] or keys
+        record = {
+            "condition": condition or None,
+            "factors": self.study.conditions.of(condition),
+            **{key: results.estimate(condition, key) for key in keys},
+            "d_prime": {key: results.d_prime(condition, key)[0] for key in with_d_prime},
+            "subensembles": _by_subensemble(results.plain, condition),
+        }
+        if results.quoted.own_key and results.quoted is not results.plain:
+            key = f"{results.quoted.key}_subensembles"
+            record[key] = _by_subensemble(results.quoted, condition)
+        return record
+
+    def numbers(self) -> pd.DataFrame:
+        return self.results.table()
+
+
+def _by_subensemble(measure: Measure, condition: str) -> dict[Any, Any]:
+    whole = measure.conditions[condition]
+    return {label: whole.within(label).estimate() for label in whole.source.subensembles}
+
+
+class FullyTrainedRecord(Analysis):
+    """The key "fully_trained" of the JSON, which is null for a condition that has no such AUC."""
+
+    def record(self, condition: str) -> dict[str, Any]:
+        trained = self.results.fully_trained.get(condition)
+        if trained is None:
+            return {"fully_trained": None}
+        return {"fully_trained": _strategies(trained) | {"d_prime": _strategies(trained.d_prime)}}
+
+
+def _strategies(estimates: TrainedEstimates) -> dict[str, Any]:
+    return {name: getattr(estimates, name) for name in ("averaged", "pooled", "subensembles")}

@@ -1,0 +1,195 @@
+"""A model observer against the readers whom it is meant to stand for."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...report.phrases import counted, listing, number, p_value, shown, spanning
+from ...report.records import as_record
+from ...report.section import Drawing
+from ...stats.multiplicity import holm
+from ...stats.readers.model import ModelAgreement
+from .analysis import LEVEL, Analysis
+
+
+class ModelAgainstReaders(Analysis):
+    """The model's level and its order of the conditions, beside the readers'."""
+
+    file = "model.csv"
+    drawing_names = ("model",)
+
+    def applies(self) -> bool:
+        return bool(self.study.options.model)
+
+    def title(self) -> str:
+        return f"{self.study.options.model} against the readers"
+
+    def findings(self) -> list[str]:
+        agreement = self.results.quoted.agreement
+        return [self._level(agreement), *_ranks(agreement)]
+
+    def _level(self, agreement: ModelAgreement) -> str:
+        gaps = list(agreement.differences.values())
+        subject = f"The {self.results.quoted.name} of the model ({self.study.options.model})"
+        if len(gaps) == 1:
+            (own,) = agreement.model.values()
+            return f"{subject} is {own.mean}, and differs from the readers' by {gaps[0]}."
+        ends = (number(pick(gap.value for gap in gaps), signed=True) for pick in (min, max))
+        above, below = sum(gap.low > 0 for gap in gaps), sum(gap.high < 0 for gap in gaps)
+        return (
+            f"{subject} differs from the readers' by {' to '.join(dict.fromkeys(ends))}. "
+            f"It is clearly higher in {above} of the {len(gaps)} conditions, and lower in {below}."
+        )
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import figures
+
+        drawing = Drawing(
+            partial(figures.model, self.results),
+            "The readers' result against the model's, with a point for each condition.",
+            "Each condition, with the readers' 95% interval. A model that predicts the readers "
+            "lies on the dotted line.",
+        )
+        return {"model": drawing} if len(self.results.names) > 1 else {}
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "Condition": name or "all",
+                "Measure": measure.name,
+                "Model": shown(measure.agreement.model[name].mean),
+                "Model minus readers": shown(measure.agreement.differences[name]),
+                "p": p_value(measure.agreement.differences[name].p_value),
+            }
+            for measure in dict.fromkeys([self.results.quoted, self.results.for_d_prime])
+            for name in self.results.ranking()
+        )
+
+    def methods(self) -> list[str]:
+        return [
+            f"The model ({self.study.options.model}) was treated as fixed, and its difference from "
+            "each reader was analysed in the same way, without adjustment."
+        ]
+
+    def record(self, condition: str) -> dict[str, Any]:
+        measures, matched = self.results.measures, self.results.for_d_prime.agreement
+        differences = [
+            {"against": "readers", "measure": each.key}
+            | as_record(each.agreement.differences[condition])
+            for each in measures
+            if each.shown
+        ]
+        model = {
+            "name": self.study.options.model,
+            **{each.key: each.agreement.model[condition].mean for each in measures},
+            "differences": differences,
+            "rank_agreement": self.results.quoted.agreement.ranks,
+            "efficiency": matched.efficiency.get(condition),
+            "internal_noise": matched.internal_noise,
+            "held_out": matched.predictions.get(condition),
+        }
+        return {"model": model}
+
+    def numbers(self) -> pd.DataFrame:
+        tables = {each.key: each.agreement.table() for each in self.results.measures if each.shown}
+        table = pd.concat(tables, names=["measure", None]).reset_index(0).reset_index(drop=True)
+        return table.assign(condition=table["condition"].replace("", "all"))
+
+
+def _ranks(agreement: ModelAgreement) -> list[str]:
+    if (ranks := agreement.ranks) is None:
+        return []
+    clear = f"{ranks.clear_agreeing} of the {ranks.clear} that the readers tell apart"
+    return [
+        f"It puts {ranks.agreeing} of {counted(ranks.pairs, 'pair')} of conditions in the readers' "
+        f"order (Kendall's tau {number(ranks.kendall_tau, 2)}), "
+        + (f"and {clear}." if ranks.clear else "but the readers tell none of them apart.")
+    ]
+
+
+class Efficiency(Analysis):
+    """The readers' d' beside the model's, and the internal noise that would match them."""
+
+    file = "model.csv"
+
+    def applies(self) -> bool:
+        return bool(self.study.options.model and self._agreement.efficiency)
+
+    @property
+    def _agreement(self) -> ModelAgreement:
+        return self.results.for_d_prime.agreement
+
+    def title(self) -> str:
+        return "Efficiency and internal noise"
+
+    def findings(self) -> list[str]:
+        efficiencies = list(self._agreement.efficiency.values())
+        efficiency = spanning((each.value for each in efficiencies), ".2f")
+        if len(efficiencies) == 1:
+            efficiency = shown(efficiencies[0], 2).in_full()
+        found, noise = (
+            f"The readers' efficiency against it is {efficiency}.",
+            self._agreement.internal_noise,
+        )
+        if noise is None or noise.value == 0:
+            why = "no better than guessing" if noise is None else "at least as good as the model"
+            return [f"{found} They are {why}, so no internal noise matches them."]
+        found += (
+            f" Internal noise of {shown(noise, 2).in_full()} times its score's variance matches "
+            "them."
+        )
+        if not self._agreement.predictions:
+            return [f"{found} Some noise matches any one condition, so that shows no agreement."]
+        return [found, self._held_out_misses()]
+
+    def _held_out_misses(self) -> str:
+        errors = {name: each.error for name, each in self._agreement.predictions.items()}
+        adjusted = holm(np.array([error.p_value for error in errors.values()]))
+        missed = [name for name, p in zip(errors, adjusted) if p < LEVEL]
+        after = np.sqrt(np.mean([error.value**2 for error in errors.values()]))
+        before = np.sqrt(np.mean([self._agreement.differences[k].value ** 2 for k in errors]))
+        verdict = "no miss is beyond chance"
+        if missed:
+            verdict = f"the miss is beyond chance in {listing(missed, 4)}"
+        return (
+            "With the noise fitted to the other conditions, it misses the readers' "
+            f"{self.results.for_d_prime.name} by {number(after)} (root mean square), against "
+            f"{number(before)} without noise. After adjusting for their number, {verdict}."
+        )
+
+    def explanation(self) -> list[str]:
+        text = "Efficiency is the square of the readers' d' over the model's."
+        if self._agreement.predictions:
+            text += (
+                " Each prediction is the model's with the internal noise that matches the readers "
+                "in the other conditions. That noise is in units of the variance of the model's "
+                "score."
+            )
+        return [text]
+
+    def table(self) -> pd.DataFrame:
+        rows = []
+        for name in self.results.ranking():
+            row: dict[str, object] = {"Condition": name or "all", "Efficiency": "none"}
+            if efficiency := self._agreement.efficiency.get(name):
+                row["Efficiency"] = shown(efficiency, 2)
+            if prediction := self._agreement.predictions.get(name):
+                row["Noise of the others"] = number(prediction.internal_noise, 2)
+                row["Prediction"] = number(prediction.value)
+                row["Prediction minus readers"] = shown(prediction.error)
+            rows.append(row)
+        return pd.DataFrame(rows).fillna("none")
+
+    def methods(self) -> list[str]:
+        found = [
+            "Efficiency is the square of the readers' d' over the model's, with Fieller's "
+            "interval. Internal noise was added to the model's score so as to match the readers' "
+            "mean d' over the conditions."
+        ]
+        if self._agreement.predictions:
+            found.append(
+                "Each condition was then predicted with the noise fitted to all the others."
+            )
+        return found

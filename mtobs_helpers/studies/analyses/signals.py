@@ -1,0 +1,123 @@
+"""Checks on a study's images: is each signal where stated, and do the scans differ in level?"""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...report.phrases import listing, number, spanning
+from ...report.section import Drawing
+from .. import tables
+from .analysis import Analysis
+
+
+class Signals(Analysis):
+    """The verdict on each stated centre."""
+
+    drawing_names = ("sites", "signals")
+
+    def applies(self) -> bool:
+        return self.study.imaging is not None
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """The table of `Evaluation.signal_checks`."""
+        rows = []
+        if imaging := self.study.imaging:
+            for (name, label), place in imaging.places.iterrows():
+                found = imaging.centre_checks[name, label]
+                shift = found.shift or (np.nan, np.nan)
+                rows.append((name, label or "all", *place, found.verdict, found.strength, *shift))
+        stated = ["condition", "subensemble", "row", "column", "slice", "size", "contrast"]
+        return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
+
+    def title(self) -> str:
+        return "Signals"
+
+    def cautions(self) -> list[str]:
+        wrong = self.checks[self.checks["verdict"] == "elsewhere"]
+        return [_misplaced(label, rows) for label, rows in wrong.groupby("subensemble", sort=False)]
+
+    def explanation(self) -> list[str]:
+        return [
+            "Is each signal where the table says? It was sought in the mean present image minus "
+            "the mean absent one, added up over the conditions. It is “found” if it stands three "
+            "SDs out of the noise at its stated centre, and “elsewhere” if there is a clear peak "
+            "in another place instead. “Too faint” neither confirms nor contradicts the centre."
+        ]
+
+    def drawings(self) -> dict[str, Drawing]:
+        from .. import pictures
+
+        found = {}
+        if pictures.fixed_signals(self.results, self.results.ranking()[0]):
+            cross = " A white cross is a sham site." if self.study.shams else ""
+            found["sites"] = Drawing(
+                partial(pictures.whole_image, self.results),
+                "The mean image, with a labelled mark on each signal.",
+                f"The mean present image{self.of_the_best('of')}, slightly smoothed. Each circle "
+                f"has the size and the centre of the table below; a plus has no stated "
+                f"size.{cross}",
+            )
+        found["signals"] = Drawing(
+            partial(pictures.differences, self.results),
+            "The difference of the mean images around each stated centre.",
+            "The smoothed difference of the means around the stated centres"
+            f"{self.of_the_best('in')}. Colours are in the images' units.",
+        )
+        return found
+
+    def table(self) -> pd.DataFrame:
+        return tables.signals(self.checks, self.study.options.units)
+
+    def record(self, condition: str) -> dict[str, Any]:
+        own = self.checks[self.checks["condition"] == condition].drop(columns="condition")
+        return {"signals": own.set_index("subensemble").to_dict("index")}
+
+
+def _misplaced(label: str, rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    signal = "The signal" if label == "all" else f"The signal of sub-ensemble {label}"
+    down, across = (number(first[axis], 0, signed=True) for axis in ("down", "across"))
+    where = f"{down} rows and {across} columns from the stated centres"
+    if not np.isnan(first["row"]):
+        where = (
+            f"near row {first['row'] + first['down']:.0f}, column "
+            f"{first['column'] + first['across']:.0f}, not at row {first['row']:g}, column "
+            f"{first['column']:g} as stated"
+        )
+    conditions = f" (in {listing(rows['condition'], 3)})" if first["condition"] else ""
+    return (
+        f"{signal} shows {where}{conditions}. Check the centre and the order of the axes: if they "
+        "are wrong, so are the AUCs."
+    )
+
+
+class Offsets(Analysis):
+    """The difference in grey level between the classes' scans, which was taken out."""
+
+    printed = False
+
+    def applies(self) -> bool:
+        return self.study.imaging is not None
+
+    def title(self) -> str:
+        return "Do the scans differ by more than the signal?"
+
+    def explanation(self) -> list[str]:
+        return [
+            "Two scans seldom have quite the same grey level, and an observer would take that for "
+            "a signal. So the offset between the classes was measured away from every lesion, and "
+            "taken out. This is the offset of the material around the lesions, in the images' "
+            "units."
+        ]
+
+    def table(self) -> pd.DataFrame:
+        found: dict[str, list[float]] = {}
+        for (condition, _), preview in self.study.previews.items():
+            found.setdefault(condition or "all", []).append(preview.offset)
+        return pd.DataFrame(
+            {"Condition": name, "Present minus absent": spanning(values, "+z.2g")}
+            for name, values in found.items()
+        )

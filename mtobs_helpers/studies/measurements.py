@@ -1,0 +1,133 @@
+"""One estimate of one condition, with the same questions answered whichever way it was made."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from ..metrics.empirical import AUC
+from ..metrics.estimate import Difference, Estimate
+from ..metrics.metric import Metric
+from ..stats.comparison import StrategyComparison, covariance
+from ..stats.readers.panel import Panel, panel_covariance
+from ..stats.trained.result import FullyTrained, TrainedEstimates
+from ..validation import Floats
+
+_NONE = np.full(3, np.nan)
+
+
+class Measurement(Protocol):
+    """An estimate that can be paired with another of its kind."""
+
+    #: How two of them are compared, as a clause of the methods paragraph.
+    test: ClassVar[str]
+
+    @property
+    def source(self) -> Any:
+        """The library's result that it is taken from."""
+
+    def estimate(self) -> Estimate:
+        """Return the value with its interval."""
+
+    def d_prime(self) -> Floats:
+        """Return the value and the interval's ends as d', or NaN if there is no such thing."""
+
+    def within(self, subensemble: Hashable) -> Self:
+        """Return the same for one sub-ensemble."""
+
+    def minus(self, other: Any) -> Difference:
+        """Subtract another, paired by the cases and readers that the two share."""
+
+    def covariance(self, all_conditions: Sequence[Any]) -> Floats:
+        """Return the sampling covariance of several of its kind."""
+
+
+@dataclass(frozen=True, eq=False)
+class Empirical:
+    """A figure of merit that was counted from one observer's scores, fixed or held out."""
+
+    source: StrategyComparison
+    strategy: str = "pooled"
+    metric: Metric = AUC
+    subensemble: Hashable = None
+    test: ClassVar[str] = ""
+
+    def estimate(self) -> Estimate:
+        return _look_up(self.source, self.strategy, self.subensemble)
+
+    def d_prime(self) -> Floats:
+        return self.metric.d_prime(_three(self.estimate())) if self.metric.d_prime else _NONE
+
+    def within(self, subensemble: Hashable) -> Self:
+        return replace(self, subensemble=subensemble)
+
+    def minus(self, other: Self) -> Difference:
+        return self.source.minus(other.source, self.strategy, subensemble=self.subensemble)
+
+    def covariance(self, all_conditions: Sequence[Self]) -> Floats:
+        return covariance([each.source for each in all_conditions], self.strategy)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Extrapolated:
+    """The AUC that the linear discriminant would reach with unlimited training."""
+
+    source: FullyTrained
+    strategy: str = "pooled"
+    subensemble: Hashable = None
+    test: ClassVar[str] = ", by combining the two intervals with their correlation (MOVER)"
+
+    def estimate(self) -> Estimate:
+        return _look_up(self.source, self.strategy, self.subensemble)
+
+    def d_prime(self) -> Floats:
+        return _three(_look_up(self.source.d_prime, self.strategy, self.subensemble))
+
+    def within(self, subensemble: Hashable) -> Self:
+        return replace(self, subensemble=subensemble)
+
+    def minus(self, other: Self) -> Difference:
+        return self.source.minus(other.source, self.strategy, subensemble=self.subensemble)
+
+    def covariance(self, all_conditions: Sequence[Self]) -> Floats:
+        by_case = [each.source.influence(self.strategy) for each in all_conditions]
+        influences = pd.concat(by_case, axis=1, sort=False).fillna(0).to_numpy()
+        return influences.T @ influences
+
+
+@dataclass(frozen=True, eq=False)
+class ReaderMean:
+    """The mean over a panel of readers, with the model that is to be set against them, if any."""
+
+    source: Panel
+    model: Panel | None = None
+    test: ClassVar[str] = ", by t tests, each from the data of its own two conditions"
+
+    def estimate(self) -> Estimate:
+        return self.source.mean
+
+    def d_prime(self) -> Floats:
+        panel = self.source
+        has_one = panel.alternatives or (panel.metric and panel.metric.d_prime)
+        return panel.d_prime if has_one else _NONE
+
+    def within(self, subensemble: Hashable) -> Self:
+        return replace(self, source=self.source.subensembles[subensemble], model=None)
+
+    def minus(self, other: Self) -> Difference:
+        return self.source.minus(other.source)
+
+    def covariance(self, all_conditions: Sequence[Self]) -> Floats:
+        return panel_covariance([each.source for each in all_conditions])
+
+
+def _look_up(
+    result: StrategyComparison | TrainedEstimates, strategy: str, subensemble: Hashable
+) -> Estimate:
+    return result[strategy] if subensemble is None else result.subensembles[subensemble]
+
+
+def _three(estimate: Estimate) -> Floats:
+    return np.array([estimate.value, estimate.low, estimate.high])

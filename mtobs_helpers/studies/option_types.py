@@ -1,0 +1,145 @@
+"""The kinds of value that an option can have: how each is checked, and how it is typed."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..io.cells import label_key
+from ..observers.interface import check_observer
+from ..validation import finite_array, positive_array, require_type, whole_number
+
+
+@dataclass(frozen=True)
+class ValueType:
+    """A kind of value.
+
+    Attributes
+    ----------
+    name : str
+        What the documentation calls it.
+    clean : callable
+        From a value and the option's name to that value in its one usual form, or a ValueError.
+    flag : dict
+        What `argparse` needs to know to read it.
+    """
+
+    name: str
+    clean: Callable[[Any, str], Any]
+    flag: dict[str, Any] = field(default_factory=dict)
+
+
+def _text(value: Any, name: str) -> str:
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    require_type(value, str, name)
+    return value
+
+
+def _split_at_commas(value: Any) -> Any:
+    """Read "a, b" as ["a", "b"], and leave anything but text as it is."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+def _column_names(value: Any, name: str) -> tuple[str, ...]:
+    names = _split_at_commas(value)
+    if not np.iterable(names) or not all(isinstance(each, str) for each in names):
+        raise ValueError(f"{name} must be a list of column names, not {value!r}")
+    return tuple(names)
+
+
+def _three_names(value: Any, name: str) -> tuple[str, ...]:
+    given = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+    given = _split_at_commas(str(given[0])) if len(given) == 1 else given
+    labels = tuple(str(each).strip() for each in given)
+    if labels and not len(labels) == len(set(map(label_key, labels))) == 3:
+        raise ValueError(f"{name} needs three different names, not {list(labels)}")
+    return labels
+
+
+def _pixel_lengths(value: Any, name: str) -> tuple[float, ...]:
+    lengths = positive_array(value, name).ravel().tolist()
+    if not 1 <= len(lengths) <= 3:
+        raise ValueError(f"{name} needs one, two or three lengths, not {len(lengths)}")
+    return tuple(lengths * 2 if len(lengths) == 1 else lengths)
+
+
+def _positive(value: Any, name: str) -> float:
+    return float(positive_array(value, name, 0))
+
+
+def _radius_or_file(value: Any, name: str) -> float | str | None:
+    if isinstance(value, bool):
+        raise ValueError(f"{name} must be a radius or the file of a mask, not {value}")
+    if isinstance(value, str | os.PathLike):
+        try:
+            value = float(os.fspath(value))
+        except ValueError:
+            return os.fspath(value) or None
+    return number().clean(value, name)
+
+
+def number(most: float = np.inf) -> ValueType:
+    """Return the type of a number from 0 to `most`."""
+
+    def clean(value: Any, name: str) -> float:
+        value = float(finite_array(value, name, 0))
+        if value < 0:
+            raise ValueError(f"{name} cannot be negative, but is {value:g}")
+        if value > most:
+            raise ValueError(f"{name} is {value:g}, and must be from 0 to {most:g}")
+        return value
+
+    return ValueType("float", clean, {"type": float})
+
+
+def count(least: int, most: float = np.inf, *, or_zero: bool = False) -> ValueType:
+    """Return the type of a whole number within limits. With `or_zero`, 0 stands for none."""
+
+    def clean(value: Any, name: str) -> int:
+        value = whole_number(value, name, 0 if or_zero and not value else least)
+        if value > most:
+            raise ValueError(f"{name} is {value}, and the limit is {most}")
+        return value
+
+    return ValueType("int", clean, {"type": int})
+
+
+def one_of(*choices: str) -> ValueType:
+    """Return the type of one of a few words."""
+
+    def clean(value: Any, name: str) -> str:
+        if _text(value, name) not in choices:
+            raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+        return value
+
+    words = ", ".join(f'"{each}"' for each in choices if each)
+    return ValueType(f"{{{words}}}", clean, {"choices": [each for each in choices if each]})
+
+
+def one_of_or_classifier(*choices: str) -> ValueType:
+    """Return the type of one of a few words or, in Python, an observer."""
+    words = one_of(*choices)
+
+    def clean(value: Any, name: str) -> Any:
+        if isinstance(value, str):
+            return words.clean(value, name)
+        check_observer(value)
+        return value
+
+    return ValueType(f"{words.name} or classifier", clean, words.flag)
+
+
+TEXT = ValueType("str", _text)
+FILE = ValueType("str or path", _text)
+#: A cell's contents or a shape, which Python users may give as a number or a tuple.
+LABEL = ValueType("str", lambda value, name: str(value))
+SWITCH = ValueType("bool", lambda value, name: bool(value), {"action": "store_true"})
+COLUMNS = ValueType("sequence of str", _column_names, {"nargs": "+"})
+THREE_NAMES = ValueType("sequence of str", _three_names, {"nargs": "+"})
+POSITIVE = ValueType("float", _positive, {"type": float})
+LENGTHS = ValueType("float or sequence of float", _pixel_lengths, {"nargs": "+", "type": float})
+RADIUS_OR_FILE = ValueType("float, str or path", _radius_or_file)

@@ -1,1 +1,0 @@
-"""Tables of several readers' ratings, of forced choices, and of three classes."""

@@ -1,1 +1,0 @@
-"""Studies in which the lesion has to be found: searches of images, and tables of marks."""

@@ -1,0 +1,71 @@
+"""A study whose conditions are ensembles or scores in memory, such as a simulation's settings."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...ensemble import Ensemble
+from ...io.cells import read_cells
+from ...scores import Scores
+from ...validation import require_type
+from ..conditions import read_conditions
+from ..options import ReadOptions
+from ..study import Study, common_shares
+
+
+def study_in_memory(given: Mapping[Any, Ensemble | Scores], options: ReadOptions) -> Study:
+    """Return the study whose conditions are the keys, which have a part for each factor."""
+    if not given:
+        raise ValueError("there is no ensemble to evaluate")
+    fixed = isinstance(next(iter(given.values())), Scores)
+    for key, each in given.items():
+        require_type(each, Scores if fixed else Ensemble, f"the value at {key!r}")
+    names, conditions = read_conditions(read_cells(_settings(list(given), options)), options)
+    if len(set(names)) < len(names):
+        raise ValueError("two of the keys are spelt alike; give each condition a name of its own")
+    designs: dict[str, Any] = dict(zip(names, given.values()))
+    counts = {
+        name: [*each.counts.sum(axis=0), len(each.shares), len(each.case_labels)]
+        for name, each in designs.items()
+    }
+    study = Study(
+        name="the scores" if fixed else "the ensembles",
+        options=replace(options, train=True),  # an Ensemble is never a table of scores by mistake
+        kind="scores" if fixed else "features",
+        conditions=conditions,
+        features=["values"] if fixed else _channel_names(list(designs.values())),
+        rows=sum(map(len, designs.values())),
+        supplied=pd.DataFrame(counts, ["absent", "present", "sub-ensembles", "cases"]).T,
+        scores=designs if fixed else {},
+        ensembles={} if fixed else designs,
+        origins={
+            k: pd.DataFrame({"row": np.arange(len(v)), "image": 1}) for k, v in designs.items()
+        },
+        case_notes=("The cases are those that were given.",),
+    )
+    if common_shares(study.mixes):
+        raise ValueError(
+            "the conditions weight their sub-ensembles differently, so an easy mix would pass for "
+            "a better system; give all of them the same shares"
+        )
+    return study
+
+
+def _settings(keys: list[Any], options: ReadOptions) -> pd.DataFrame:
+    """Return the keys as a table with a column for each factor."""
+    columns = list(dict.fromkeys(filter(None, [*options.factors, options.dose]))) or ["condition"]
+    rows = [key if isinstance(key, tuple) else (key,) for key in keys]
+    for row in rows:
+        if len(row) != len(columns):
+            raise ValueError(
+                f"the key {row!r} has {len(row)} part(s) for the factors {columns}; name each part "
+                "with factors=[...]"
+            )
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _channel_names(ensembles: list[Ensemble]) -> list[str]:
+    return [f"channel {k + 1}" for k in range(max(each.features.shape[1] for each in ensembles))]

@@ -1,0 +1,78 @@
+"""Forced choices: each row says whether a reader picked the image that had the signal."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ...io.cells import Cells, column_key
+from ...stats.readers.choices import forced_choice
+from ...stats.readers.panel import Panel
+from ..conditions import read_conditions
+from ..options import Group, ReadOptions, options_in
+from ..results import Measure, Results
+from ..study import Study
+from ..table.answers import PROBABILITY_COLUMNS, read_labels, study_of_answers
+from ..table.contents import FEATURE
+from .panels import measure_panels
+from .task import Task
+
+PROPORTION_CORRECT = Measure(
+    key="proportion_correct",
+    name="proportion correct",
+    conditions={},
+    meaning="The proportion correct depends on the number of alternatives; guessing gives one over "
+    "that number.",
+    noun="proportion correct",
+)
+
+
+def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Look for a column "correct". Beside it, "truth" may say no more than where the signal was."""
+    if not cells.has("correct") or not cells.has("truth"):
+        return cells.has("correct")
+    named = options.score or options.features or options.probabilities
+    usual = ("score", "image", *PROBABILITY_COLUMNS)
+    has_features = any(FEATURE.fullmatch(column_key(name)) for name in cells.header)
+    return not (named or has_features or any(map(cells.has, usual)))
+
+
+def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    condition_of_row, conditions = read_conditions(cells, options)
+    answers = read_labels(cells, condition_of_row).assign(correct=cells.truths(column="correct"))
+    return study_of_answers(cells, options, "choices", conditions, answers, ["correct"])
+
+
+def _measure(study: Study, progress: bool) -> Results:
+    alternatives = study.options.alternatives
+
+    def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
+        panel = forced_choice(
+            rows["correct"],
+            rows["case"],
+            reader=rows["reader"],
+            alternatives=alternatives,
+            subensemble=rows["subensemble"],
+            shares=study.mixes.mean(axis=1).to_dict(),
+            fixed_readers=study.options.fixed_readers,
+        )
+        return {PROPORTION_CORRECT.key: panel}
+
+    definitions, cautions = ["The figure of merit is the proportion of correct answers."], []
+    if alternatives:
+        definitions.append(
+            f"It was converted to d' for {alternatives} alternatives with independent normal "
+            "scores of equal variance."
+        )
+    else:
+        cautions.append("A d' needs the number of alternatives in a trial; give --alternatives.")
+    results = measure_panels(study, [PROPORTION_CORRECT], panels_of, definitions)
+    return replace(results, cautions=cautions)
+
+
+CHOICES = Task(
+    holds="forced choices",
+    options=(*options_in(Group.READERS), "alternatives"),
+    recognises=_recognises,
+    read=_read,
+    measure=_measure,
+)

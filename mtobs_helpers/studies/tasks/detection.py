@@ -1,0 +1,176 @@
+"""Measure a model observer who is told where the signal would be, on features or on images."""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from ...metrics.empirical import AUC
+from ...observers.heldout import score_ensemble
+from ...observers.known_signal import KnownSignalObserver
+from ...report.phrases import listing, number, spanning
+from ...scores import Scores
+from ...stats.sweep import Sweep, sweep
+from ...stats.trained.departures import NON_NORMAL
+from ...stats.trained.law import NotApplicableError
+from ...stats.trained.result import FullyTrained, fully_trained
+from ..measurements import Empirical, Extrapolated
+from ..results import Measure, Results
+from ..study import Study
+from . import methods
+from .observer import describe_observer
+from .score_tables import by_origin
+
+
+def measure_detection(study: Study, progress: bool) -> Results:
+    """Return the held-out AUCs of the three strategies, and the fully trained ones."""
+    ensembles = study.ensembles
+    scores = cache(lambda: {name: score_ensemble(each) for name, each in ensembles.items()})
+    # An observer who learns nothing has fixed scores, whose intervals need no resampling.
+    learns = not all(isinstance(each.observer, KnownSignalObserver) for each in ensembles.values())
+    given = ensembles if learns else scores()
+    swept = sweep(given, names=["condition"], rng=study.options.seed, progress=progress)
+    trained, why_not = _fully_trained(study) if learns else ({}, {})
+    pooled, averaged, single = _strategies(swept, learns)
+    measures = [pooled, averaged, single]
+    if trained:
+        trained_pooled, trained_averaged = _extrapolated(trained)
+        measures = [trained_pooled, pooled, trained_averaged, averaged, single]
+    return Results(
+        study=study,
+        measures=measures,
+        advice=_advice(study, swept, trained, why_not) if learns else _NOTHING_LEARNT,
+        methods=[
+            *methods.data(study),
+            describe_observer(study),
+            *methods.pooling(study, own_templates=learns),
+            *_fully_trained_methods(trained),
+            *(_held_out_methods(swept) if learns else [AUC.definition, methods.FIXED_SCORES]),
+        ],
+        cautions=unequal_training(study) if why_not else [],
+        scores=scores,
+        score_table=lambda: by_origin(study, partial(_score_table, study), scores()),
+    )
+
+
+_NOTHING_LEARNT = "This observer learns nothing, so there is one AUC, and it is the one to quote."
+
+
+def _fully_trained(study: Study) -> tuple[dict[str, FullyTrained], dict[str, str]]:
+    """Return the fully trained AUCs of the conditions that have them, and why the rest do not."""
+    trained, why_not = {}, {}
+    for name, ensemble in study.ensembles.items():
+        try:
+            trained[name] = fully_trained(ensemble)
+        except NotApplicableError as error:
+            why_not[name] = str(error).partition("; quote")[0]
+    return trained, why_not
+
+
+def _strategies(swept: Sweep, learns: bool) -> list[Measure]:
+    """Return the measures of the pooled, the averaged and the single-template strategy."""
+
+    def of(strategy: str) -> dict[str, Empirical]:
+        return {name: Empirical(each, strategy) for name, each in swept.results.items()}
+
+    held_out = "held-out " if learns else ""
+    single = (
+        "“Single-template” is an observer who has one template for all images, which is a harder "
+        "task, though with few cases it gains from training on them all."
+    )
+    return [
+        Measure("pooled", f"{held_out}AUC", of("pooled"), AUC.meaning),
+        Measure("averaged", f"{held_out}averaged AUC", of("averaged"), pooled=False),
+        Measure(
+            "single",
+            f"{held_out}single-template AUC",
+            of("single"),
+            single,
+            pooled=False,
+            shown=learns,
+        ),
+    ]
+
+
+def _extrapolated(trained: dict[str, FullyTrained]) -> tuple[Measure, Measure]:
+    """Return the measures of the pooled and the averaged strategy with unlimited training."""
+    pooled, averaged = (
+        {name: Extrapolated(each, strategy) for name, each in trained.items()}
+        for strategy in ("pooled", "averaged")
+    )
+    name = "fully trained averaged AUC"
+    return (
+        Measure("fully_trained", "fully trained AUC", pooled, AUC.meaning, own_key=False),
+        Measure("fully_trained_averaged", name, averaged, pooled=False, own_key=False),
+    )
+
+
+def _advice(
+    study: Study, swept: Sweep, trained: dict[str, FullyTrained], why_not: dict[str, str]
+) -> str:
+    """Say whether to quote the fully trained AUC or the held-out one, and why."""
+    cases = spanning(
+        n for each in study.ensembles.values() for n in each.cases_per_cell.ravel().tolist()
+    )
+    if why_not:
+        name, reason = next(iter(why_not.items()))
+        where = f" for {name}" if trained else ""
+        return (
+            f"Quote the held-out AUC, as that of an observer trained on {cases} cases a class; "
+            f"there is no fully trained AUC{where}, because {reason}."
+        )
+    gaps = [each.pooled.value - swept.results[k].pooled.value for k, each in trained.items()]
+    gap = float(np.mean(gaps))
+    side = f"{number(abs(gap))} {'lower' if gap >= 0 else 'higher'}"
+    side += " on average" if len(gaps) > 1 else ""
+    return (
+        "Quote the fully trained AUC, which is the observer's own; the held-out AUC, here "
+        f"{side}, is that of a template learnt from {cases} cases a class."
+    )
+
+
+def unequal_training(study: Study) -> list[str]:
+    """Return a caution if held-out values are to be compared between unequal numbers of cases."""
+    if len({each.cases_per_cell.tobytes() for each in study.ensembles.values()}) == 1:
+        return []
+    return [
+        "The conditions have different numbers of cases. A held-out AUC rises with them, so "
+        "part of each difference may come from the training and not from the images."
+    ]
+
+
+def _fully_trained_methods(trained: dict[str, FullyTrained]) -> list[str]:
+    if not trained:
+        return []
+    allowances = sorted({name for each in trained.values() for name in each.allowances})
+    adjusted = f", adjusted for {listing(allowances)}" if allowances else ""
+    found = [
+        "The fully trained AUC is that of the observer with unlimited training; it and its 95% "
+        "interval come from the noncentral F distribution of the Mahalanobis distance between "
+        f"the class means (Wunderlich et al. 2015){adjusted}."
+    ]
+    if NON_NORMAL in allowances:
+        found.append(
+            "For non-normal images that distance was scaled to the Wilcoxon AUC of the scores, "
+            "with an error from DeLong's terms and a jackknife of the template."
+        )
+    return found
+
+
+def _held_out_methods(swept: Sweep) -> list[str]:
+    return [
+        "The held-out AUC estimates that of an observer trained on this many cases: it is the "
+        "Wilcoxon AUC of scores from observers that were trained without the scored case. Its "
+        f"95% interval comes from {swept.resamples} balanced multiplier-bootstrap resamples of "
+        "the cases, each with new training, and small-sample corrections."
+    ]
+
+
+def _score_table(study: Study, condition: str, scores: Scores) -> pd.DataFrame:
+    """List the held-out scores of the sub-ensembles' templates beside those of the single one."""
+    table, several = scores.table(), len(scores.shares) > 1
+    single = score_ensemble(study.ensembles[condition], single=True) if several else scores
+    table.insert(table.columns.get_loc("score"), "single_score", single.values)
+    if single.noise is not None:
+        table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
+    return table.rename(columns={"score": "multi_score", "noise": "multi_noise"})

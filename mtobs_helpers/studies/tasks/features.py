@@ -1,0 +1,66 @@
+"""Detection from a table of features, on which an observer is trained."""
+
+from ...ensemble import Ensemble
+from ...io.cells import Cells
+from ...io.design import describe_group
+from ...observers.interface import Observer
+from ...observers.whitening import whiten
+from ...validation import Floats
+from ..options import Group, ReadOptions, options_in
+from ..results import Results
+from ..study import Study
+from ..table.contents import find_contents, refuse_scores_as_features
+from ..table.labelled_rows import LabelledRows, Layout
+from .detection import measure_detection
+from .observer import named_observer
+from .task import Task
+
+
+def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    return find_contents(cells, options).kind == "features"
+
+
+def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    layout, observer = Layout.of(cells, options), named_observer(options, images=False)
+    images, values = layout.rows_as_images()
+    rows, names = LabelledRows.settle(layout, images, values), layout.contents.columns
+    return rows.study(names, values, ensembles=ensembles_of(rows, names, values, observer))
+
+
+def ensembles_of(
+    rows: LabelledRows, names: list[str], values: Floats, observer: Observer | None
+) -> dict[str, Ensemble]:
+    """Return each condition's ensemble, unless a feature gives the truth away."""
+    ensembles = {}
+    for condition, own, labels in rows.by_condition():
+        ensembles[condition] = Ensemble(values[own.index], observer=observer, **labels)
+        _refuse_noiseless(rows.layout.cells.name, ensembles[condition], names, condition)
+    return ensembles
+
+
+def _refuse_noiseless(name: str, ensemble: Ensemble, features: list[str], condition: str) -> None:
+    for label, rows in zip(ensemble.subensemble_labels.tolist(), ensemble.members):
+        white = whiten(ensemble.features[rows], ensemble.truth[rows])
+        if white.noiseless and white.rank < len(rows) - 2:
+            columns = " with ".join(repr(features[k - 1]) for k in white.noiseless)
+            raise ValueError(
+                f"{name}: in {describe_group(condition, label)}, {columns} differs between the "
+                "classes but has no noise, so it gives the truth away; remove it, or use images "
+                "with noise"
+            )
+
+
+def _measure(study: Study, progress: bool) -> Results:
+    if not study.options.train and isinstance(study.options.observer, str):
+        for ensemble in study.ensembles.values():
+            refuse_scores_as_features(ensemble, study.features)
+    return measure_detection(study, progress)
+
+
+FEATURES = Task(
+    holds="features and no images",
+    options=options_in(Group.TABLE, Group.DOSE, Group.OBSERVER),
+    recognises=_recognises,
+    read=_read,
+    measure=_measure,
+)

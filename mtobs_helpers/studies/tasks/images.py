@@ -1,0 +1,101 @@
+"""Detection in image files, at the places that the table states."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ...ensemble import Ensemble
+from ...io.cells import Cells
+from ...io.design import describe_group
+from ...metrics.estimate import Estimate
+from ...stats.comparison import StrategyComparison
+from ...validation import FEWEST_CASES, Floats
+from ..images.extraction import extract_features
+from ..options import Group, ReadOptions, options_in
+from ..results import Results
+from ..study import Study
+from ..table.contents import find_contents
+from ..table.labelled_rows import LabelledRows, Layout
+from .detection import measure_detection
+from .features import ensembles_of
+from .observer import named_observer
+from .task import Task
+
+#: An AUC whose interval would still end below 0.5 at this many times its width is reversed.
+_CLEARLY = 1.7
+_OPPOSITE = {"bright": "dark", "dark": "bright"}
+
+
+def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    return find_contents(cells, options).kind == "images"
+
+
+def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    layout, observer = Layout.of(cells, options), named_observer(options, images=True)
+    found = extract_features(cells, layout.design, options, progress)
+    rows = LabelledRows.settle(layout, found.images, found.features, found.sketches)
+    # The classes are levelled only now, so that an image in both of them was still a copy.
+    values = found.features + found.levelling
+    names = [f"channel {k + 1}" for k in range(values.shape[1])]
+    ensembles, shams, looks = ensembles_of(rows, names, values, observer), {}, {}
+    for name, own, _ in rows.by_condition():
+        if sham := _at_sham_sites(ensembles[name], found.at_shams[own.index]):
+            shams[name] = sham
+        if "searched" in own:
+            looks[name] = own[["row", "source", "searched"]]
+    return rows.study(
+        names, values, ensembles=ensembles, imaging=found.imaging, shams=shams, looks=looks
+    )
+
+
+def _at_sham_sites(ensemble: Ensemble, features: Floats) -> Ensemble | None:
+    """Describe the images by other features, in the sub-ensembles where both classes have some."""
+    measured = ~np.isnan(features[:, 0])
+    counts = np.bincount(ensemble.cell, measured).reshape(-1, 2)
+    measured &= (counts.min(axis=1) >= FEWEST_CASES)[ensemble.subensemble_index]
+    return ensemble.select(measured).with_features(features[measured]) if measured.any() else None
+
+
+def _measure(study: Study, progress: bool) -> Results:
+    results = measure_detection(study, progress)
+    aucs = results.plain.sources()
+    for group, sign, auc in _guessed_signs(study, aucs):
+        if auc.value + _CLEARLY * (auc.high - auc.value) < 0.5 and auc.value < 0.45:
+            raise ValueError(
+                f"in {describe_group(*group)}, a {sign} disc gives an AUC of {auc.value:.2f}, so "
+                f"the signal seems to be {_OPPOSITE[sign]}; give --signal {_OPPOSITE[sign]}, or "
+                "say 'dark' or 'bright' for each sub-ensemble in a column 'signal'"
+            )
+    return replace(results, cautions=[*perhaps_opposite(study, aucs), *results.cautions])
+
+
+def _guessed_signs(
+    study: Study, aucs: Mapping[str, StrategyComparison]
+) -> Iterator[tuple[tuple[str, str], str, Estimate]]:
+    """Yield each (condition, sub-ensemble) whose disc's sign was guessed, that sign and the AUC."""
+    assert study.imaging is not None
+    for (name, label), sign in study.imaging.guessed_signs.items():
+        by_label = {str(key): auc for key, auc in aucs[name].subensembles.items()}
+        yield (name, label), sign, by_label[label or "all"]
+
+
+def perhaps_opposite(study: Study, aucs: Mapping[str, StrategyComparison]) -> list[str]:
+    """Return a caution if a disc of the guessed sign does worse than guessing."""
+    for _, sign, auc in _guessed_signs(study, aucs):
+        if auc.high < 0.5:
+            other = _OPPOSITE[sign]
+            return [
+                f"An AUC is below 0.5 for a {sign} disc. If the signal is {other}, give "
+                f"--signal {other}."
+            ]
+    return []
+
+
+IMAGES = Task(
+    holds="the names of images",
+    options=options_in(Group.TABLE, Group.DOSE, Group.OBSERVER, Group.FILES, Group.SIGNALS),
+    recognises=_recognises,
+    read=_read,
+    measure=_measure,
+)

@@ -1,0 +1,67 @@
+"""The model observer that a study's options name."""
+
+from ...observers.interface import Observer
+from ...observers.known_signal import KnownSignalObserver
+from ...observers.linear import LinearDiscriminant
+from ...observers.slices import SliceScoresObserver
+from ..options import ReadOptions
+from ..study import Study
+
+
+def named_observer(
+    options: ReadOptions, *, images: bool, usual: Observer | None = None
+) -> Observer | None:
+    """Return the observer with its internal noise and sharing. None is the linear discriminant."""
+    observer = usual
+    if not isinstance(options.observer, str):
+        observer = options.observer
+    elif options.observer == "npwe" and not images:
+        raise ValueError("an eye filter needs images, so features have no use for --observer npwe")
+    elif options.known_signal:
+        observer = KnownSignalObserver() if images else LinearDiscriminant(prewhiten=False)
+    elif options.slice_model == "scores":
+        observer = SliceScoresObserver(options.slices)
+    if options.internal_noise or options.sharing:
+        return _with_settings(observer or LinearDiscriminant(), options)
+    return observer
+
+
+def _with_settings(observer: Observer, options: ReadOptions) -> Observer:
+    if type(observer) is LinearDiscriminant:
+        return LinearDiscriminant(
+            observer.prewhiten,
+            sharing=options.sharing or observer.sharing,
+            internal_noise=options.internal_noise or observer.internal_noise,
+        )
+    if type(observer) is KnownSignalObserver and not options.sharing:
+        return KnownSignalObserver(options.internal_noise)
+    option = "sharing" if options.sharing else "internal noise"
+    raise ValueError(f"this observer has no {option}; leave it out, or use the observer 'ld'")
+
+
+def describe_observer(study: Study) -> str:
+    """Return the methods paragraph's sentence on the observer."""
+    observer = next(iter(study.ensembles.values())).observer or LinearDiscriminant()
+    if type(observer) is KnownSignalObserver:
+        name = "the non-prewhitening observer"
+        name += " with an eye filter" if study.options.observer == "npwe" else ""
+    elif type(observer) is LinearDiscriminant and observer.prewhiten:
+        name = "the linear discriminant (Hotelling template) of the features"
+    elif type(observer) is LinearDiscriminant:
+        name = "the difference of the training means of the features, without prewhitening"
+    elif type(observer) is SliceScoresObserver:
+        name = (
+            "a Hotelling template for the middle slice, applied to every slice, and then a linear "
+            "discriminant of the slices' scores (Platisa et al. 2011)"
+        )
+    else:
+        text, kind = " ".join(repr(observer).split()), type(observer).__name__
+        return f"The observer was the classifier {kind if text.startswith('<') else text}."
+    if sharing := getattr(observer, "sharing", 0):
+        name += f", with each covariance moved {sharing:g} of the way to that of all sub-ensembles"
+    if noise := getattr(observer, "internal_noise", 0):
+        name += (
+            f", with internal noise of {noise:g} times each feature's signal-absent variance, "
+            "which was averaged over and not drawn"
+        )
+    return f"The observer was {name}."

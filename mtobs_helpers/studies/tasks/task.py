@@ -1,0 +1,43 @@
+"""What a kind of study has to provide to join the pipeline."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...io.cells import Cells
+from ..options import DEFAULTS, OPTIONS, Group, ReadOptions, flag, options_in
+from ..results import Results
+from ..study import Study
+
+
+@dataclass(frozen=True)
+class Task:
+    """A kind of study.
+
+    Attributes
+    ----------
+    holds : str
+        What a message calls the rows of its table.
+    options : tuple of str
+        The options that it has a use for, besides those of any study.
+    recognises : callable
+        Whether a table is of this kind.
+    read, measure : callable
+        From the table to a `Study`, and from that to `Results`. Their last argument says whether
+        to show progress.
+    """
+
+    holds: str
+    options: tuple[str, ...]
+    recognises: Callable[[Cells, ReadOptions], bool]
+    read: Callable[[Cells, ReadOptions, bool], Study]
+    measure: Callable[[Study, bool], Results]
+
+    def refuse_idle_options(self, name: str, options: ReadOptions) -> None:
+        """Refuse the options that would have no effect on the study that has this name."""
+        used = {*self.options, *options_in(Group.ANY)}
+        idle = [k for k in OPTIONS if k not in used and getattr(options, k) != DEFAULTS[k]]
+        if idle:
+            raise ValueError(
+                f"{name} holds {self.holds}, so it has no use for {' and '.join(map(flag, idle))}; "
+                f"{OPTIONS[idle[0]].remedy}"
+            )
