@@ -54,5 +54,6 @@ parts:
       - file: book/manual/dose
       - file: book/manual/fda-ct
       - file: book/manual/benchmarks
+      - file: book/manual/layout
       - file: book/manual/contributing
       - file: book/manual/api
