@@ -66,7 +66,7 @@ from .stats.strategies import (
     strategy_aucs,
 )
 from .stats.sweep import Sweep, sweep
-from .stats.trained.law import NotApplicableError
+from .stats.trained.requirements import NotApplicableError
 from .stats.trained.result import FullyTrained, TrainedEstimates, fully_trained
 from .studies.evaluation import Evaluation
 from .studies.options import ReadOptions

@@ -15,9 +15,10 @@ from ..metrics.estimate import Estimate, auc_from_detectability, detectability
 from ..observers.heldout import score_ensemble
 from ..validation import Floats, Seed, finite_array
 from .strategies import compare_strategies
+from .trained.distribution import MOST_DOF
 from .trained.fit import fit_ensemble
-from .trained.forecast import BRIGHTEST, Forecast, forecast
-from .trained.law import MOST_DOF, NotApplicableError
+from .trained.forecast import LARGEST_D_PRIME, Forecast, forecast
+from .trained.requirements import NotApplicableError
 from .trained.result import fully_trained
 
 MEASURES = ("held_out", "fully_trained")
@@ -274,10 +275,10 @@ def _limits(
     to a variance that is known with `dof` degrees of freedom. A pilot that lacks the rare,
     hard cases understates both, so the range adds the two doubts up. The plan adds their squares.
     """
-    likely, limits = need(min(float(d_prime_at(0)), BRIGHTEST)), []
+    likely, limits = need(min(float(d_prime_at(0)), LARGEST_D_PRIME)), []
     for level, join in ((0.025, np.add), (ASSURANCE, np.hypot), (0.975, np.add)):
         z = special.ndtri(level)
-        d_primes = np.minimum(d_prime_at(np.linspace(-z, z, 5)), BRIGHTEST)
+        d_primes = np.minimum(d_prime_at(np.linspace(-z, z, 5)), LARGEST_D_PRIME)
         from_d_prime = np.max(np.sign(z) * np.log([need(each) / likely for each in d_primes]))
         from_variance = np.log(dof / special.chdtri(dof, level)) if dof < MOST_DOF else 0.0
         limits.append(likely * np.exp(np.sign(z) * join(from_d_prime, abs(from_variance))))
@@ -329,4 +330,4 @@ def _held_out_forecast(pilot: Ensemble, strategy: str, rng: Seed) -> Forecast:
     )
     # The AUC averages over internal noise, so only the images' own noise moves the mean scores.
     own = scores.values[pilot.truth == 0].var()
-    return replace(future, along=future.along * own / (own + np.mean(noise**2)))
+    return replace(future, gap_variance=future.gap_variance * own / (own + np.mean(noise**2)))

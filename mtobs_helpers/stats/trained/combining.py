@@ -12,24 +12,24 @@ import numpy as np
 from scipy import special
 
 from ...validation import Floats
-from .curves import FAR, Curve, rising
-from .influence import Influence, weighted_sum
+from .curves import CURVE_END, ConfidenceCurve, monotone_curve
+from .influence import CaseInfluences, sum_of_influences
 
 #: An allowance, in each sub-ensemble's standard errors, for bias that does not average out.
 COMMON_ERROR = 0.06
 #: The steps along the path, in deviates: fine near the estimate and coarse far from it.
-_STEPS = np.sinh(np.linspace(-1, 1, 121) * np.arcsinh(FAR / 0.1)) * 0.1
+_STEPS = np.sinh(np.linspace(-1, 1, 121) * np.arcsinh(CURVE_END / 0.1)) * 0.1
 #: A quadrature rule for `_craig`, and 1 / (8 sin^2 t) at its angles t.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _RATES = 1 / (8 * np.sin(np.pi / 4 * (_NODES + 1)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FittedCurve:
     """A confidence curve, with the influence of the cases on its deviate."""
 
-    curve: Curve
-    influence: Influence
+    curve: ConfidenceCurve
+    influence: CaseInfluences
 
 
 def combined_d_prime(d_primes: Floats, shares: Floats, strategy: str) -> Floats:
@@ -63,7 +63,7 @@ def gradient(d_primes: Floats, shares: Floats, strategy: str) -> Floats:
     return d_primes * ((_WEIGHTS * _RATES * np.exp(2 * (logs - logs.max()))) @ parts)
 
 
-def likely_deviates(parts: Sequence[Part], shares: Floats) -> Floats:
+def likely_deviates(parts: Sequence[FittedCurve], shares: Floats) -> Floats:
     """Return the deviates of a set of d' that vary as much as the true ones seem to.
 
     The estimates vary more, since each has its own error. They are drawn towards a common d'.
@@ -74,17 +74,19 @@ def likely_deviates(parts: Sequence[Part], shares: Floats) -> Floats:
     deviates = np.array([part.curve.deviate(common) for part in parts])
 
     spread = shares @ (deviates - shares @ deviates) ** 2
-    by_chance = max(1 - weighted_sum([part.influence for part in parts], shares).sd ** 2, 0)
-    if spread <= by_chance:
+    from_noise = max(1 - sum_of_influences([part.influence for part in parts], shares).sd ** 2, 0)
+    if spread <= from_noise:
         return deviates
-    return deviates * (1 - np.sqrt(1 - by_chance / spread))
+    return deviates * (1 - np.sqrt(1 - from_noise / spread))
 
 
-def combine(parts: Sequence[Part], shares: Floats, start: Floats, strategy: str) -> Part:
+def combine(
+    parts: Sequence[FittedCurve], shares: Floats, start: Floats, strategy: str
+) -> FittedCurve:
     """Return a strategy's curve, on the path where all deviates move together from `start`."""
     curves = [part.curve for part in parts]
     weights = _weights(curves, shares, start, strategy)
-    influence = weighted_sum([part.influence for part in parts], weights)
+    influence = sum_of_influences([part.influence for part in parts], weights)
     sd = np.sqrt(influence.sd**2 + COMMON_ERROR**2 * (1 - weights @ weights))
 
     # A row for each point of the path. The first has every d' at zero, and none goes lower.
@@ -92,11 +94,14 @@ def combine(parts: Sequence[Part], shares: Floats, start: Floats, strategy: str)
     deviates = np.maximum(start + steps[:, None], [curve.deviates[0] for curve in curves])
     d_primes = np.column_stack([curve.at(column) for curve, column in zip(curves, deviates.T)])
     squares = combined_d_prime(d_primes, shares, strategy) ** 2
-    curve = rising(deviates @ weights / max(sd, 1e-9), squares, _dof(curves, weights, influence))
-    return Part(curve, influence.standardised(tied=influence.tied))
+    dof = _dof(curves, weights, influence)
+    curve = monotone_curve(deviates @ weights / max(sd, 1e-9), squares, dof)
+    return FittedCurve(curve, influence.standardised(paired=influence.paired))
 
 
-def _weights(curves: Sequence[Curve], shares: Floats, start: Floats, strategy: str) -> Floats:
+def _weights(
+    curves: Sequence[ConfidenceCurve], shares: Floats, start: Floats, strategy: str
+) -> Floats:
     """How far one standard error of each sub-ensemble moves the strategy's AUC. They sum to 1."""
     # Stay a standard error above d' = 0, where a curve ends.
     centres = np.maximum(start, [curve.deviates[0] + 1 for curve in curves])
@@ -106,9 +111,9 @@ def _weights(curves: Sequence[Curve], shares: Floats, start: Floats, strategy: s
     return weights / weights.sum()
 
 
-def _dof(curves: Sequence[Curve], weights: Floats, influence: Influence) -> float:
+def _dof(curves: Sequence[ConfidenceCurve], weights: Floats, influence: CaseInfluences) -> float:
     """The degrees of freedom of a weighted sum of deviates, by Satterthwaite's rule."""
-    # This part of the doubt in its variance comes from the estimated correlations.
+    # This share of the uncertainty of its variance comes from the estimated correlations.
     crossed = 1 - (weights**4).sum() / (weights @ weights) ** 2
     own = np.average([1 / curve.dof for curve in curves], weights=weights**2)
     return float(1 / max(crossed / (influence.count - 1) + (1 - crossed) * own, 1e-12))

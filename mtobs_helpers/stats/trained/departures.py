@@ -1,6 +1,7 @@
 """Tests of whether images are independent and normal, with one covariance for both classes.
 
-Each piece of evidence is about standard normal if they are.
+Each test statistic is about standard normal if they are. `residuals` are whitened by their pooled
+covariance, and `scores` are the residuals along the template.
 """
 
 import numpy as np
@@ -13,53 +14,43 @@ TWINS = "twins"
 UNEQUAL_COVARIANCES = "unequal covariances"
 NON_NORMAL = "non-normal images"
 
-#: Evidence that is enough for a departure that is common, or that does harm even when it is mild.
-SUSPECT = 2.0
-#: Evidence that is enough for any departure.
-CLEAR = 3.0
+#: The critical value for a departure that is common, or that does harm even when it is mild.
+Z_LENIENT = 2.0
+#: The critical value for any other departure.
+Z_STRICT = 3.0
 #: The level of each of the two tests for normality.
 NORMALITY_LEVEL = 0.05
 
 
 def dependence(residuals: Floats, scores: Floats, truth: Ints, case: Ints) -> list[str]:
-    """Name the way in which the images of a case are alike, if they are.
-
-    Parameters
-    ----------
-    residuals : ndarray of shape (images, channels)
-        Whitened by their pooled covariance.
-    scores : ndarray of shape (images,)
-        The residuals along the template.
-    truth, case : ndarray of int, shape (images,)
-        Cases are numbered from 0 without gaps.
-    """
+    """Name the way in which the images of a case are alike, if they are."""
     if np.bincount(2 * case + truth).max() > 1:
         return [SEVERAL_IMAGES]
-    overall = _twin_evidence(residuals, truth, case)
-    along_template = _twin_evidence(scores[:, None], truth, case)
-    if overall > SUSPECT or max(abs(overall), abs(along_template)) > CLEAR:
+    overall = _twin_statistic(residuals, truth, case)
+    along_template = _twin_statistic(scores[:, None], truth, case)
+    if overall > Z_LENIENT or max(abs(overall), abs(along_template)) > Z_STRICT:
         return [TWINS]
     return []
 
 
 def unequal_covariances(residuals: Floats, scores: Floats, truth: Ints) -> bool:
-    """Say whether one class is noisier than the other, given the arrays of `dependence`."""
-    overall = _variance_evidence(residuals, truth)
-    along_template = _variance_evidence(scores[:, None], truth)
+    """Say whether one class is noisier than the other."""
+    overall = _variance_statistic(residuals, truth)
+    along_template = _variance_statistic(scores[:, None], truth)
     # Classes of one size forgive a mild difference, as they do in Student's t test.
     equal_sizes = 2 * truth.sum() == len(truth)
-    return max(abs(overall), abs(along_template)) > (CLEAR if equal_sizes else SUSPECT)
+    return max(abs(overall), abs(along_template)) > (Z_STRICT if equal_sizes else Z_LENIENT)
 
 
-def non_normal(tail_evidence: float, scores: Floats, truth: Ints) -> bool:
+def non_normal(tail_statistic: float, scores: Floats, truth: Ints) -> bool:
     """Say whether the images have heavy tails, or either class's scores another shape.
 
     The first is Mardia's test of kurtosis, and the second that of Jarque and Bera. A false alarm
     costs a little power and no validity.
     """
     classes = [each for each in (scores[truth == 0], scores[truth == 1]) if each.std() > 1e-6]
-    chances = [2 * _jarque_bera(each) for each in classes]
-    return bool(min([special.ndtr(-tail_evidence), *chances]) < NORMALITY_LEVEL)
+    p_values = [2 * _jarque_bera(each) for each in classes]
+    return bool(min([special.ndtr(-tail_statistic), *p_values]) < NORMALITY_LEVEL)
 
 
 def _jarque_bera(values: Floats) -> float:
@@ -69,7 +60,7 @@ def _jarque_bera(values: Floats) -> float:
     return float(np.exp(-len(values) * (skewness**2 + kurtosis**2 / 4) / 12))
 
 
-def _twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
+def _twin_statistic(residuals: Floats, truth: Ints, case: Ints) -> float:
     """The sum of the products of each case's two residuals, over its SD for unrelated images."""
     dof, channels = len(truth) - 2, residuals.shape[1]
     pairs = int(np.count_nonzero(np.bincount(case) == 2))
@@ -81,7 +72,7 @@ def _twin_evidence(residuals: Floats, truth: Ints, case: Ints) -> float:
     return products / _trace_sd(dof, channels, trace=0, squares=2 * (pairs - 1))
 
 
-def _variance_evidence(residuals: Floats, truth: Ints) -> float:
+def _variance_statistic(residuals: Floats, truth: Ints) -> float:
     """The present class's excess sum of squares, over its SD for equal covariances."""
     dof, channels = len(truth) - 2, residuals.shape[1]
     present = truth.sum() - 1

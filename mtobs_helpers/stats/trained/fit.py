@@ -12,13 +12,12 @@ from ...cases.default_cases import require_independent_cases
 from ...ensemble import Ensemble
 from ...metrics.estimate import detectability
 from ...metrics.wilcoxon import weighted_auc
-from ...observers.linear import LinearDiscriminant
 from ...validation import Floats, require_type
-from .combining import Part, combine, combined_d_prime, likely_deviates
-from .curves import trace
+from .combining import FittedCurve, combine, combined_d_prime, likely_deviates
+from .curves import confidence_curve
 from .departures import NON_NORMAL
-from .influence import Correlation, Influence, correlation
-from .law import NotApplicableError
+from .influence import CaseInfluences, Correlation, correlation
+from .requirements import NotApplicableError, require_plain_observer
 from .separation import Separation, separation
 from .shape import counted_d_prime
 
@@ -31,16 +30,16 @@ SHARE_TOLERANCE = 0.01
 class Fit:
     """What the estimates of one ensemble are read from. Sub-ensembles are known by their labels."""
 
-    strategies: dict[str, Part]
-    subensembles: dict[Any, Part]
+    strategies: dict[str, FittedCurve]
+    subensembles: dict[Any, FittedCurve]
     separations: dict[Any, Separation]
     shares: dict[Any, float]
-    #: The sub-ensembles' d', drawn towards each other as far as chance explains their spread.
+    #: The sub-ensembles' d', drawn towards each other as far as noise explains their spread.
     likely_d_primes: Floats
     case_labels: NDArray[Any]
 
-    def part(self, strategy: str, subensemble: Hashable | None = None) -> Part:
-        """Return the sub-ensemble's part if one is named, and otherwise the strategy's."""
+    def part(self, strategy: str, subensemble: Hashable | None = None) -> FittedCurve:
+        """Return the sub-ensemble's curve if one is named, and otherwise the strategy's."""
         if strategy not in STRATEGIES:
             raise ValueError(
                 f"a fully trained strategy must be one of {STRATEGIES}, not {strategy!r}; for a "
@@ -85,7 +84,7 @@ class Fit:
 def fit_ensemble(ensemble: Ensemble) -> Fit:
     """Measure each sub-ensemble and join them, or raise `NotApplicableError`."""
     require_type(ensemble, Ensemble, "ensemble")
-    _require_plain_observer(ensemble)
+    require_plain_observer(ensemble)
     require_independent_cases(ensemble)
     labels = ensemble.subensemble_labels.tolist()
     separations, influences = [], []
@@ -97,11 +96,11 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
         terms = np.zeros((len(cases), 2))
         np.add.at(terms, (case, truth), measured.influence)
         separations.append(measured)
-        influences.append(Influence(cases, terms, measured.tied))
+        influences.append(CaseInfluences(cases, terms, measured.paired))
 
-    tied = any(each.tied for each in separations)
+    paired = any(each.paired for each in separations)
     parts = [
-        Part(trace(measured), influence.standardised(tied=tied))
+        FittedCurve(confidence_curve(measured), influence.standardised(paired=paired))
         for measured, influence in zip(separations, influences)
     ]
     if len(parts) == 1:
@@ -113,7 +112,7 @@ def fit_ensemble(ensemble: Ensemble) -> Fit:
         if any(NON_NORMAL in each.allowances for each in separations):
             pooled = strategies["pooled"]
             curve = pooled.curve.scaled(_shape_of_pooling(ensemble, separations))
-            strategies["pooled"] = Part(curve, pooled.influence)
+            strategies["pooled"] = FittedCurve(curve, pooled.influence)
     return Fit(
         strategies=strategies,
         subensembles=dict(zip(labels, parts)),
@@ -133,14 +132,3 @@ def _shape_of_pooling(ensemble: Ensemble, separations: list[Separation]) -> floa
     counted = detectability(weighted_auc(scores, ensemble.truth, ensemble.weights))
     if_normal = combined_d_prime(np.array(own), ensemble.shares, "pooled")
     return float(counted / if_normal) if 0 < counted < np.inf and if_normal > 0 else 1.0
-
-
-def _require_plain_observer(ensemble: Ensemble) -> None:
-    observer, plain = ensemble.observer, LinearDiscriminant()
-    if observer is None:
-        return
-    if type(observer) is not LinearDiscriminant or observer.get_params() != plain.get_params():
-        raise NotApplicableError(
-            "a fully trained value is known only for the plain linear discriminant (the Hotelling "
-            "observer), and this study uses another observer; quote its held-out AUC"
-        )

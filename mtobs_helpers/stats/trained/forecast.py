@@ -8,24 +8,24 @@ from scipy import special
 from ...metrics.estimate import Z_95, auc_from_detectability, auc_slope
 from ...validation import Floats
 from .combining import combined_d_prime, gradient
-from .curves import Curve
+from .curves import ConfidenceCurve
 from .fit import Fit
-from .influence import sandwich_dof, weighted_sum
+from .influence import sandwich_dof, sum_of_influences
 
 #: A sub-ensemble that shows no signal is given this d', since the pooled AUC is flat at zero.
-FAINT = 0.1
+SMALLEST_D_PRIME = 0.1
 #: Above this d' every AUC rounds to one.
-BRIGHTEST = 10.0
+LARGEST_D_PRIME = 10.0
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """The terms of a pilot's variance, kept apart since they fade at different rates.
 
-    Each array has an entry for each sub-ensemble. `Law` explains the first five.
+    Each array has an entry for each sub-ensemble. `NoncentralF` explains the first five.
     """
 
-    along: Floats
+    gap_variance: Floats
     floor: Floats
     floor_variance: Floats
     shrinkage: Floats
@@ -43,7 +43,7 @@ class Forecast:
     #: The degrees of freedom with which the pilot gives the variance.
     dof: float
     #: What the pilot shows of the strategy's d'.
-    curve: Curve
+    curve: ConfidenceCurve
 
     @property
     def fewest_cases(self) -> int:
@@ -55,15 +55,15 @@ class Forecast:
         """Return the standard error of the strategy's fully trained d', if that is `d_prime`."""
         growth = cases / self.pilot_cases
         squares = (d_prime * self.relative / self.shape) ** 2 + self.floor / growth
-        from_gap = self.along / growth + self.floor_variance / growth**2 / (4 * squares)
+        from_gap = self.gap_variance / growth + self.floor_variance / growth**2 / (4 * squares)
         from_covariance = squares / (2 * self.full_dof * (growth - 1 + self.shrinkage))
         variances = self.shape**2 * (from_gap + from_covariance)
         return float(np.sqrt(self.overlap * self.slopes**2 @ variances))
 
     def width(self, d_prime: float, cases: int) -> float:
         """Return the width of the fully trained AUC's interval."""
-        reach = Z_95 * self.se(d_prime, cases)
-        low, high = auc_from_detectability([d_prime - reach, d_prime + reach])
+        half_width = Z_95 * self.se(d_prime, cases)
+        low, high = auc_from_detectability([d_prime - half_width, d_prime + half_width])
         return float(high - low)
 
     def held_out_width(self, d_prime: float, cases: int) -> float:
@@ -74,7 +74,7 @@ class Forecast:
         reached = d_prime * np.average(np.sqrt(kept), weights=self.slopes)
         fitted = (auc_slope(reached) * self.se(reached, cases)) ** 2
         from_ranks = _rank_variance(reached) * self.slopes**2 @ self.reciprocal_images / growth
-        # As in Wilson's interval, a study with no misranked pair still leaves this much doubt.
+        # As in Wilson's interval, a study with no misranked pair still has an interval this wide.
         least = Z_95**2 / (2 * cases)
         return float(np.hypot(2 * Z_95 * np.sqrt(fitted + from_ranks), least))
 
@@ -91,15 +91,15 @@ def forecast(fit: Fit, strategy: str) -> Forecast:
     """Read the terms of a strategy's variance from a pilot."""
     curve = fit.part(strategy).curve
     separations = list(fit.separations.values())
-    laws = [each.law for each in separations]
+    distributions = [each.distribution for each in separations]
     shares = np.array(list(fit.shares.values()))
-    d_primes = np.clip(fit.likely_d_primes, FAINT, BRIGHTEST)
+    d_primes = np.clip(fit.likely_d_primes, SMALLEST_D_PRIME, LARGEST_D_PRIME)
     combined, nudged = (combined_d_prime(d_primes + step, shares, strategy) for step in (0, 1e-4))
     slopes = gradient(d_primes, shares, strategy)
     slopes *= (nudged - combined) / 1e-4 / slopes.sum()
 
-    weights = slopes * np.sqrt([law.along for law in laws])
-    together = weighted_sum([part.influence for part in fit.subensembles.values()], weights)
+    weights = slopes * np.sqrt([each.gap_variance for each in distributions])
+    together = sum_of_influences([part.influence for part in fit.subensembles.values()], weights)
     overlap = float(together.sd**2 / (weights @ weights)) or 1.0
     # The pilot's noisy templates hide part of the correlations: Spearman's attenuation.
     reliability = max(1 - np.average([each.overfit for each in separations], weights=weights), 0.5)
@@ -109,11 +109,11 @@ def forecast(fit: Fit, strategy: str) -> Forecast:
     estimated = curve.dof < np.inf
     dof = min(curve.dof, sandwich_dof(together.independent.ravel() ** 2)) if estimated else np.inf
     return Forecast(
-        along=np.array([law.along for law in laws]),
-        floor=np.array([law.floor for law in laws]),
-        floor_variance=np.array([law.floor_variance for law in laws]),
-        shrinkage=np.array([law.shrinkage for law in laws]),
-        full_dof=np.array([law.full_dof for law in laws]),
+        gap_variance=np.array([each.gap_variance for each in distributions]),
+        floor=np.array([each.floor for each in distributions]),
+        floor_variance=np.array([each.floor_variance for each in distributions]),
+        shrinkage=np.array([each.shrinkage for each in distributions]),
+        full_dof=np.array([each.full_dof for each in distributions]),
         reciprocal_images=np.array([np.sum(1 / np.array(each.images)) for each in separations]),
         shape=np.array([each.shape for each in separations]),
         relative=d_primes / combined,

@@ -9,28 +9,24 @@ from ...validation import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class CaseInfluences:
     """An estimate's error, to first order, as a sum of a term for each case and class.
 
-    Attributes
-    ----------
-    cases : ndarray of int, shape (cases,)
-        Positions among the ensemble's case labels.
-    terms : ndarray of shape (cases, 2)
-        The terms of each case's absent and present images.
-    tied : bool
-        Whether a case's two terms may be correlated, so that only their sum is of use. Otherwise
-        they count apart, and it does not matter which images were given the same label.
+    Unlike `SamplingError`, it can keep a case's two classes apart. Then it does not matter which
+    of some independent images were given the same label.
     """
 
+    #: Positions among the ensemble's case labels.
     cases: Ints
+    #: The terms of each case's absent and present images, shape (cases, 2).
     terms: Floats
-    tied: bool
+    #: Whether a case's two terms may be correlated, so that only their sum is of use.
+    paired: bool
 
     @property
     def independent(self) -> Floats:
-        """The independent terms: one column if the classes are tied, and otherwise two."""
-        return self.terms.sum(axis=1, keepdims=True) if self.tied else self.terms
+        """The independent terms: one column if the classes are paired, and otherwise two."""
+        return self.terms.sum(axis=1, keepdims=True) if self.paired else self.terms
 
     @property
     def count(self) -> int:
@@ -42,16 +38,16 @@ class Influence:
         """The standard deviation of the error."""
         return float(np.linalg.norm(self.independent))
 
-    def standardised(self, *, tied: bool) -> "Influence":
+    def standardised(self, *, paired: bool) -> "CaseInfluences":
         """Return the influence on an error whose SD is one."""
-        changed = replace(self, tied=tied)
+        changed = replace(self, paired=paired)
         # Terms that cancel to rounding error say nothing of the correlation.
         if changed.sd <= 1e-9 * np.linalg.norm(self.terms):
             return replace(changed, terms=np.zeros_like(self.terms))
         return replace(changed, terms=self.terms / changed.sd)
 
 
-def weighted_sum(influences: Sequence[Influence], weights: Floats) -> Influence:
+def sum_of_influences(influences: Sequence[CaseInfluences], weights: Floats) -> CaseInfluences:
     """Return the influence on a weighted sum of estimates from one ensemble."""
     cases, position = np.unique(
         np.concatenate([each.cases for each in influences]), return_inverse=True
@@ -59,7 +55,7 @@ def weighted_sum(influences: Sequence[Influence], weights: Floats) -> Influence:
     weighted = np.concatenate([weight * each.terms for each, weight in zip(influences, weights)])
     terms = np.zeros((len(cases), 2))
     np.add.at(terms, position, weighted)
-    return Influence(cases, terms, any(each.tied for each in influences))
+    return CaseInfluences(cases, terms, any(each.paired for each in influences))
 
 
 @dataclass(frozen=True)
@@ -88,13 +84,13 @@ class Correlation:
         return replace(self, value=1 - (1 - self.value) / (1 + excess))
 
 
-def correlation(first: Influence, second: Influence, match: Ints) -> Correlation:
+def correlation(first: CaseInfluences, second: CaseInfluences, match: Ints) -> Correlation:
     """Correlate two estimates. `match` places each of `first`'s cases in `second`, or is -1."""
     shared = match >= 0
     if not shared.any():
         return Correlation(0.0, np.inf)
-    tied = first.tied or second.tied
-    first, second = first.standardised(tied=tied), second.standardised(tied=tied)
+    paired = first.paired or second.paired
+    first, second = first.standardised(paired=paired), second.standardised(paired=paired)
     products = first.independent[shared] * second.independent[match[shared]]
     value = float(np.clip(products.sum(), -1, 1))
     by_count = max(int(np.count_nonzero(products)), 1) / (first.count * second.count)
@@ -109,5 +105,5 @@ def sandwich_dof(squares: Floats) -> float:
     This is Satterthwaite's rule, with the sum's own variance taken from the spread of its terms
     (Pan and Wall 2002). A sum that one outlier makes up has about two.
     """
-    doubt = len(squares) * squares.var()
-    return float(2 * squares.sum() ** 2 / doubt) if doubt else np.inf
+    denominator = len(squares) * squares.var()
+    return float(2 * squares.sum() ** 2 / denominator) if denominator else np.inf

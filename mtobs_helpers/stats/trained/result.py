@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ...ensemble import Ensemble
-from ...metrics.estimate import Difference, Estimate, auc_from_detectability
+from ...metrics.estimate import Difference, Estimate, auc_from_detectability, t_95
 from ...validation import Floats
-from .curves import Curve, difference
+from .curves import ConfidenceCurve, difference
 from .fit import STRATEGIES, Fit, fit_ensemble
 
 
@@ -44,7 +43,9 @@ class TrainedEstimates:
     def __repr__(self) -> str:
         return "\n".join(f"{s:<9} fully trained {self._MEASURE} {self[s]}" for s in STRATEGIES)
 
-    def curve(self, strategy: str = "pooled", *, subensemble: Hashable | None = None) -> Curve:
+    def curve(
+        self, strategy: str = "pooled", *, subensemble: Hashable | None = None
+    ) -> ConfidenceCurve:
         """Return the confidence curve of d', from which every interval is read.
 
         Parameters
@@ -56,7 +57,7 @@ class TrainedEstimates:
 
         Returns
         -------
-        Curve
+        ConfidenceCurve
             At the true d', its `deviate` has a t distribution with `dof` degrees of freedom.
         """
         return self._fit.part(strategy, subensemble).curve
@@ -80,7 +81,7 @@ class TrainedEstimates:
             another estimate's influences sum to the covariance of the two.
         """
         part = self._fit.part(strategy, subensemble)
-        influence = part.influence.standardised(tied=True)
+        influence = part.influence.standardised(paired=True)
         values = influence.independent[:, 0] * _estimate(part.curve, self._scale).se
         labels = pd.Index(self._fit.case_labels[influence.cases], name="case")
         return pd.Series(values, labels, name="influence")
@@ -154,9 +155,9 @@ class FullyTrained(TrainedEstimates):
         return auc_from_detectability(d_prime)
 
 
-def _estimate(curve: Curve, scale: Callable[[Floats], Floats]) -> Estimate:
+def _estimate(curve: ConfidenceCurve, scale: Callable[[Floats], Floats]) -> Estimate:
     low, value, high = scale(curve.interval()).tolist()
-    quantile = float(special.stdtrit(curve.dof, 0.975))
+    quantile = t_95(curve.dof)
     return Estimate(value, (high - low) / (2 * quantile), low, high)
 
 

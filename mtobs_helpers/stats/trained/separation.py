@@ -1,19 +1,18 @@
-"""How far apart one sub-ensemble's classes are, and the law by which that distance varies."""
+"""The distance between one sub-ensemble's classes, and its sampling distribution."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...observers.whitening import Whitening, whiten
-from ...validation import FEWEST_CASES, Floats, Ints
+from ...observers.whitening import whiten
+from ...validation import Floats, Ints
 from . import departures
+from .distribution import NoncentralF
 from .influence import sandwich_dof
-from .law import Law, NotApplicableError
+from .requirements import NotApplicableError, require_enough_data
 from .shape import measure_shape
 from .strata import Contrasts, split_residuals
 
-#: Images needed beyond the number of channels.
-SPARE_IMAGES = 4
 #: The variance in a typical direction counts as this many cases beside that along the template.
 PRIOR_CASES = 6
 
@@ -24,29 +23,29 @@ class Separation:
 
     #: The sample's D^2.
     observed: float
-    law: Law
+    distribution: NoncentralF
     #: Each image's influence on the distance, up to a common factor.
     influence: Floats
     #: Each image's linear discriminant, by the template of the whole sample.
     scores: Floats
     #: The number of absent and of present images.
     images: tuple[int, int]
-    #: What the law allows for; nothing if it is the exact one.
+    #: What the distribution allows for; nothing if it is the exact one.
     allowances: tuple[str, ...] = ()
-    #: The degrees of freedom with which the law's spread is known.
+    #: The degrees of freedom with which the distribution's spread is known.
     dof: float = np.inf
     #: The d' that is equivalent to the AUC, over the distance between the classes.
     shape: float = 1.0
 
     @property
-    def tied(self) -> bool:
+    def paired(self) -> bool:
         """Whether a case's absent and present images may be alike."""
         return departures.TWINS in self.allowances or departures.SEVERAL_IMAGES in self.allowances
 
     @property
     def overfit(self) -> float:
         """The share of the sample's D^2 that comes from fitting the template to its noise."""
-        genuine = self.observed * self.law.shrinkage - self.law.floor
+        genuine = self.observed * self.distribution.shrinkage - self.distribution.floor
         return max(1 - genuine / self.observed, 0.0) if genuine > 0 else 1.0
 
 
@@ -94,23 +93,13 @@ class _Sample:
 
 
 def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separation:
-    """Measure one sub-ensemble, by the exact law unless the data speak against it.
+    """Measure one sub-ensemble, with the exact distribution unless a test rejects its model.
 
-    Parameters
-    ----------
-    features : ndarray of shape (images, channels)
-    truth, case : ndarray of int, shape (images,)
-        Cases are numbered from 0 without gaps.
-    where : str
-        What to call the images in an error.
-
-    Returns
-    -------
-    Separation
+    Cases are numbered from 0 without gaps, and `where` names the images in an error.
     """
     cases = [len(np.unique(case[truth == t])) for t in (0, 1)]
     white = whiten(features, truth)
-    _require_enough(white, cases, where)
+    require_enough_data(white, cases, where)
     gap = (white.means[1] - white.means[0]) @ white.matrix
     scores = white.residuals @ _direction(gap)
 
@@ -119,39 +108,18 @@ def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separat
     sample = _sample(white.residuals, gap, truth, group)
     if not found and departures.unequal_covariances(white.residuals, scores, truth):
         found.append(departures.UNEQUAL_COVARIANCES)
-    if departures.non_normal(sample.contrasts.tail_evidence(), sample.scores, truth):
+    if departures.non_normal(sample.contrasts.tail_statistic(), sample.scores, truth):
         found.append(departures.NON_NORMAL)
 
     if not found:
-        law = Law.exact(*sample.images, white.rank)
-        return Separation(gap @ gap, law, sample.influence, sample.discriminants, sample.images)
+        exact = NoncentralF.exact(*sample.images, white.rank)
+        return Separation(gap @ gap, exact, sample.influence, sample.discriminants, sample.images)
     if sample.contrasts.effective_dof < white.rank + 0.5:
         raise NotApplicableError(
             f"the images of a case are so alike in {where} that its {case.max() + 1} cases cannot "
             f"give a fully trained value for {white.rank} channels; add cases or use fewer channels"
         )
     return _approximate(sample, tuple(found), min(cases))
-
-
-def _require_enough(white: Whitening, cases: list[int], where: str) -> None:
-    images = len(white.residuals)
-    channels = white.means.shape[1] if white.rank == images - 2 else white.rank
-    if min(cases) < FEWEST_CASES:
-        raise NotApplicableError(
-            f"{where} has {cases[0]} case(s) with absent images and {cases[1]} with present ones, "
-            f"and a fully trained value needs {FEWEST_CASES} of each; add cases"
-        )
-    if images < white.rank + SPARE_IMAGES:
-        raise NotApplicableError(
-            f"{where} has {images} images, and a fully trained value for {channels} "
-            f"channels needs {channels + SPARE_IMAGES}; add cases or use fewer channels"
-        )
-    try:
-        white.require_training_rows(images, where)
-    except ValueError as error:
-        raise NotApplicableError(str(error)) from None
-    if white.rank == 0:
-        raise NotApplicableError(f"no feature varies in {where}, so there is nothing to train on")
 
 
 def _direction(gap: Floats) -> Floats:
@@ -169,9 +137,9 @@ def _sample(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> _Sample
 
 
 def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Separation:
-    """Take the law that holds in a typical direction, and correct it by what the scores show."""
+    """Take the distribution of a typical direction, and correct it by what the scores show."""
     of_variance = 2 / sample.contrasts.effective_dof
-    typical = max(sample.contrasts.gap_variance + sample.observed * of_variance / 4, 1e-300)
+    typical = max(sample.contrasts.typical_gap_variance + sample.observed * of_variance / 4, 1e-300)
     shape, influence, bias = 1.0, sample.influence, 0.0
     # Ranks say nothing of how far apart two classes are that do not overlap.
     by_ranks = departures.NON_NORMAL in allowances and _overlap(sample)
@@ -189,11 +157,19 @@ def _approximate(sample: _Sample, allowances: tuple[str, ...], cases: int) -> Se
         ratio, dof = max(ratio, own), min(dof, sandwich_dof(squares))
 
     # Both the gap's variance and that of the scores' variance, 2 / dof, grow by this ratio.
-    law = sample.contrasts.law()
-    inverse_dof = max(1 / law.dof + (ratio - 1) * of_variance / 2, ratio / law.dof / 2)
-    law = replace(law, along=law.along * ratio, dof=1 / inverse_dof, full_dof=law.full_dof / ratio)
+    base = sample.contrasts.distribution()
+    inverse_dof = max(1 / base.dof + (ratio - 1) * of_variance / 2, ratio / base.dof / 2)
+    widened = replace(base, gap_variance=base.gap_variance * ratio, full_dof=base.full_dof / ratio)
+    distribution = replace(widened, dof=1 / inverse_dof)
     return Separation(
-        sample.observed, law, influence, sample.discriminants, sample.images, allowances, dof, shape
+        sample.observed,
+        distribution,
+        influence,
+        sample.discriminants,
+        sample.images,
+        allowances,
+        dof,
+        shape,
     )
 
 

@@ -55,8 +55,8 @@ def measure_shape(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> S
         own_distance = float(gap @ template / np.linalg.norm(template))
         return counted_d_prime(points @ template, truth) / own_distance
 
-    turns = _template_influences(residuals, gap, truth)
-    steps = _principal_steps(group_sums(turns, group))
+    rotations = _template_influences(residuals, gap, truth)
+    steps = _principal_steps(group_sums(rotations, group))
     ahead, behind = (np.array([shape_with(gap + way * step) for step in steps]) for way in (1, -1))
     shape = shape_with(gap)
     bias = float(np.mean((ahead + behind) / 2 - shape)) if len(steps) else 0.0
@@ -66,7 +66,7 @@ def measure_shape(residuals: Floats, gap: Floats, truth: Ints, group: Ints) -> S
     weights = 1 / np.bincount(truth)[truth]
     placed = auc_placements(points @ gap, truth, weights)
     testing = weights * (placed - placed[truth == 1].mean()) / auc_slope(shape * distance)
-    influence = testing + distance * turns @ gradient
+    influence = testing + distance * rotations @ gradient
     return Shape(max(shape - bias, _LEAST_SHAPE), influence, distance * bias)
 
 

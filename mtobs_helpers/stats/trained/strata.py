@@ -1,4 +1,4 @@
-"""The law of D^2 when images share cases, or the classes differ in their variances.
+"""The distribution of D^2 when images share cases, or the classes differ in their variances.
 
 The residuals are split, as in an analysis of variance, into contrasts that are nearly independent:
 an image minus the mean of its class in its case, and the sums and differences of those means.
@@ -16,7 +16,8 @@ import numpy as np
 from scipy import optimize
 
 from ...validation import Floats, Ints
-from .law import Law
+from ..sampling_error import satterthwaite_dof
+from .distribution import NoncentralF
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +62,15 @@ class Contrasts:
     @property
     def effective_dof(self) -> float:
         """The number of equally variable contrasts that would estimate a variance as well."""
-        return self.channels**2 / sum(each.dofs.sum() * each.leverage**2 for each in self.strata)
+        dofs, leverages = np.transpose([(each.dofs.sum(), each.leverage) for each in self.strata])
+        return satterthwaite_dof(dofs * leverages, dofs)
 
     @property
-    def gap_variance(self) -> float:
+    def typical_gap_variance(self) -> float:
         """The variance of the gap between the means, in a typical direction."""
         return float((self.errors**2).sum() / self.channels)
 
-    def tail_evidence(self) -> float:
+    def tail_statistic(self) -> float:
         """Return a normal deviate, like Mardia's for kurtosis, for some images being noisier."""
         observed, expected = np.sum([each.scatter(self.channels) for each in self.strata], axis=0)
         if observed <= expected or expected < 1e-6:
@@ -76,8 +78,8 @@ class Contrasts:
         dof = sum(len(each.dofs) - 1 for each in self.strata) / (1 + 2 / self.channels)
         return float(np.log(observed / expected) * np.sqrt(dof / 2))
 
-    def law(self) -> Law:
-        """Return the law of D^2 if the template's direction is like any other."""
+    def distribution(self) -> NoncentralF:
+        """Return the distribution of D^2 if the template's direction is like any other."""
         dofs, counts, loadings, leverages = np.transpose(
             [(each.dofs.sum(), each.count, each.loading, each.leverage) for each in self.strata]
         )
@@ -85,15 +87,15 @@ class Contrasts:
         variances /= counts @ variances
         # Whitening by the same cases made their errors look small. Undo that.
         in_sample = (self.errors**2).sum(axis=1) @ (1 / self.case_dofs)
-        along = max(in_sample * (loadings @ variances) / (loadings @ leverages), 1e-14)
+        gap_variance = max(in_sample * (loadings @ variances) / (loadings @ leverages), 1e-14)
         shrinkage, dof = _denominator(variances, dofs, self.channels)
-        return Law(
-            floor=self.channels * along,
-            floor_variance=2 * self.channels * along**2 * self._unevenness(),
-            along=along,
+        return NoncentralF(
+            floor=self.channels * gap_variance,
+            floor_variance=2 * self.channels * gap_variance**2 * self._unevenness(),
+            gap_variance=gap_variance,
             shrinkage=shrinkage,
             dof=dof,
-            full_dof=(dofs @ variances) ** 2 / (dofs @ variances**2),
+            full_dof=satterthwaite_dof(dofs * variances, dofs),
         )
 
     def _unevenness(self) -> float:
@@ -135,18 +137,9 @@ def _denominator(variances: Floats, dofs: Floats, channels: int) -> tuple[float,
 
 
 def split_residuals(residuals: Floats, truth: Ints, case: Ints) -> Contrasts:
-    """Split residuals into strata.
+    """Split residuals into strata. Cases are numbered from 0 without gaps.
 
-    Parameters
-    ----------
-    residuals : ndarray of shape (images, channels)
-        In coordinates where the mean of the two classes' mean squares is the identity.
-    truth, case : ndarray of int, shape (images,)
-        Cases are numbered from 0 without gaps.
-
-    Returns
-    -------
-    Contrasts
+    The residuals are in coordinates where the mean of the classes' mean squares is the identity.
     """
     sizes = np.bincount(2 * case + truth, minlength=2 * case.max() + 2).reshape(-1, 2)
     means = np.zeros((*sizes.shape, residuals.shape[1]))

@@ -20,7 +20,7 @@ from ...report.phrases import Shown, listing
 from ...stats.diagnostics import IMPORTANT_AUC
 from ...stats.fixed import compare_scores
 from ...stats.strategies import compare_strategies
-from ...stats.trained.law import NotApplicableError
+from ...stats.trained.requirements import NotApplicableError
 from ...stats.trained.result import fully_trained
 from .analysis import Analysis
 

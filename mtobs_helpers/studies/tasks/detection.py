@@ -12,7 +12,7 @@ from ...report.phrases import listing, number, spanning
 from ...scores import Scores
 from ...stats.sweep import Sweep, sweep
 from ...stats.trained.departures import NON_NORMAL
-from ...stats.trained.law import NotApplicableError
+from ...stats.trained.requirements import NotApplicableError
 from ...stats.trained.result import FullyTrained, fully_trained
 from ..measurements import Empirical, Extrapolated
 from ..results import Measure, Results
