@@ -126,7 +126,7 @@ class ReaderMean:
 def _look_up(
     result: StrategyComparison | TrainedEstimates, strategy: str, subensemble: Hashable
 ) -> Estimate:
-    return result[strategy] if subensemble is None else result.subensembles[subensemble]
+    return getattr(result, strategy) if subensemble is None else result.subensembles[subensemble]
 
 
 def _three(estimate: Estimate) -> Floats:

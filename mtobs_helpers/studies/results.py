@@ -64,10 +64,22 @@ class Measure:
         """Return the measure that has a metric's own name."""
         return cls(metric.key, metric.name, conditions, metric.meaning, metric.name)
 
-    @property
+    @cached_property
     def has_d_prime(self) -> bool:
         """Whether it can be given as a d'."""
         return not np.isnan(next(iter(self.conditions.values())).d_prime()[0])
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The conditions from the highest to the lowest."""
+
+        def height(name: str) -> tuple[float, float, float]:
+            # Fully trained AUCs can tie at 1, where d' still differs, and at 0.5, where the one
+            # that reaches higher goes first.
+            estimate, d_prime = self.conditions[name].estimate(), self.conditions[name].d_prime()
+            return estimate.value, np.nan_to_num(d_prime[0]), estimate.high
+
+        return sorted(self.conditions, key=height, reverse=True)
 
     @cached_property
     def agreement(self) -> ModelAgreement:
@@ -156,7 +168,7 @@ class Results:
     @property
     def several_readers(self) -> bool:
         """Whether any condition has more than one reader."""
-        return any(len(panel.readers) > 1 for panel in self.panels.values())
+        return any(len(panel.merits) > 1 for panel in self.panels.values())
 
     @property
     def fully_trained(self) -> dict[str, FullyTrained]:
@@ -198,15 +210,10 @@ class Results:
 
     def ranking(self, key: str = "") -> list[str]:
         """Return the conditions from the highest down, by default in the quoted measure."""
-        key = key or self.quoted.key
-
-        def height(name: str) -> tuple[float, float, float]:
-            # Fully trained AUCs can tie at 1, where d' still differs, and at 0.5, where the one
-            # that reaches higher goes first.
-            estimate = self.estimate(name, key)
-            return estimate.value, np.nan_to_num(self.d_prime(name, key)[0]), estimate.high
-
-        return sorted(self.names, key=height, reverse=True)
+        measure = self.measure(key) if key else self.quoted
+        if measure not in self._complete:
+            raise ValueError(f"not every condition has the measure {key!r}, so it ranks none")
+        return list(measure.ranking)
 
     def in_order(self) -> list[str]:
         """Return the conditions along the dose if there is one, and otherwise the best first."""

@@ -76,7 +76,7 @@ def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) 
 
 
 def _several(panels: list[Panel]) -> bool:
-    return any(len(panel.readers) > 1 for panel in panels)
+    return any(len(panel.merits) > 1 for panel in panels)
 
 
 def _advice(name: str, aside: str, panels: list[Panel]) -> str:
@@ -87,7 +87,7 @@ def _advice(name: str, aside: str, panels: list[Panel]) -> str:
             "other readers."
         )
     quote = f"Quote the mean {name.removeprefix('mean ')}{aside}"
-    count = spanning(len(panel.readers) for panel in panels)
+    count = spanning(len(panel.merits) for panel in panels)
     if all(panel.fixed_readers for panel in panels):
         return (
             f"{quote}. The readers were taken as fixed, so the intervals hold for these {count} "
