@@ -12,16 +12,16 @@ import pandas as pd
 from numpy.random import Generator
 
 from . import null_designs
-from .null_designs import CLEAN, DEPENDENT, Study
+from .null_designs import CLEAN, DEPENDENT, VALIDATION_CLEAN, VALIDATION_DEPENDENT, Study
 
 #: The d' of clean studies, roughly.
 STRENGTHS = (0.0, 0.0, 1.0, 3.0, 8.0)
 
 
-def false_alarms(trials: int, seed: int = 0) -> pd.DataFrame:
+def false_alarms(trials: int, seed: int = 0, *, validation: bool = False) -> pd.DataFrame:
     """Return how many clean studies of each family were refused, or had their cases changed."""
     rows = {}
-    for k, family in enumerate(CLEAN):
+    for k, family in enumerate(VALIDATION_CLEAN if validation else CLEAN):
         refused = altered = 0
         for trial in range(trials):
             rng = np.random.default_rng([seed, k, trial])
@@ -36,11 +36,16 @@ def false_alarms(trials: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def no_signal(trials: int, seed: int = 0, *, clean: bool = False) -> pd.DataFrame:
+def no_signal(
+    trials: int, seed: int = 0, *, clean: bool = False, validation: bool = False
+) -> pd.DataFrame:
     """Analyse studies with no signal through `evaluate`, and return a row for each."""
-    families: dict[str, Callable[[Generator], Study]] = {each.__name__: each for each in DEPENDENT}
+    families: dict[str, Callable[[Generator], Study]] = {
+        each.__name__: each for each in (VALIDATION_DEPENDENT if validation else DEPENDENT)
+    }
     if clean:
-        families = {each.__name__: partial(_without_signal, each) for each in CLEAN}
+        sound = VALIDATION_CLEAN if validation else CLEAN
+        families = {each.__name__: partial(_without_signal, each) for each in sound}
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for k, (name, family) in enumerate(families.items()):
@@ -99,13 +104,15 @@ def main() -> None:
     parser.add_argument("part", choices=["alarms", "dependent", "clean", "growth"])
     parser.add_argument("--trials", type=int, default=200, help="studies in each family")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--validation", action="store_true", help="use the designs set aside")
     args = parser.parse_args()
     if args.part == "alarms":
-        table = false_alarms(args.trials, args.seed)
+        table = false_alarms(args.trials, args.seed, validation=args.validation)
     elif args.part == "growth":
         table = growth()
     else:
-        table = summary(no_signal(args.trials, args.seed, clean=args.part == "clean"))
+        clean = args.part == "clean"
+        table = summary(no_signal(args.trials, args.seed, clean=clean, validation=args.validation))
     print(table.round(3).to_string())
 
 

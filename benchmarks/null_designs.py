@@ -308,6 +308,74 @@ def two_tissues(rng: Generator, strength: float) -> Study:
     return replace(study, values=values).labelled(row=row, column=column)
 
 
+# Designs for validation. No method or constant of the checks is to be chosen on these.
+
+
+def _features_layout(rng: Generator, least: int, most: int) -> tuple[int, ...]:
+    return 1, 1, 2, int(rng.integers(least, most)), int(rng.choice([3, 6, 12]))
+
+
+def small_study(rng: Generator, strength: float) -> Study:
+    """From 6 to 15 images a class, in one to three conditions."""
+    return _independent((int(rng.integers(1, 4)), *_layout(rng, 6, 16)[1:]), strength, rng)
+
+
+def many_features(rng: Generator, strength: float) -> Study:
+    """From 15 to 40 features, and at times few more images than that."""
+    layout = 1, 1, 2, int(rng.integers(25, 120)), int(rng.integers(15, 41))
+    return _independent(layout, strength, rng)
+
+
+def curved_features(rng: Generator, strength: float) -> Study:
+    """Features that are curved functions of two hidden quantities, with a little noise."""
+    layout = _features_layout(rng, 30, 200)
+    hidden = rng.normal(size=(*layout[:4], 2)) + _signal((*layout[:4], 2), strength, rng)
+    curved = np.tanh(hidden @ rng.normal(size=(2, layout[4])) + rng.normal(size=layout[4]))
+    return tabled(curved + rng.uniform(0.02, 0.3) * rng.normal(size=layout), rng)
+
+
+def balanced_kinds(rng: Generator, strength: float) -> Study:
+    """Both classes hold as many images of each of 2 to 5 unnamed kinds, in shuffled rows."""
+    layout, kinds = _layout(rng, 40), int(rng.integers(2, 6))
+    levels = rng.uniform(1, 6) * rng.normal(size=(kinds, *layout[4:]))
+    levels = levels[np.arange(layout[3]) % kinds] / np.sqrt(np.prod(layout[4:]))
+    values = levels + rng.normal(size=layout) + _signal(layout, strength, rng)
+    return _shuffled(tabled(values, rng), rng)
+
+
+def twins_among_strangers(rng: Generator) -> Study:
+    """From 30% to 80% of the images have a twin, in shuffled rows."""
+    layout = _layout(rng, 40)
+    backgrounds = rng.normal(size=layout)
+    count = int(rng.uniform(0.3, 0.8) * layout[3])
+    backgrounds[:, :, 1, :count] = backgrounds[:, :, 0, :count]
+    noise = rng.uniform(0.02, 0.3) * rng.normal(size=layout)
+    return _shuffled(tabled(backgrounds + noise, rng), rng)
+
+
+def twins_on_skewed_backgrounds(rng: Generator) -> Study:
+    """Shuffled twins on log-normal backgrounds."""
+    layout = _layout(rng, 30)
+    shared = np.exp(rng.normal(size=(1, layout[1], 1, *layout[3:])))
+    return _shuffled(tabled(shared + rng.uniform(0.05, 0.5) * rng.normal(size=layout), rng), rng)
+
+
+def many_noisy_twins(rng: Generator) -> Study:
+    """Hundreds of shuffled twins, whose noise is up to as strong as their backgrounds."""
+    layout = _features_layout(rng, 200, 500)
+    shared = rng.normal(size=layout[3:])
+    return _shuffled(tabled(shared + rng.uniform(0.3, 1) * rng.normal(size=layout), rng), rng)
+
+
+def patients_of_unequal_noise(rng: Generator) -> Study:
+    """One to four scattered images of each patient, some far noisier than others."""
+    layout = _layout(rng, 20, 50)
+    images = rng.integers(1, 5, layout[3])
+    shared = rng.normal(size=layout).repeat(images, axis=3)
+    sds = rng.uniform(0.05, 0.4, layout[3]).repeat(images).reshape(-1, *[1] * len(layout[4:]))
+    return _shuffled(tabled(shared + sds * rng.normal(size=shared.shape), rng), rng)
+
+
 CLEAN: tuple[Callable[[Generator, float], Study], ...] = (
     plain,
     rare_class,
@@ -329,4 +397,16 @@ DEPENDENT: tuple[Callable[[Generator], Study], ...] = (
     repeated_images,
     unnamed_patients,
     paired_conditions,
+)
+VALIDATION_CLEAN: tuple[Callable[[Generator, float], Study], ...] = (
+    small_study,
+    many_features,
+    curved_features,
+    balanced_kinds,
+)
+VALIDATION_DEPENDENT: tuple[Callable[[Generator], Study], ...] = (
+    twins_among_strangers,
+    twins_on_skewed_backgrounds,
+    many_noisy_twins,
+    patients_of_unequal_noise,
 )
