@@ -61,12 +61,16 @@ def _without_signal(family: Callable[[Generator, float], Study], rng: Generator)
 
 def _outcome(study: Study, folder: Path) -> dict[str, object]:
     try:
-        record = study.evaluate(folder).records()[0]
+        evaluation = study.evaluate(folder)
     except ValueError as error:
         return {"refusal": str(error)}
+    record = evaluation.records()[0]
     auc, trained = record.get("pooled") or record["auc"], record.get("fully_trained")
-    outcome = {"refusal": "", "auc": auc["value"], "missed": not auc["low"] <= 0.5 <= auc["high"]}
-    return outcome | ({"trained_missed": trained["pooled"]["low"] > 0.5} if trained else {})
+    missed = not auc["low"] <= 0.5 <= auc["high"]
+    outcome = {"refusal": "", "auc": auc["value"], "missed": missed}
+    if trained:
+        missed = outcome["trained_missed"] = trained["pooled"]["low"] > 0.5
+    return outcome | {"silent": missed and not evaluation.cautions()}
 
 
 def summary(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -78,6 +82,7 @@ def summary(outcomes: pd.DataFrame) -> pd.DataFrame:
         held_out_missed=("missed", "sum"),
         fully_trained=("trained_missed", "count"),
         fully_trained_missed=("trained_missed", "sum"),
+        quoted_missed_with_no_caution=("silent", "sum"),
     )
 
 

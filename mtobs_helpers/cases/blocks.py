@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import special
 
 from ..validation import FEWEST_CASES, Floats, Ints, Mask
-from .finding_runs import WANTED_BLOCKS, Likeness, evidence
 from .groups import joined, members, numbered
 from .levels import LAX_LEVEL, alarms
+from .runs import WANTED_BLOCKS, Autocorrelation, runs_by_view
 from .study import Part, Study
 
 #: The covariance of a block with its two neighbours may be this share of its variance.
@@ -85,7 +85,7 @@ class _Cut:
         return int(self.block.max()) + 1
 
 
-def _cut(tracks: list[Ints], count: int, likeness: Likeness, most: int) -> _Cut | None:
+def _cut(tracks: list[Ints], count: int, likeness: Autocorrelation, most: int) -> _Cut | None:
     """Cut the tracks of `count` cases into at most so many blocks; None if too few fit."""
     place = _places(tracks, count)
     span, shortest = place.max() + 1, min(map(len, tracks))
@@ -105,7 +105,7 @@ def _cut(tracks: list[Ints], count: int, likeness: Likeness, most: int) -> _Cut 
 
 
 def _cut_family(
-    study: Study, parts: list[Part], own: Ints, likeness: Likeness
+    study: Study, parts: list[Part], own: Ints, likeness: Autocorrelation
 ) -> tuple[_Cut | None, bool]:
     """Return the blocks of some paired conditions, and whether they seem independent.
 
@@ -118,13 +118,15 @@ def _cut_family(
         cut = _cut(tracks, own.max() + 1, likeness, most) or cut
         if cut and likeness.clear and cut.count >= WANTED_BLOCKS:
             kept = [part.only(cut.kept[own[part.rows]]) for part in parts]
-            tests = evidence(study, kept, cut.block[own]).values()
+            tests = runs_by_view(study, kept, cut.block[own]).values()
             if not alarms([runs.p_value for runs in tests], LAX_LEVEL).any():
                 return cut, True
     return cut, False
 
 
-def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Likeness]) -> Blocks:
+def form_blocks(
+    study: Study, parts: list[Part], cases: Ints, runs: dict[int, Autocorrelation]
+) -> Blocks:
     """Merge consecutive cases into blocks, in the conditions with runs and those paired to them."""
     family = joined(study.condition, cases)
     merged, keep, notes, doubts = cases.copy(), np.ones(len(study), bool), [], []
@@ -132,7 +134,7 @@ def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Li
         found = [runs[k] for k in np.unique(study.condition[rows]) if k in runs]
         if not found:
             continue
-        likeness, own = Likeness.strongest(found), np.zeros(len(study), np.int64)
+        likeness, own = Autocorrelation.strongest(found), np.zeros(len(study), np.int64)
         own[rows] = numbered(cases[rows])
         own_parts = [part for part in parts if family[part.rows[0]] == family[rows[0]]]
         cut, independent = _cut_family(study, own_parts, own, likeness)
@@ -151,7 +153,7 @@ def form_blocks(study: Study, parts: list[Part], cases: Ints, runs: dict[int, Li
     return Blocks(numbered(merged), keep, notes, doubts)
 
 
-def _finding(where: str, likeness: Likeness) -> str:
+def _finding(where: str, likeness: Autocorrelation) -> str:
     how = f"are correlated by {likeness.correlations.max():.2f}"
     return (
         f"{where}, neighbouring images {how if likeness.clear else 'seem weakly correlated'}, like "
@@ -169,7 +171,7 @@ def _note(finding: str, cut: _Cut, keep: Mask) -> str:
     return note
 
 
-def _doubt(where: str, likeness: Likeness) -> str:
+def _doubt(where: str, likeness: Autocorrelation) -> str:
     doubt = (
         f"In {where}, the images seem to drift along the table, and the data cannot show how far "
         "that likeness reaches. If it outlasts the blocks, two scans differ by chance as if by a "

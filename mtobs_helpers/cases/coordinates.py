@@ -6,7 +6,9 @@ from ..validation import Floats, Ints
 from .groups import group_means
 
 #: Variation below this share of the largest is taken for rounding error.
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
+#: The distance that is given to two equal points, so that it has a logarithm.
+SAME_POINT = 1e-6
 #: From this many dimensions on, a short vector is near to everything.
 _MANY_DIMENSIONS = 8
 
@@ -20,7 +22,7 @@ def standardised(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
     centred = scaled - scaled.mean(axis=0)
     residuals = centred - group_means(centred, groups)[groups]
     spread = residuals.std(axis=0)
-    varies = spread > _ROUNDING
+    varies = spread > ROUNDING
     return residuals[:, varies] / spread[varies], centred[:, varies] / spread[varies]
 
 
@@ -28,7 +30,7 @@ def whitened(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
     """Do as `standardised`, and remove the correlations between the columns as well."""
     residuals, centred = standardised(values, groups)
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    kept = variances > _ROUNDING * variances.max(initial=0)
+    kept = variances > ROUNDING * variances.max(initial=0)
     matrix = axes[:, kept] / np.sqrt(variances[kept])
     return residuals @ matrix, centred @ matrix
 
@@ -36,7 +38,7 @@ def whitened(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
 def directions(points: Floats) -> Floats:
     """Scale each point to unit length, so that no outlier counts for more than another point."""
     lengths = np.linalg.norm(points, axis=-1, keepdims=True)
-    return points / np.where(lengths > _ROUNDING, lengths, np.inf)
+    return points / np.where(lengths > ROUNDING, lengths, np.inf)
 
 
 def comparable(points: Floats) -> Floats:
@@ -47,4 +49,4 @@ def comparable(points: Floats) -> Floats:
 def squared_distances(these: Floats, those: Floats) -> Floats:
     """Return the squared distance from each of `these` to each of `those`, never quite zero."""
     squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
-    return np.maximum(squares, 1e-12)
+    return np.maximum(squares, SAME_POINT**2)

@@ -4,25 +4,19 @@ from ..ensemble import Ensemble
 from ..validation import Floats, Ints
 from .coordinates import whitened
 from .groups import first_rows, members
-from .levels import LEVEL, alarms
-from .likeness import chance_of_likeness
-from .neighbours import chance_of_relatives
+from .levels import alarms
+from .neighbours import relatives_p_value
 from .repeats import is_coarse, repeated_rows
 from .runs import Runs
 from .sorting import is_sorted
+from .twins import twins_p_value
 
 #: Ensembles are often simulated by the thousand, so false alarms must be rarer than for tables.
-_LEVEL = LEVEL / 30
+_LEVEL = 1e-5
 
 
 def require_independent_cases(ensemble: Ensemble) -> None:
-    """Refuse an ensemble that was given no cases, if its data contradict the default ones.
-
-    Raises
-    ------
-    ValueError
-        If rows are repeated, if twins are out of order, or if consecutive rows are correlated.
-    """
+    """Refuse an ensemble with no stated cases if it has repeats, shuffled twins or runs."""
     if ensemble.has_stated_cases:
         return
     features, cases = ensemble.features, ensemble.case_index
@@ -33,7 +27,7 @@ def require_independent_cases(ensemble: Ensemble) -> None:
     tests = []
     for rows in ensemble.members:
         tests += _tests(features[rows], ensemble.truth[rows], cases[rows])
-    if alarms([chance for chance, _ in tests], _LEVEL).any():
+    if alarms([p_value for p_value, _ in tests], _LEVEL).any():
         raise _refusal(min(tests)[1])
 
 
@@ -50,8 +44,8 @@ def _tests(features: Floats, truth: Ints, cases: Ints) -> list[tuple[float, str]
     tests = [(runs.p_value if runs.is_clear else 1.0, finding)]
     if residuals.shape[1] <= len(features) / 2 and not is_coarse(features):
         finding = "some images are as alike as twins or images of one patient, but not in order"
-        tests.append((chance_of_relatives(residuals, cases), finding))
-        tests.append((chance_of_likeness(centred, truth, cases), finding))
+        tests.append((relatives_p_value(residuals, cases), finding))
+        tests.append((twins_p_value(centred, truth, cases), finding))
     return tests
 
 

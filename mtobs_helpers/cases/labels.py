@@ -7,6 +7,9 @@ from ..validation import FEWEST_CASES, Ints
 from .groups import first_rows, joined, numbered, ranks_within
 from .study import Study
 
+#: Pairing by position agrees with the groups if it leaves this share of them as separate cases.
+_KEPT_SHARE = 0.9
+
 
 def cases_per_cell(study: Study, cases: Ints) -> Ints:
     """Count the cases behind each cell."""
@@ -41,7 +44,7 @@ def form_cases(study: Study, groups: Ints) -> Ints:
     position = np.where(unpaired, -1 - np.arange(len(study)), position)
     by_position = numbered(study.condition, position)
     cases = joined(by_position, groups)
-    if (cases_per_cell(study, cases) >= 0.9 * cases_per_cell(study, groups)).all():
+    if (cases_per_cell(study, cases) >= _KEPT_SHARE * cases_per_cell(study, groups)).all():
         return cases
     # The groups contradict the order. Only cells that no group connects are still paired by it.
     family = joined(study.cell, groups)

@@ -1,25 +1,24 @@
 """How much evidence of dependence is enough to act on."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import stats
 
 from ..validation import Mask
 
-#: The most that one check, over all parts of a study, may raise false alarms.
-LEVEL = 3e-4
-#: Once a check has fired in one part of a study, this much evidence suffices in the others.
-LENIENT_LEVEL = 0.01
-#: The level for runs in a table that states no cases. A false alarm only widens the intervals.
+#: The level of each check, over a whole study. One sound study in 500 may raise a false alarm, and
+#: Bonferroni's rule shares that among copies, sorting, relatives, twins, pairing and runs.
+LEVEL = 1 / 500 / 6
+#: The level where a false alarm costs little, or where dependence has been shown already.
 LAX_LEVEL = 0.05
 
 
-def alarms(chances: list[float], level: float = LEVEL) -> Mask:
+def alarms(p_values: Sequence[float], level: float = LEVEL) -> Mask:
     """Say which parts of a study show dependence, given the p-value of each.
 
-    One part may show it strongly, or all of them fairly well. The smallest p-value times their
-    number, and e times their geometric mean, are p-values however the parts depend on each other.
+    Simes's (1986) test at `level` decides whether any does. If so, the procedure of Benjamini and
+    Hochberg (1995) at `LAX_LEVEL` decides which.
     """
-    values = np.maximum(chances, 1e-300)
-    if len(values) == 0:
-        return np.zeros(0, bool)
-    overall = min(len(values) * values.min(), np.e * np.exp(np.log(values).mean()))
-    return (values < max(level, LENIENT_LEVEL)) & (overall < level)
+    adjusted = np.atleast_1d(stats.false_discovery_control(p_values))
+    return (adjusted < LAX_LEVEL) & (adjusted.min(initial=1) < level)

@@ -1,10 +1,10 @@
 """Conditions that show the same objects in the same order, though the table does not say so."""
 
 import numpy as np
+from scipy import special
 
-from ..validation import Ints
-from .alignment import chance_of_alignment
-from .coordinates import standardised, whitened
+from ..validation import Floats, Ints
+from .coordinates import ROUNDING, directions, standardised, whitened
 from .groups import joined, linked, members, numbered
 from .levels import alarms
 from .study import Study
@@ -27,16 +27,39 @@ def pair_conditions(study: Study, cases: Ints) -> Ints:
         if not study.unpaired_cells[study.cell[rows[0]]]:
             cells[study.condition[rows[0]]][kind[rows[0]]] = rows
 
-    candidates, chances = [], []
+    candidates, p_values = [], []
     for k, later in enumerate(cells):
         for earlier in cells[max(0, k - _LOOK_BACK) : k]:
             like = [(rows, later[key]) for key, rows in earlier.items() if key in later]
             like = [(a, b) for a, b in like if len(a) == len(b) and family[a[0]] != family[b[0]]]
             for view in views if like else []:
                 candidates.append(like)
-                chances.append(chance_of_alignment([(view[a], view[b]) for a, b in like]))
-    chosen = [pair for like, fired in zip(candidates, alarms(chances)) if fired for pair in like]
+                p_values.append(alignment_p_value([(view[a], view[b]) for a, b in like]))
+    chosen = [pair for like, fired in zip(candidates, alarms(p_values)) if fired for pair in like]
     if not chosen:
         return np.arange(len(study))
     these, those = np.hstack([np.array(pair) for pair in chosen])
     return linked(len(study), these, those)
+
+
+def alignment_p_value(pairs: list[tuple[Floats, Floats]]) -> float:
+    """Test whether the i-th images of two series are alike, pooling several pairs of series.
+
+    Images 1 and 2, 3 and 4, ... are subtracted, so that a common trend does not count. A t test
+    compares the cosines of those differences at equal places with the cosines at all other places.
+    """
+    count = max(len(a) for a, _ in pairs) // 2
+    a, b = (np.hstack([_differences(each, count) for each in side]) for side in zip(*pairs))
+    matching = (a * b).sum(axis=1)
+    # The squares of all entries of a @ b.T are summed by way of the smaller matrices.
+    total = np.vdot(a.T @ a, b.T @ b) if a.shape[1] < count else ((a @ b.T) ** 2).sum()
+    others, dof = total - matching @ matching, count * (count - 1)
+    if count < 2 or others <= ROUNDING * total:
+        return 1.0
+    return float(special.stdtr(dof / 2, -matching.sum() / np.sqrt(count * others / dof)))
+
+
+def _differences(points: Floats, count: int) -> Floats:
+    """Return the directions from each odd image to the next, filled up to `count` with zeros."""
+    steps = directions(points[1::2] - points[:-1:2])
+    return np.pad(steps, [(0, count - len(steps)), (0, 0)])

@@ -14,26 +14,14 @@ from ..validation import Floats
 MEMORY = 0.85
 
 
-def chance_of_runs(series: list[Floats], memory: float = MEMORY) -> float:
+def runs_p_value(series: list[Floats], memory: float = MEMORY) -> float:
     """Test whether images that are near each other in their series are alike.
 
     This is Mantel's (1967) permutation test. The statistic is the sum of memory^|i - j| times the
     inner product of images i and j, with both matrices centred so that their rows sum to zero. Its
     mean over all orders of the images is then zero and its variance is exact, whatever their
-    distribution. A Pearson curve of type III gives the tail.
-
-    Parameters
-    ----------
-    series : list of ndarray of shape (images, dimensions)
-        The series, whose evidence is pooled. Those of one length may show the same cases, so they
-        are put in each order together.
-    memory : float, default 0.85
-        Near 0 only neighbours count, and near 1 slow drifts do.
-
-    Returns
-    -------
-    float
-        The one-sided p-value.
+    distribution. A Pearson curve of type III gives the tail. Series of one length may show the
+    same cases, so they are put in each order together.
     """
     by_length = defaultdict(list)
     for points in series:
@@ -101,7 +89,7 @@ def correlations(series: list[Floats]) -> Floats:
     return 1 - squares / pairs / max(squares[distant].sum() / pairs[distant].sum(), 1e-12)
 
 
-def fading(series: list[Floats]) -> Floats:
+def lasting_correlations(series: list[Floats]) -> Floats:
     """Return the `correlations` as far as they last, with none below zero.
 
     The Bayesian information criterion says how many lags stand out from Bartlett's error. A tail

@@ -8,12 +8,12 @@ import pandas as pd
 from ..validation import FEWEST_CASES, Floats, Ints, Mask
 from .blocks import form_blocks
 from .copies import find_copies
-from .finding_runs import WANTED_BLOCKS, Likeness, find_runs
 from .groups import first_rows, joined, numbered
 from .labels import case_labels, cases_per_cell, form_cases, plain_cases, same_images, split_pair
 from .pairing import pair_conditions
-from .relatives import group_relatives, refuse_hidden_twins, refuse_relatives, suspects
-from .study import Study
+from .relatives import group_relatives, parts_with_relatives, refuse_hidden_twins, refuse_relatives
+from .runs import WANTED_BLOCKS, Autocorrelation, find_runs
+from .study import Part, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,10 @@ class _Findings:
         self.cases = plain_cases(study)
         self.notes = [_rule(study)]
         self.objection = ""
+
+    def cases_with(self, groups: Ints) -> Ints:
+        """Return the cases that would follow if these groups were added."""
+        return form_cases(self.study, joined(self.groups, groups))
 
     def add(self, groups: Ints, finding: str, action: str) -> None:
         """Keep each of some groups within one case, and say so if that changes the cases."""
@@ -78,29 +82,14 @@ def settle_cases(
 ) -> Cases:
     """Give every image a case, such that different cases are independent as far as the data show.
 
-    Parameters
-    ----------
-    images : DataFrame
-        A row for each use of an image in a sub-ensemble, in the table's order. Its columns are
-        `row` (in the user's file), `image` (within that row, from 0), `condition`, `subensemble`,
-        `truth`, `case` (empty if not stated), `source` (equal for the same image of the same
-        file), and the place: `slice`, `y` and `x` (NaN where they do not apply).
-    features : ndarray of shape (rows, channels)
-        The features, or one column of fixed scores.
-    sketches : ndarray of shape (rows, 256), or None
-        The `sketch` of each measured region, if there are pixels.
-    trained : bool, default True
-        False for fixed scores, whose ties are natural and whose order pairs nothing.
+    `images` has a row for each use of an image in a sub-ensemble, in the table's order. Its columns
+    are row (in the user's file), image (within that row, from 0), condition, subensemble, truth,
+    case (empty if not stated), source (equal for the same image of the same file), and slice, y and
+    x (NaN where they do not apply). `features` and `sketches` have the same rows. Fixed scores are
+    not `trained`: their ties are natural, and their order pairs nothing.
 
-    Returns
-    -------
-    Cases
-        The labels, the rows to keep, and what was found. Stated cases are merged, never split.
-
-    Raises
-    ------
-    ValueError
-        If related images cannot be grouped, or a scan leaves too few blocks.
+    Stated cases are merged, never split. Related images that cannot be grouped, and a scan that
+    leaves too few blocks, raise a ValueError.
     """
     study = Study(images, features, sketches, trained)
     found = _Findings(study)
@@ -114,9 +103,9 @@ def settle_cases(
 
     distinct = first_rows(numbered(study.cell, copies)) == np.arange(len(study))
     parts = study.parts(distinct)
-    if related := suspects(parts, found.cases):
+    if related := parts_with_relatives(parts, found.cases):
         finding = "some images are as alike as twins or images of one patient"
-        found.add(group_relatives(study, related), finding, together)
+        found.add(_unless_slices(found, parts, group_relatives(study, related)), finding, together)
     finding = "some conditions show the same objects in the same order"
     found.add(pair_conditions(study, found.cases), finding, "those conditions are paired")
 
@@ -130,19 +119,26 @@ def settle_cases(
         parts = study.parts(distinct & blocks.keep)
     if related or any(each.clear for each in runs.values()):
         refuse_relatives(study, parts, blocks.cases)
-    refuse_hidden_twins(study, parts, blocks.cases, suspect=bool(related) and not runs)
+    refuse_hidden_twins(study, parts, blocks.cases)
     notes = (*found.notes, *blocks.notes)
     labels = case_labels(study, blocks.cases)
     return Cases(labels, blocks.keep, notes, found.objection, tuple(blocks.doubts))
 
 
-def _stacks_as_cases(found: _Findings, runs: dict[int, Likeness]) -> Ints | None:
+def _unless_slices(found: _Findings, parts: list[Part], groups: Ints) -> Ints:
+    """Undo the groups of a condition whose likeness runs on from one group to the next."""
+    study = found.study
+    runs = find_runs(study, parts, found.cases_with(groups))
+    scans = [condition for condition, each in runs.items() if each.clear]
+    return np.where(np.isin(study.condition, scans), np.arange(len(study)), groups)
+
+
+def _stacks_as_cases(found: _Findings, runs: dict[int, Autocorrelation]) -> Ints | None:
     """Return the stacks as groups, if they make as many cases as blocks would. They need no gap."""
     study = found.study
     stacks = numbered(study.images["row"])
     if not study.images["image"].any():
         return None
-    reach = max(len(each.correlations) for each in runs.values())
-    blocks = np.clip(cases_per_cell(study, found.cases) // (2 * reach), FEWEST_CASES, WANTED_BLOCKS)
-    cases = form_cases(study, joined(found.groups, stacks))
-    return stacks if (cases_per_cell(study, cases) >= blocks).all() else None
+    lags = max(len(each.correlations) for each in runs.values())
+    blocks = np.clip(cases_per_cell(study, found.cases) // (2 * lags), FEWEST_CASES, WANTED_BLOCKS)
+    return stacks if (cases_per_cell(study, found.cases_with(stacks)) >= blocks).all() else None

@@ -23,16 +23,7 @@ def sketch(region: Floats) -> Floats:
 
     In stationary noise of any spectrum these are almost uncorrelated, so each is a fresh piece
     of evidence on whether two images share their noise or their background.
-
-    Parameters
-    ----------
-    region : ndarray of shape (rows, columns) or (slices, rows, columns)
-        The pixels that were measured.
-
-    Returns
-    -------
-    ndarray of shape (256,)
-        The coefficients, filled up with zeros if the region is small.
+    The region is 2-D or 3-D. The coefficients of a small one are filled up with zeros.
     """
     volume = np.reshape(region, (-1, *np.shape(region)[-2:]))
     slices, rows, columns = volume.shape

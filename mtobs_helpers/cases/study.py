@@ -12,6 +12,11 @@ from .groups import group_means, members, numbered
 from .repeats import is_coarse
 from .sorting import is_sorted, is_sorted_by_a_score
 
+#: A site is a fixed one if it has this share of its cell, and at least so many images.
+_SITE_SHARE, _FEWEST_AT_SITE = 0.25, 4
+#: Whether images tie is judged by so many values of their sketches, which even small ones fill.
+_FIRST_COSINES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -93,8 +98,9 @@ class Study:
         image = numbered(self.cell, self.images["source"], self.images["slice"])
         one_of_several_sites = np.bincount(image)[image] > 1
         in_both_classes = np.bincount(site)[site] > size
-        usual = (size >= np.bincount(self.cell)[self.cell] / 4) | (in_both_classes & (size >= 8))
-        fixed = (size >= 4) & (one_of_several_sites | usual)
+        common = size >= np.bincount(self.cell)[self.cell] * _SITE_SHARE
+        usual = common | (in_both_classes & (size >= 2 * _FEWEST_AT_SITE))
+        fixed = (size >= _FEWEST_AT_SITE) & (one_of_several_sites | usual)
         return numbered(self.cell, np.where(fixed, site, -1))
 
     @cached_property
@@ -133,7 +139,7 @@ class Study:
         usable = [self.trained and roomy and not is_coarse(self.features[rows])]
         if self.sketches is not None:
             views.append(View(*standardised(self.sketches[rows], track)))
-            usable.append(not is_coarse(self.sketches[rows, :8]))
+            usable.append(not is_coarse(self.sketches[rows, :_FIRST_COSINES]))
         return Part(
             rows=rows,
             views=[view for view in views if view.residuals.size],

@@ -4,44 +4,70 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 import mtobs_helpers as mt
 from mtobs_helpers.cases import groups, serial
-from mtobs_helpers.cases.alignment import chance_of_alignment
-from mtobs_helpers.cases.likeness import chance_of_likeness
-from mtobs_helpers.cases.neighbours import chance_of_relatives
+from mtobs_helpers.cases.levels import alarms
+from mtobs_helpers.cases.neighbours import related_groups, relatives_p_value
+from mtobs_helpers.cases.pairing import alignment_p_value
+from mtobs_helpers.cases.sorting import is_sorted, is_sorted_by_a_score
+from mtobs_helpers.cases.twins import twins_p_value
 
 TRUTH = np.repeat([0, 1], 40)
 
 
-@pytest.mark.parametrize("dimensions", [1, 3, 9])
-def test_the_test_for_runs_has_the_mean_and_variance_of_all_orders(dimensions):
-    points = np.random.default_rng(0).normal(size=(7, dimensions)).cumsum(axis=0)
+def centred(matrix):
+    """Empty the diagonal, and take row and column effects out of the rest by least squares."""
+    rows, columns = np.nonzero(1 - np.eye(len(matrix)))
+    effects = np.eye(len(matrix))[rows] + np.eye(len(matrix))[columns]
+    values, result = matrix[rows, columns], np.zeros(matrix.shape)
+    result[rows, columns] = values - effects @ np.linalg.lstsq(effects, values, rcond=None)[0]
+    return result
+
+
+def slow_moments(points, memory):
+    """Mantel's statistic, its variance over every order, and the third moment of normal points."""
+    n, points = len(points), points - points.mean(axis=0)
+    usual = np.median(np.linalg.norm(points, axis=1))
+    points = np.array([each / max(np.linalg.norm(each), usual) for each in points])
     points -= points.mean(axis=0)
-    weights = 0.85 ** np.abs(np.subtract.outer(range(7), range(7))) - np.eye(7)
-    for _ in range(200):  # centre the rows and columns, leaving the diagonal empty
-        weights -= weights.sum(axis=1, keepdims=True) / 6 * (1 - np.eye(7))
-        weights = (weights + weights.T) / 2
-    sums = [
-        (weights * (points[list(order)] @ points[list(order)].T)).sum()
-        for order in permutations(range(7))
-    ]
-    excess, variance, _ = serial._moments(points, 0.85)
-    assert (excess, 0, variance) == pytest.approx((sums[0], np.mean(sums), np.var(sums)))
+    lags, products = np.abs(np.subtract.outer(range(n), range(n))), points @ points.T
+    weights = centred(memory**lags)
+    sums = [(weights * products[np.ix_(order, order)]).sum() for order in permutations(range(n))]
+    assert np.mean(sums) == pytest.approx(0, abs=1e-9)
+    # The inverse of the weights is tridiagonal, apart from its ends. The flat vector comes last.
+    laplacian = np.diag((lags == 1).sum(axis=1)) - (lags == 1)
+    eigenvalues = 1 / np.linalg.eigvalsh((1 - memory) ** 2 * np.eye(n) + memory * laplacian)[1:]
+    eigenvalues -= eigenvalues.mean()
+    dimensions = np.diag(products).mean() ** 2 / ((centred(products) ** 2).sum() / (n * (n - 3)))
+    # The cumulants of a weighted sum of chi-squares.
+    second, third = 2 * (eigenvalues**2).sum(), 8 * (eigenvalues**3).sum()
+    skewness = third / second**1.5 / np.sqrt(max(dimensions, 1))
+    return sums[0], np.var(sums), skewness * np.std(sums) ** 3
+
+
+@pytest.mark.parametrize(("dimensions", "memory"), [(1, 0.85), (3, 0.85), (9, 0.85), (3, 0.3)])
+def test_the_test_for_runs_is_that_of_going_through_all_orders(dimensions, memory):
+    rng = np.random.default_rng(0)
+    series = [rng.normal(size=(n, dimensions)).cumsum(axis=0) for n in (6, 7)]
+    statistic, variance, third = sum(np.array(slow_moments(each, memory)) for each in series)
+    tail = stats.pearson3(third / variance**1.5, scale=np.sqrt(variance)).sf(statistic)
+    options = {} if memory == 0.85 else {"memory": memory}
+    assert serial.runs_p_value(series, **options) == pytest.approx(tail, rel=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(20, 1), (40, 6), (150, 30)])
 def test_the_test_for_runs_keeps_its_level(shape):
     rng = np.random.default_rng(0)
-    chances = np.array([serial.chance_of_runs([rng.normal(size=shape)]) for _ in range(1000)])
-    assert np.mean(chances < 0.05) == pytest.approx(0.05, abs=0.021)  # three standard errors
-    assert np.mean(chances < 0.001) <= 0.005
+    p_values = np.array([serial.runs_p_value([rng.normal(size=shape)]) for _ in range(1000)])
+    assert np.mean(p_values < 0.05) == pytest.approx(0.05, abs=0.021)  # three standard errors
+    assert np.mean(p_values < 0.001) <= 0.005
 
 
 def test_a_series_listed_twice_is_no_more_evidence():
     points = np.random.default_rng(0).normal(size=(30, 2)).cumsum(axis=0)
-    assert serial.chance_of_runs([points] * 2) == pytest.approx(serial.chance_of_runs([points]))
+    assert serial.runs_p_value([points] * 2) == pytest.approx(serial.runs_p_value([points]))
 
 
 def test_correlations_of_a_recursive_filter():
@@ -50,19 +76,78 @@ def test_correlations_of_a_recursive_filter():
     np.testing.assert_allclose(found[:8], 0.7 ** np.arange(1, 9), atol=0.02)
 
 
+@pytest.mark.parametrize("memory", np.arange(5, 95, 3) / 100)
+def test_the_lasting_correlations_are_those_of_plain_loops(memory):
+    rng = np.random.default_rng(0)
+    series = [signal.lfilter([1], [1, -memory], rng.normal(size=(n, 5)), axis=0) for n in (60, 45)]
+    squares = [
+        np.concatenate([((each[lag:] - each[:-lag]) ** 2).sum(axis=1) for each in series])
+        for lag in range(1, 31)
+    ]
+    found = [1 - each.mean() / np.concatenate(squares[15:]).mean() for each in squares]
+    np.testing.assert_allclose(serial.correlations(series), found, atol=1e-12)
+
+    found, count = np.maximum(found, 0), 5 * (60 + 45)
+    evidence = [found[k] ** 2 * count / (1 + 2 * (found[:k] ** 2).sum()) for k in range(30)]
+    lags = max(range(1, 31), key=lambda m: sum(evidence[:m]) - m * np.log(count))
+    kept = [found[k] * np.interp(k, [lags, 2 * lags], [1, 0]) for k in range(min(2 * lags, 30))]
+    np.testing.assert_allclose(serial.lasting_correlations(series), kept, atol=1e-12)
+
+
+@pytest.mark.parametrize("dimensions", [2, 30])
+def test_the_test_for_alignment_compares_matching_cosines_with_all_others(dimensions):
+    a, b = np.random.default_rng(0).normal(size=(2, 21, dimensions))
+    b += 0.3 * a
+    u, v = ([each[k + 1] - each[k] for k in range(0, 20, 2)] for each in (a, b))
+    cosines = np.array([[x @ y / np.sqrt((x @ x) * (y @ y)) for y in v] for x in u])
+    se = np.sqrt(np.mean(cosines[~np.eye(10, dtype=bool)] ** 2) / 10)
+    assert alignment_p_value([(a, b)]) == pytest.approx(
+        stats.t(45).sf(np.diag(cosines).mean() / se)
+    )
+
+
+def test_a_series_is_aligned_with_itself_however_short_and_a_common_trend_is_not():
+    a, b = np.random.default_rng(0).normal(size=(2, 40, 30))
+    assert alignment_p_value([(a[:10], a[:10])]) < 1e-4
+    steps = 10 * (np.arange(40) // 10)[:, None]
+    assert alignment_p_value([(a + steps, b + steps)]) == pytest.approx(alignment_p_value([(a, b)]))
+
+
+def test_one_strong_part_opens_the_gate_for_weaker_ones():
+    assert alarms([1e-6, 0.02, 0.5]).tolist() == [True, True, False]
+    assert not alarms([2e-4, 0.02, 0.5]).any()
+    assert alarms([3e-4] * 3).all()
+    assert alarms([]).size == 0
+
+
+def test_rows_count_as_sorted_once_chance_could_not_do_it():
+    rising = np.arange(8.0)[:, None] ** 2
+    assert is_sorted(rising) and not is_sorted(rising[:7])  # 2 / 7! is 0.0004
+    rows = np.random.default_rng(0).normal(size=(20, 6))
+    rows = rows[rows.sum(axis=1).argsort()]
+    assert is_sorted_by_a_score(rows) and not is_sorted_by_a_score(rows[::2])
+
+
+def test_images_that_have_lost_their_twins_are_not_matched_with_each_other():
+    rng = np.random.default_rng(0)
+    background = np.r_[:40, :30, 40:50]
+    points = rng.normal(size=(50, 12))[background] + 0.1 * rng.normal(size=(80, 12))
+    assert related_groups(points, TRUTH).tolist() == background.tolist()
+
+
 def test_p_values_are_not_too_small_for_independent_heavy_tailed_images():
-    rng, cases, chances = np.random.default_rng(0), np.arange(80) % 40, []
+    rng, cases, p_values = np.random.default_rng(0), np.arange(80) % 40, []
     for dimensions in (2, 6, 20) * 50:
         points = rng.standard_t(3, size=(80, dimensions))
-        chances.append(
+        p_values.append(
             [
-                serial.chance_of_runs([points]),
-                chance_of_alignment([(points[:40], points[40:])]),
-                chance_of_relatives(points, cases),
-                chance_of_likeness(points, TRUTH, cases),
+                serial.runs_p_value([points]),
+                alignment_p_value([(points[:40], points[40:])]),
+                relatives_p_value(points, cases),
+                twins_p_value(points, TRUTH, cases),
             ]
         )
-    assert ((np.array(chances) < 0.05).mean(axis=0) < 0.1).all()
+    assert ((np.array(p_values) < 0.05).mean(axis=0) < 0.1).all()
 
 
 def test_joined_partitions_are_the_closure_of_their_links():
