@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mtobs_helpers.imaging.levelling import Lift
+from mtobs_helpers.imaging.offsets import Offsets
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +21,6 @@ def reference():
 def unlevelled(monkeypatch):
     """Leave the classes' grey levels as they are, so that features are plain dot products."""
     monkeypatch.setattr(
-        "mtobs_helpers.studies.images.previews.measure_lift",
-        lambda means, *_: Lift(0.0, np.zeros(means.shape)),
+        "mtobs_helpers.studies.images.levelling.measure_offsets",
+        lambda means, *_: Offsets(0.0, np.zeros(means.shape)),
     )

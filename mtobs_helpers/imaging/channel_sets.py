@@ -32,19 +32,12 @@ class ChannelSet(Hashable, Protocol):
 
 @dataclass(frozen=True)
 class Family:
-    """One of the standard families. Over a region of several slices its channels are 3-D.
-
-    Attributes
-    ----------
-    name : {"square", "laguerre-gauss", "dog", "gabor"}
-    count : int
-        The number of channels or, for Gabor channels, of orientations.
-    top : float
-        The frequency that stands where the usual definitions have 0.5 cycles per pixel.
-    """
+    """One of the standard families. Over a region of several slices its channels are 3-D."""
 
     name: str
+    #: The number of channels or, for Gabor channels, of orientations.
     count: int
+    #: The frequency that stands where the usual definitions have 0.5 cycles per pixel.
     top: float = 0.5
 
     def __post_init__(self) -> None:
@@ -71,8 +64,7 @@ class Family:
         offsets, step = region.offsets(rows)[first_axis:], region.step[first_axis:]
         if self.name == "dog":
             side, sds = max(region.shape), self.frequencies
-            wide = profiles.gaussian_spectra(offsets, step, DOG_BANDWIDTH * sds, side)
-            values = wide - profiles.gaussian_spectra(offsets, step, sds, side)
+            values = profiles.difference_of_gaussians(offsets, step, sds, DOG_BANDWIDTH, side)
         elif self.name == "gabor":
             down, across = offsets
             values = profiles.gabor(down, across, self.frequencies, self.count, np.zeros(1))
@@ -112,16 +104,11 @@ class Family:
 
 @dataclass(frozen=True, eq=False)
 class OwnChannels:
-    """A user's channels, which set the region's shape and are the same at every centre.
+    """A user's channels, which set the region's shape and are the same at every centre."""
 
-    Attributes
-    ----------
-    values : ndarray of shape (channels, slices, rows, columns)
-    name : str
-        The file that they came from.
-    """
-
+    #: Shape (channels, slices, rows, columns).
     values: Floats
+    #: The file that they came from.
     name: str
 
     def __len__(self) -> int:

@@ -160,10 +160,8 @@ def difference_of_gaussians_channels(
     sd = base * spacing ** np.arange(1, whole_number(count, "count") + 1)
     if bandwidth * sd.max() > 0.5:
         raise ValueError(f"channel {count} is too fine for the pixels; ask for fewer channels")
-    offsets, side = (down[:, :1], across[:1]), max(down.shape)
-    wide = profiles.gaussian_spectra(offsets, (1, 1), bandwidth * sd, side)
-    narrow = profiles.gaussian_spectra(offsets, (1, 1), sd, side)
-    return wide - narrow
+    offsets = down[:, :1], across[:1]
+    return profiles.difference_of_gaussians(offsets, (1, 1), sd, bandwidth, max(down.shape))
 
 
 def gabor_channels(

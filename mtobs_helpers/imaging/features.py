@@ -17,20 +17,13 @@ _STRIPS_KEPT = 16
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """What the channels gave for some patches.
+    """What the channels gave for some patches."""
 
-    Attributes
-    ----------
-    raw : ndarray of shape (patches, channels)
-        The dot products.
-    flat : ndarray of shape (patches, channels)
-        What the same channels give for an image of ones.
-    level : ndarray of shape (patches,)
-        Each patch's mean value.
-    """
-
+    #: The dot products, shape (patches, channels).
     raw: Floats
+    #: What the same channels give for an image of ones.
     flat: Floats
+    #: Each patch's mean value.
     level: Floats
 
     def with_flat_response(self, target: Floats) -> Floats:
@@ -63,7 +56,7 @@ class Measurer:
         for (channels, region), queue in self._waiting.items():
             numbers = [number for number, _ in queue]
             patches = [patch for _, patch in queue]
-            self._done.append((numbers, self.measure(channels, region, patches)))
+            self._done.append((numbers, self._measure(channels, region, patches)))
         self._waiting.clear()
 
     def responses(self) -> Responses:
@@ -81,7 +74,7 @@ class Measurer:
         sums = [self._weights(channels, region, rows).sum(1) for rows in _strips(channels, region)]
         return np.sum(sums, axis=0)[:-1]
 
-    def measure(self, channels: ChannelSet, region: Region, patches: list[Floats]) -> Responses:
+    def _measure(self, channels: ChannelSet, region: Region, patches: list[Floats]) -> Responses:
         """Return the responses to patches that share their channels and region."""
         products = np.zeros((len(patches), len(channels) + 1))
         totals = np.zeros(len(channels) + 1)
@@ -97,6 +90,11 @@ class Measurer:
         )
 
 
+def with_level_channel(weights: Floats) -> Floats:
+    """Append a channel of ones, which measures the grey level."""
+    return np.concatenate([weights, np.ones_like(weights[:1])])
+
+
 def _strips(channels: ChannelSet, region: Region) -> list[range]:
     slices, rows, columns = region.shape
     height = max(1, _STRIP_VALUES // ((len(channels) + 1) * slices * columns))
@@ -104,8 +102,7 @@ def _strips(channels: ChannelSet, region: Region) -> list[range]:
 
 
 def _visible_weights(channels: ChannelSet, region: Region, rows: range) -> Floats:
-    """Return the channels as rows of a matrix. A last row of ones measures the grey level."""
-    weights = channels.over(region, rows)
-    weights = np.concatenate([weights, np.ones_like(weights[:1])])
+    """Return the channels as rows of a matrix, with zeros on the hidden pixels."""
+    weights = with_level_channel(channels.over(region, rows))
     weights *= region.visible(rows)
     return weights.reshape(len(weights), -1)

@@ -20,7 +20,7 @@ from .regions import Triple, outside_discs
 SIZE_PER_SD = 3.17
 #: A signal at the stated centre counts as seen from this many SDs.
 SEEN_AT_CENTRE = 3.0
-#: The chance that noise alone makes a right centre look wrong.
+#: The probability that noise alone makes a right centre look wrong.
 _FALSE_ALARM = 1e-4
 #: A centre that keeps this share of the peak's height is near enough.
 _NEAR_ENOUGH = 0.8
@@ -30,22 +30,15 @@ _FEWEST_DOF = 10
 
 @dataclass(frozen=True)
 class CentreCheck:
-    """Whether a signal shows where it was said to be.
+    """Whether a signal shows where it was said to be."""
 
-    Attributes
-    ----------
-    verdict : {"found", "elsewhere", "too faint"}
-    strength : float
-        The smoothed difference at the stated centre, in SDs. It is negative for a dark signal.
-    shift : (float, float) or None
-        For "elsewhere": how many rows and columns from the stated centre the signal is.
-    size : float or None
-        For "found", if several widths were tried: the diameter of the disc that fits best.
-    """
-
+    #: "found", "elsewhere" or "too faint".
     verdict: str
+    #: The smoothed difference at the stated centre, in SDs. It is negative for a dark signal.
     strength: float
+    #: For "elsewhere": how many rows and columns from the stated centre the signal is.
     shift: tuple[float, float] | None = None
+    #: For "found", if several widths were tried: the diameter of the disc that fits best.
     size: float | None = None
 
 
@@ -56,24 +49,16 @@ def smoothing_for(size: float | None) -> float:
 
 @dataclass(frozen=True, eq=False)
 class MatchedFilter:
-    """A difference of mean images, smoothed to bring out lesions of one size or of any.
+    """A difference of mean images, smoothed to bring out lesions of one size or of any."""
 
-    Attributes
-    ----------
-    difference : ndarray of shape (rows, columns)
-        In units of each pixel's noise, and zero where nothing is known.
-    background : ndarray of bool
-        The pixels from which the noise may be measured.
-    size : float or None
-        The lesion's diameter, if it is known.
-    fluctuations : ndarray of shape (pairs, rows, columns), optional
-        As `ClassMeans.fluctuations`, in the same units. They show where the noise is greater
-        than in the background, as it is in an organ whose level varies among patients.
-    """
-
+    #: In units of each pixel's noise, and zero where nothing is known.
     difference: Floats
+    #: The pixels from which the noise may be measured.
     background: Mask
+    #: The lesion's diameter, if it is known.
     size: float | None
+    #: As `ClassMeans.standard_fluctuations`. They show where the noise is greater than in the
+    #: background, as it is in an organ whose level varies among patients.
     fluctuations: Floats | None = None
 
     @cached_property
@@ -180,7 +165,7 @@ class MatchedFilter:
         shifts = [
             (y - centre[0], x - centre[1])
             for k, y, x in self._peaks
-            if self._outdoes(k, y, x, max(own[k], own[best] * seen))
+            if self._is_higher(k, y, x, max(own[k], own[best] * seen))
             and all(np.hypot(y - a, x - b) > radius + 2 * self.sds[k] for a, b, radius in others)
             # A signal that is seen is doubted only if it may be the flank of a higher one.
             and 1 < np.hypot(y - centre[0], x - centre[1]) < (4 * self.sds[k] if seen else np.inf)
@@ -192,7 +177,7 @@ class MatchedFilter:
             return CentreCheck("too faint", strength)
         return CentreCheck("found", strength, size=self.size_at(centre, others))
 
-    def _outdoes(self, k: int, y: int, x: int, at_centre: float) -> bool:
+    def _is_higher(self, k: int, y: int, x: int, at_centre: float) -> bool:
         """Say whether a peak is much higher than the centre, and by a likelihood-ratio test too."""
         peak = abs(self.heights[k, y, x])
         ratio = (peak**2 - at_centre**2) / self._noise[0][k] ** 2

@@ -1,12 +1,12 @@
 """Mean images, kept as running sums, with the noise of each pixel."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage, special
 
 from ..validation import Floats
+from .regions import overlap
 
 #: A pixel's variance is averaged with its neighbours', by a Gaussian of this SD in pixels.
 _VARIANCE_SMOOTHING = 3.0
@@ -14,14 +14,12 @@ _VARIANCE_SMOOTHING = 3.0
 _PAIRS_KEPT = 16
 
 
-class ClassMeans:
-    """The mean and the variance of each pixel, in the absent and in the present images."""
+class MeanImages:
+    """The mean absent and the mean present image."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape = shape
-        self._counts, self._sums, self._squares = np.zeros((3, 2, *shape))
-        self._pairs = np.zeros((_PAIRS_KEPT, *shape), dtype=np.float32)
-        self._added = [0, 0]
+        self._counts, self._sums = np.zeros((2, 2, *shape))
         # Sums are taken from a typical value, so that a level of 30,000 costs no precision.
         self._zero: float | None = None
 
@@ -30,25 +28,11 @@ class ClassMeans:
         source, inside = overlap(image.shape, self.shape, corner)
         if self._zero is None:
             self._zero = float(image[source].mean())
-        values = image[source] - self._zero
+        self._count(truth, image[source] - self._zero, inside)
+
+    def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
         self._counts[truth][inside] += 1
         self._sums[truth][inside] += values
-        self._squares[truth][inside] += values**2
-        if self._added[truth] < _PAIRS_KEPT:
-            signed = np.full(self.shape, np.nan, dtype=np.float32)
-            signed[inside] = values if truth else -values
-            self._pairs[self._added[truth]] += signed
-        self._added[truth] += 1
-
-    def window(self, shape: tuple[int, int], corner: tuple[int, int]) -> "ClassMeans":
-        """Return a part of these means, which may reach beyond them."""
-        part = ClassMeans(shape)
-        source, inside = overlap(self.shape, shape, corner)
-        part._zero = self._zero
-        part._counts[:, *inside] = self._counts[:, *source]
-        part._sums[:, *inside] = self._sums[:, *source]
-        part._squares[:, *inside] = self._squares[:, *source]
-        return part
 
     @property
     def images(self) -> tuple[int, int]:
@@ -60,6 +44,25 @@ class ClassMeans:
     def means(self) -> Floats:
         """The mean absent and present image; NaN where no image reaches."""
         return self._sums / np.where(self._counts > 0, self._counts, np.nan) + (self._zero or 0)
+
+
+class ClassMeans(MeanImages):
+    """The mean images, with the noise of each pixel and some samples of how whole images vary."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        super().__init__(shape)
+        self._squares = np.zeros((2, *shape))
+        self._pairs = np.zeros((_PAIRS_KEPT, *shape), dtype=np.float32)
+        self._added = [0, 0]
+
+    def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
+        super()._count(truth, values, inside)
+        self._squares[truth][inside] += values**2
+        if self._added[truth] < _PAIRS_KEPT:
+            signed = np.full(self.shape, np.nan, dtype=np.float32)
+            signed[inside] = values if truth else -values
+            self._pairs[self._added[truth]] += signed
+        self._added[truth] += 1
 
     @cached_property
     def variance(self) -> Floats:
@@ -96,25 +99,17 @@ class ClassMeans:
         share = sum(1 / count for count in self._added) / 2 / (len(pairs) - 1)
         return np.where(known, pairs - mean, 0) * np.float32(np.sqrt(share))
 
-    def standardised(self, lift: Floats) -> Floats:
-        """Return each pixel's difference of means, less a lift, in SDs of its noise."""
+    @property
+    def standard_fluctuations(self) -> Floats:
+        """The `fluctuations`, in SDs of each pixel's noise."""
+        return self.fluctuations * self.precision.astype(np.float32)
+
+    def standardised(self, offsets: Floats) -> Floats:
+        """Return each pixel's difference of means, less its offset, in SDs of its noise."""
         absent, present = self.means
-        return np.nan_to_num(present - absent - lift) * self.precision
+        return np.nan_to_num(present - absent - offsets) * self.precision
 
 
 def robust_sd(deviations: Floats) -> float:
     """Return the SD of normal values that would have the same median size."""
     return float(np.median(np.abs(deviations)) / special.ndtri(0.75))
-
-
-def overlap(
-    shape: Sequence[int], window: Sequence[int], corner: Sequence[int]
-) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
-    """Return the part of an image that a window at `corner` covers, and that part of the window."""
-    source, inside = [], []
-    for length, width, start in zip(shape, window, corner):
-        low = max(start, 0)
-        high = max(min(start + width, length), low)
-        source.append(slice(low, high))
-        inside.append(slice(low - start, high - start))
-    return tuple(source), tuple(inside)

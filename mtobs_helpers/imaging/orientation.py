@@ -35,16 +35,10 @@ def orientation_code(axes: Floats) -> str:
 
 @dataclass(frozen=True)
 class Turn:
-    """An exchange of rows and columns, if any, and then a reversal of some axes.
-
-    Attributes
-    ----------
-    transpose : bool
-    reverse : (bool, bool, bool)
-        For the slices, the rows and the columns.
-    """
+    """An exchange of rows and columns, if any, and then a reversal of some axes."""
 
     transpose: bool = False
+    #: For the slices, the rows and the columns.
     reverse: tuple[bool, bool, bool] = (False, False, False)
 
     def order(self, triple: tuple) -> tuple:
@@ -52,9 +46,13 @@ class Turn:
         return (triple[0], triple[2], triple[1]) if self.transpose else tuple(triple)
 
     def values(self, values: Floats) -> Floats:
-        """Turn an array of shape (slices, rows, columns)."""
-        axes = tuple(axis for axis in range(3) if self.reverse[axis])
-        return np.flip(values.transpose(self.order((0, 1, 2))), axes)
+        """Turn an image or a volume. The result has the shape (slices, rows, columns)."""
+        volume = values.reshape(-1, *values.shape[-2:]).transpose(self.order((0, 1, 2)))
+        return np.flip(volume, tuple(axis for axis in range(3) if self.reverse[axis]))
+
+    def stored_slices(self, turned: range, depth: int) -> range:
+        """Return the slices of a stored volume that become these when it is turned."""
+        return range(depth - turned.stop, depth - turned.start) if self.reverse[0] else turned
 
     def point(self, point: tuple, shape: tuple[int, ...]) -> tuple:
         """Return where a point of an array of this shape is after the turn."""

@@ -36,7 +36,15 @@ def laguerre_gauss(radius: Floats, width: float, count: int) -> Floats:
     return np.array([gaussian * special.eval_laguerre(p, 2 * exponent) for p in range(count)])
 
 
-def gaussian_spectra(
+def difference_of_gaussians(
+    offsets: Sequence[Floats], pixel: Sequence[float], sds: Floats, bandwidth: float, side: int
+) -> Floats:
+    """Return the channels whose spectra are Gaussians `bandwidth` times as wide, less these."""
+    wide, narrow = (_gaussian_spectra(offsets, pixel, k * sds, side) for k in (bandwidth, 1))
+    return wide - narrow
+
+
+def _gaussian_spectra(
     offsets: Sequence[Floats], pixel: Sequence[float], sds: Floats, side: int
 ) -> Floats:
     """Return the channels whose spectra are Gaussians with the given SDs.

@@ -1,6 +1,6 @@
 """The part of an image that an observer looks at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, hypot
 from typing import Self, TypeAlias
@@ -21,26 +21,16 @@ class Region:
 
     Every triple is ordered (slices, rows, columns). A 2-D patch has one slice. Lengths are in the
     study's unit, which is the pixel or the millimetre.
-
-    Attributes
-    ----------
-    shape : (int, int, int)
-        The numbers of pixels.
-    centre : (float, float, float)
-        The signal's centre, in pixels from the patch's first.
-    step : (float, float, float)
-        The length of a pixel.
-    size : float or None
-        The signal's diameter, if it is known.
-    hidden : tuple of (float, float, float)
-        Discs that the observer may not see, because other lesions lie there: each one's distance
-        down and across from the centre, and its radius.
     """
 
     shape: tuple[int, int, int]
+    #: The signal's centre, in pixels from the patch's first.
     centre: Triple
+    #: The length of a pixel.
     step: Triple = (1.0, 1.0, 1.0)
+    #: The signal's diameter, if it is known.
     size: float | None = None
+    #: The discs that cover other lesions: their distances down and across, and their radii.
     hidden: tuple[Triple, ...] = ()
 
     def offsets(self, rows: range) -> tuple[Floats, Floats, Floats]:
@@ -54,10 +44,7 @@ class Region:
     def visible(self, rows: range) -> Mask:
         """Return which pixels of some rows are outside the hidden discs, shape (rows, columns)."""
         _, down, across = (offsets.ravel() for offsets in self.offsets(rows))
-        visible = np.ones((len(rows), self.shape[2]), dtype=bool)
-        for y, x, radius in self.hidden:
-            clear_disc(visible, down - y, across - x, radius)
-        return visible
+        return _outside(down, across, self.hidden)
 
     @property
     def widest_lesion(self) -> float:
@@ -83,19 +70,17 @@ def span(centre: float, length: int) -> range:
     return range(first, first + length)
 
 
-def clear_disc(mask: Mask, down: Floats, across: Floats, radius: float) -> None:
-    """Set a disc to False, given how far each row and each column is from its centre."""
-    rows, columns = np.abs(down) <= radius, np.abs(across) <= radius
-    if rows.any() and columns.any():
-        mask[np.ix_(rows, columns)] &= np.hypot.outer(down[rows], across[columns]) > radius
-
-
 def outside_discs(shape: tuple[int, ...], discs: Iterable[Triple]) -> Mask:
     """Return the pixels that lie in none of some discs, each a row, a column and a radius."""
-    mask = np.ones(shape, dtype=bool)
-    rows, columns = (np.arange(length, dtype=float) for length in shape)
+    return _outside(np.arange(float(shape[0])), np.arange(float(shape[1])), discs)
+
+
+def _outside(down: Floats, across: Floats, discs: Iterable[Triple]) -> Mask:
+    """Do the same for rows and columns at given coordinates."""
+    mask = np.ones((len(down), len(across)), dtype=bool)
     for y, x, radius in discs:
-        clear_disc(mask, rows - y, columns - x, radius)
+        rows, columns = np.abs(down - y) <= radius, np.abs(across - x) <= radius
+        mask[np.ix_(rows, columns)] &= np.hypot.outer(down[rows] - y, across[columns] - x) > radius
     return mask
 
 
@@ -110,3 +95,26 @@ def window_at(
             f"its {shape[0]} x {shape[1]} image; check the centre or crop less"
         )
     return slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+
+
+def overlap(
+    shape: Sequence[int], window: Sequence[int], corner: Sequence[int]
+) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """Return the part of an image that a window at `corner` covers, and that part of the window."""
+    source, inside = [], []
+    for length, width, start in zip(shape, window, corner):
+        low = max(start, 0)
+        high = max(min(start + width, length), low)
+        source.append(slice(low, high))
+        inside.append(slice(low - start, high - start))
+    return tuple(source), tuple(inside)
+
+
+def cut_out(
+    image: Floats, shape: Sequence[int], corner: Sequence[int], beyond: float = np.nan
+) -> Floats:
+    """Return a window of this shape at `corner`, filled with `beyond` outside the image."""
+    window = np.full(shape, beyond)
+    source, inside = overlap(image.shape, shape, corner)
+    window[inside] = image[source]
+    return window

@@ -11,6 +11,7 @@ from scipy import fft
 
 from ..validation import Floats, Ints, finite_array
 from .channel_sets import ChannelSet
+from .features import with_level_channel
 from .regions import Region, Triple, span
 
 #: The most values in the spectra of one set of channels.
@@ -95,26 +96,17 @@ class Shifts:
 
 @dataclass(frozen=True)
 class ScanGeometry:
-    """How an observer sees one image, at whichever place it looks.
-
-    Attributes
-    ----------
-    channels : ChannelSet
-    region : Region
-        What it sees when it looks at the lesion's own centre.
-    centre : (float, float, float)
-        That centre in the whole image, whose (slices, rows, columns) are `shape`.
-    cropped : bool
-        Whether the region moves with the place. Otherwise it is the whole of each slice.
-    slice_by_slice : bool
-        Whether the same 2-D channels are laid on each of the region's slices.
-    """
+    """How an observer sees one image, at whichever place it looks."""
 
     channels: ChannelSet
+    #: What it sees when it looks at the lesion's own centre.
     region: Region
+    #: That centre in the whole image, whose (slices, rows, columns) are `shape`.
     centre: Triple
     shape: tuple[int, ...]
+    #: Whether the region moves with the place. Otherwise it is the whole of each slice.
     cropped: bool
+    #: Whether the same 2-D channels are laid on each of the region's slices.
     slice_by_slice: bool
 
     def corner(self, anchor: Triple) -> list[int]:
@@ -204,7 +196,7 @@ def _prepare(
     first: tuple[int, ...],
     layers: int,
 ) -> tuple[Correlator, Ints, Floats, Floats]:
-    """Do the work that images with the same geometry share. A last channel measures the level."""
+    """Do the work that images with the same geometry share."""
     shape = depth, *seen.shape[1:]
     values = (len(channels) + 1) * prod(map(max, shape, kernel.shape))
     if values > MOST_VALUES:
@@ -213,7 +205,7 @@ def _prepare(
             f"{MOST_VALUES:,}; give a crop, or search a smaller region"
         )
     weights = channels.over(kernel, range(kernel.shape[1]))
-    correlator = Correlator(np.concatenate([weights, np.ones_like(weights[:1])]), shape)
+    correlator = Correlator(with_level_channel(weights), shape)
     starts = np.concatenate([shifts.pixels + first + (layer, 0, 0) for layer in range(layers)])
     visible = np.broadcast_to(seen.visible(range(shape[1])), shape).astype(float)
     return correlator, starts, visible, correlator.at(visible, starts)

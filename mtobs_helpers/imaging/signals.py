@@ -26,14 +26,9 @@ def eye_response(frequency: ArrayLike, peak: float) -> Floats:
 
 @dataclass(frozen=True)
 class Disc:
-    """A uniform disc of the region's `size`, or a ball if the region has several slices.
+    """A uniform disc of the region's `size`, or a ball if the region has several slices."""
 
-    Attributes
-    ----------
-    sign : {1, -1}
-        Whether it is brighter or darker than its background.
-    """
-
+    #: 1 if it is brighter than its background, and -1 if it is darker.
     sign: int = 1
 
     def __len__(self) -> int:
@@ -65,23 +60,15 @@ class Disc:
 
 @dataclass(frozen=True, eq=False)
 class SignalImage:
-    """A signal given pixel by pixel. Cubic splines move it to centres between pixels.
+    """A signal given pixel by pixel. Cubic splines move it to centres between pixels."""
 
-    Attributes
-    ----------
-    values : ndarray of shape (slices, rows, columns)
-        The signal alone, with zero around it.
-    centre : (float, float, float)
-        The point of `values` that goes on the region's centre.
-    step : (float, float, float) or None
-        The length of its pixels, if that may differ from the images'. A length of 0 is theirs.
-    name : str
-        The file that it came from.
-    """
-
+    #: The signal alone, with zero around it, shape (slices, rows, columns).
     values: Floats
+    #: The point of `values` that goes on the region's centre.
     centre: Triple
+    #: The length of its pixels, if that may differ from the images'. A length of 0 is theirs.
     step: Triple | None
+    #: The file that it came from.
     name: str
 
     def __len__(self) -> int:
@@ -106,17 +93,10 @@ class SignalImage:
 
 @dataclass(frozen=True)
 class ThroughEye:
-    """A signal filtered twice by the eye: once as the template, and once for the image.
-
-    Attributes
-    ----------
-    signal : ChannelSet
-        The signal.
-    peak : float
-        The frequency at which the eye is most sensitive. It acts within each slice.
-    """
+    """A signal filtered twice by the eye: once as the template, and once for the image."""
 
     signal: ChannelSet
+    #: The frequency at which the eye is most sensitive. It acts within each slice.
     peak: float
 
     def __len__(self) -> int:

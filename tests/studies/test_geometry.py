@@ -295,7 +295,7 @@ def test_the_signal_is_sought_where_stated(tmp_path, stated, height, verdict):
 
 @pytest.mark.parametrize("whole_pixels", [3_000_000, 1000], ids=["whole", "in blocks"])
 def test_the_pictures_are_the_plain_means(tmp_path, monkeypatch, whole_pixels):
-    monkeypatch.setattr("mtobs_helpers.studies.images.fields._WHOLE_PIXELS", whole_pixels)
+    monkeypatch.setattr("mtobs_helpers.studies.images.site_means._WHOLE_PIXELS", whole_pixels)
     absent, present = two_classes(count=10, side=64, centre=(20, 40), height=3)
     table = stacks(tmp_path, absent + 500, present + 500, row=40, column=20, size=6)
     study = mt.evaluate(table, channel_count=2)

@@ -9,7 +9,7 @@ from ...io.imagefile import ImageFile
 from ...io.images import open_images
 from ..options import ReadOptions
 from .headers import PixelSizes
-from .measuring import Use, blaming
+from .uses import Use, blaming
 
 #: The six usual octaves keep over 80% of a disc's d' in white noise, up to this many pixels across.
 LARGEST_FOR_SIX_OCTAVES = 24

@@ -1,6 +1,6 @@
-"""Hold the headers of a study's images against each other: orientation, pixel size and unit."""
+"""Check that the orientations, pixel sizes and units of a study's images agree."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..options import ReadOptions
 #: Lengths within this fraction of each other are the same.
 _TOLERANCE = 0.01
 
+#: The distances between slices, rows and columns, in mm.
 Spacing: TypeAlias = tuple[float | None, float, float]
 #: `Image.orientation` in a form that can be looked up. It is empty if the file gives none.
 Axes: TypeAlias = tuple[tuple[float, ...], ...]
@@ -80,10 +81,14 @@ class PixelSizes:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
-        #: Every (slice, row, column) spacing met so far, in mm.
-        self.seen: dict[Spacing, None] = {}
-        #: Whether any was more than a program's default of 1.
+        self._seen: dict[Spacing, None] = {}
+        #: Whether any spacing was more than a program's default of 1.
         self.any_real = False
+
+    @property
+    def spacings(self) -> list[Spacing]:
+        """The spacings that were met, unless all were a program's default."""
+        return list(self._seen) if self.any_real else []
 
     def spacing(self, image: Image, stated: float, default: bool) -> Spacing | None:
         """Return the spacing in mm, from the row's own cell, the option or the header.
@@ -101,7 +106,9 @@ class PixelSizes:
                 return (1.0, 1.0, 1.0) if default else None
             return header[0], header[1], header[2]
         axes = 3 if len(option) == 3 and header[0] not in (None, 1) else 2
-        if header[1:] not in ((None, None), (1, 1)) and not _same(header[-axes:], option[-axes:]):
+        if header[1:] not in ((None, None), (1, 1)) and not same_lengths(
+            header[-axes:], option[-axes:]
+        ):
             raise ValueError(
                 f"its header gives pixels of {_text(header[-axes:])} mm and --pixel-size "
                 f"{_text(option[-axes:])} mm; leave the option out, or overrule the header in a "
@@ -119,7 +126,7 @@ class PixelSizes:
                 )
             return 1.0, 1.0, 1.0
         spacing = turn.order(spacing)
-        if spacing not in self.seen:
+        if spacing not in self._seen:
             self._admit(spacing)
         deep, down, across = spacing
         if self._options.units == "mm":
@@ -127,8 +134,8 @@ class PixelSizes:
         return (deep or down) / down, 1.0, 1.0
 
     def _admit(self, spacing: Spacing) -> None:
-        options, first = self._options, next(iter(self.seen), spacing)
-        self.seen[spacing] = None
+        options, first = self._options, next(iter(self._seen), spacing)
+        self._seen[spacing] = None
         in_depth = options.slices > 1 and (
             options.known_signal or options.slice_model == "volumetric"
         )
@@ -137,7 +144,7 @@ class PixelSizes:
                 raise ValueError("it gives no slice distance; give --pixel-size three lengths")
             return
         skip = 0 if in_depth and spacing[0] and first[0] else 1
-        if not _same(spacing[skip:], first[skip:]):
+        if not same_lengths(spacing[skip:], first[skip:]):
             raise ValueError(
                 f"its pixels are {_text(spacing[skip:])} mm but an earlier image's are "
                 f"{_text(first[skip:])} mm, so channels in pixels would not be the same channels; "
@@ -180,7 +187,8 @@ class GreyScales:
                 )
 
 
-def _same(lengths: tuple, others: tuple) -> bool:
+def same_lengths(lengths: Sequence, others: Sequence) -> bool:
+    """Say whether some pixel sizes agree with others, to the accuracy of a header."""
     return bool(np.allclose(lengths, others, rtol=_TOLERANCE, atol=0))
 
 

@@ -1,230 +1,125 @@
-"""Turn the images of a study into features, one use of an image at a time."""
+"""Measure a study's images, one file at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from math import sqrt
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ...cases import sketch
-from ...imaging.channel_sets import ChannelSet
-from ...imaging.features import Measurer
-from ...imaging.image import Image
-from ...imaging.regions import Region
 from ...imaging.signals import equivalent_diameter
-from ...io import limits
 from ...io.cells import Cells
-from ...io.images import OpenImages
-from ...validation import Floats, Ints
+from ...io.imagefile import ImageFile
+from ...io.images import OpenImages, open_images
+from ...validation import Floats
 from .channel_choice import ChannelChoice
-from .fields import Fields
-from .headers import GreyScales, PixelSizes, axes_of
-from .places import GROUP, Group, Places
-from .previews import Preview, Previews
-from .rois import Grid, Place, Roi, RoiFinder
-from .searched_images import SearchedImages
-from .sham_sites import room_for, sees_a_lesion, sham_roi
+from .headers import Axes, GreyScales, PixelSizes, axes_of
+from .levelling import Levelling
+from .places import Group, Places
+from .recording import Recorder
+from .rois import Grid, Roi, RoiFinder
+from .sham_sites import ShamControl
+from .site_means import Fields
+from .uses import Place, Slab, Use, blaming
 
 #: Patches are measured together until those that wait have this many pixels.
 _BATCH_PIXELS = 6_000_000
 
 
-@dataclass(frozen=True)
-class Use:
-    """One row of `Places.design`, which is a `row` of the table for one sub-ensemble."""
-
-    index: int
-    row: int
-    truth: int
-    pixel_size: float
-    place: Place
-
-
-@contextmanager
-def blaming(cells: Cells, use: Use) -> Iterator[None]:
-    """Put a row's number before whatever goes wrong with its image."""
-    try:
-        yield
-    except ValueError as error:
-        if str(error).startswith(f"{cells.name}, row "):
-            raise
-        raise cells.error(use.row, "image", str(error)) from None
-
-
 @dataclass(frozen=True, eq=False)
-class Slab:
-    """The slices of one image that an observer sees, as they are stored, and their open file."""
+class Measurement:
+    """One use of image number `index` of a file."""
 
-    image: Image
-    file: OpenImages
-    #: The lesions that the table puts in these slices.
-    lesions: frozenset[Place]
-
-
-class _Features:
-    """Measures the patch that each roi cuts out, and keeps the features in that order."""
-
-    def __init__(self, choice: ChannelChoice) -> None:
-        self._choice, self.measurer = choice, Measurer()
-        self.groups: list[Group] = []
-        self._kinds: dict[Group, dict[Region, ChannelSet]] = defaultdict(dict)
-
-    def add(self, group: Group, roi: Roi, patch: Floats) -> Region:
-        """Hand a patch to the measurer, and return the region that the channels cover."""
-        parts, region = [patch], roi.region
-        if self._choice.slice_by_slice and len(patch) > 1:
-            parts = np.split(patch, len(patch))
-            region = replace(region, shape=parts[0].shape, centre=(0, *region.centre[1:]))
-        if len(parts) * len(roi.channels) > limits.CHANNELS:
-            raise ValueError(
-                f"{len(parts)} slices of {len(roi.channels)} channels are more than the limit of "
-                f"{limits.CHANNELS} features; use fewer, or --slice-model volumetric"
-            )
-        for part in parts:
-            self.measurer.add(roi.channels, region, part)
-        self.groups.append(group)
-        self._kinds[group].setdefault(region.centred(), roi.channels)
-        return region
-
-    def values(self, flat_responses: dict[Group, Floats], *, common_zero: bool = True) -> Floats:
-        """Return the features, from channels with these responses to a flat image."""
-        responses = self.measurer.responses()
-        number, groups = pd.factorize(pd.Series(self.groups))
-        targets = np.array([flat_responses[group] for group in groups])
-        number = number.repeat(len(responses.raw) // len(number))
-        features = responses.with_flat_response(targets[number])
-        if common_zero:
-            features -= _offsets(groups, targets, number, responses.level)
-        return features.reshape(len(self.groups), -1)
-
-    def usual_flat_response(self, group: Group) -> Floats:
-        """Return the response to a flat image that all of a sub-ensemble's channels are given."""
-        kinds = self._kinds[group]
-        regions = sorted(kinds, key=lambda region: (region.size or 0, region.step, region.shape))
-        usual = regions[len(regions) // 2]
-        return self.measurer.flat_response(kinds[usual], usual)
+    use: Use
+    file: ImageFile
+    index: int
+    axes: Axes
+    roi: Roi
+    sketch: NDArray[np.float32]
 
 
 class StudyMeasurer:
-    """Cuts out each use's region and its sham, and keeps their features, sketches and previews."""
+    """Checks each image's header, and hands its pixels to the lesions' recorder and the control."""
 
-    def __init__(self, places: Places, choice: ChannelChoice) -> None:
-        self.choice, self.orientations = choice, choice.orientations
+    def __init__(self, places: Places, choice: ChannelChoice, *, sees_all: bool) -> None:
+        self._options, self.orientations = choice.options, choice.orientations
+        self._finder, fields = RoiFinder(choice, places.site_images), Fields(places.design)
         self.pixel_sizes, self.grey_scales = PixelSizes(choice.options), GreyScales()
-        self.previews = Previews(Fields(places.design), searched=bool(choice.options.search))
-        self.sketches: list[NDArray[np.float32]] = []
-        self.looks = None if choice.options.search is None else SearchedImages(choice)
-        self.roi_finder = RoiFinder(choice, places.site_images)
-        self._features, self._shams = _Features(choice), _Features(choice)
-        self._controlled, self._with_sham = _first_on_their_files(places.design), list[int]()
-        self._waiting_pixels = 0
-        self._last_slab: Slab | None = None
+        self.lesions = Recorder(fields, sees_all=sees_all)
+        self.control = ShamControl(places.design, self._finder, Recorder(fields, sees_all=sees_all))
+        self._numbers, self._waiting_pixels = count(), 0
+        self._last = -1, np.zeros(0, np.float32)
 
-    def add(self, use: Use, slab: Slab) -> None:
-        """Measure one image for one use. The uses of a slab must follow each other."""
-        is_new, self._last_slab = slab is not self._last_slab, slab
-        if is_new and self._waiting_pixels > _BATCH_PIXELS:
-            self._features.measurer.flush()
-            self._shams.measurer.flush()
-            self._waiting_pixels = 0
-        image, group = slab.image, use.place.group
-        turn, shape = self.orientations.turn(axes_of(image)), (1, *slab.file.shape)[-3:]
-        step = self.pixel_sizes.step(image, use.pixel_size, slab.file.default_spacing, turn)
-        self.grey_scales.admit(image, group[0], slab.file.turned_over)
-        grid = Grid(shape, step, axes_of(image))
-        roi = self.roi_finder.roi(use.place, grid)
-        if self.looks:
-            self.looks.add(slab.file.file, axes_of(image), roi)
-
-        values = turn.values(image.values.reshape(-1, *shape[1:]))
-        patch = _cut(values, roi)
-        region = self._features.add(group, roi, patch)
-        if roi.window or is_new:
-            self._waiting_pixels += patch.size
-            self.sketches.append(sketch(patch).astype(np.float32))
-        else:
-            self.sketches.append(self.sketches[-1])
-        plane, previews = values[len(values) // 2], self.previews
-        if group not in previews.of:
-            previews.of[group] = previews.new(group, roi, region, self._size_in_pixels(roi))
-        previews.add(previews.of[group], use.truth, plane, roi.centre, (slab, use.truth))
-
-        if group in self._controlled and (sham := self._sham(roi, slab, grid)):
-            region = self._shams.add(group, sham, _cut(values, sham))
-            self._with_sham.append(len(self.sketches) - 1)
-            if group not in previews.at_shams:
-                size = room_for(roi.region) / step[1]
-                previews.at_shams[group] = previews.new(group, sham, region, size)
-            previews.add(previews.at_shams[group], use.truth, plane, sham.centre, (slab, use.truth))
-
-    def _sham(self, roi: Roi, slab: Slab, grid: Grid) -> Roi | None:
-        """Return the roi of a sham site, if there is one that is clear of the slab's lesions."""
-        try:
-            lesions = [self.roi_finder.roi(place, grid) for place in slab.lesions]
-        except ValueError:
-            return None  # The faulty row is named when its own turn comes.
-        sham = sham_roi(roi)
-        return None if sham is None or sees_a_lesion(sham, lesions) else sham
-
-    def _size_in_pixels(self, roi: Roi) -> float | None:
-        """Return the stated size or, for a known signal that has none, that of its image."""
-        region = roi.region
-        if region.size is None and self.choice.options.observer == "npw":
-            return equivalent_diameter(roi.channels, region)
-        return region.size and region.size / sqrt(region.step[1] * region.step[2])
+    def measure(self, cells: Cells, file: ImageFile, uses: list[Use]) -> Iterator[Measurement]:
+        """Measure each image of a file for each of its uses."""
+        with blaming(cells, uses[0]), open_images(file) as images:
+            by_slices = self._by_slices(cells, images, uses)
+            for index in range(images.count):
+                for slices, own, lesions in by_slices:
+                    image = images.read(index, slices)
+                    values = self.orientations.turn(axes_of(image)).values(image.values)
+                    slab = Slab(next(self._numbers), image, values, lesions)
+                    self._flush_if_full()
+                    for use in own:
+                        with blaming(cells, use):
+                            roi, sketched = self._add(use, slab, images)
+                        yield Measurement(use, file, index, slab.axes, roi, sketched)
 
     @cached_property
     def flat_responses(self) -> dict[Group, Floats]:
         """What each sub-ensemble's channels give for an image of ones, once all are measured."""
-        return {group: self._features.usual_flat_response(group) for group in self.previews.of}
+        return self.lesions.features.flat_responses()
 
-    def features(self) -> tuple[Floats, Floats]:
-        """Return the features of all uses in the order of `add`, and the same at the sham sites.
+    @cached_property
+    def levellings(self) -> dict[Group, Levelling]:
+        """The offset between the classes at each lesion, once all images are measured."""
+        return {group: Levelling(site) for group, site in self.lesions.sites.items()}
 
-        The second are NaN for a use that has no sham site.
-        """
-        features = self._features.values(self.flat_responses)
-        at_shams = np.full(features.shape, np.nan)
-        if self._with_sham:
-            at_shams[self._with_sham] = self._shams.values(self.flat_responses)
-        return features, at_shams
+    def _by_slices(
+        self, cells: Cells, images: OpenImages, uses: list[Use]
+    ) -> list[tuple[range | None, list[Use], frozenset[Place]]]:
+        """Return each set of slices that is read, in order, with its uses and its lesions."""
+        found: dict[range | None, list[Use]] = defaultdict(list)
+        axes = axes_of(images.read(0, range(1))) if len(images.shape) == 3 else ()
+        for use in uses:
+            with blaming(cells, use):
+                slices = self._finder.slices(use.place, images, axes)
+            flat = slices is None and use.place.z is not None
+            found[slices].append(replace(use, place=replace(use.place, z=None)) if flat else use)
+        return [
+            (slices, found[slices], frozenset(use.place for use in found[slices] if use.truth))
+            for slices in sorted(found, key=lambda slices: slices.start if slices else 0)
+        ]
 
-    def levelling(self, previews: dict[Group, Preview]) -> dict[Group, Floats]:
-        """Return what each preview's lift adds to the features of an absent image."""
-        if not previews:
-            return {}
-        lifts = _Features(self.choice)
-        for group, each in previews.items():
-            plane = each.lift_over(each.roi.target.shape[1:], each.centre)
-            slab = np.broadcast_to(plane, (each.roi.region.shape[0], *plane.shape))
-            lifts.add(group, each.roi, _cut(slab, each.roi))
-            lifts.measurer.flush()
-        return dict(zip(previews, lifts.values(self.flat_responses, common_zero=False)))
+    def _flush_if_full(self) -> None:
+        if self._waiting_pixels > _BATCH_PIXELS:
+            for recorder in (self.lesions, self.control.recorder):
+                recorder.features.measurer.flush()
+            self._waiting_pixels = 0
 
+    def _add(self, use: Use, slab: Slab, file: OpenImages) -> tuple[Roi, NDArray[np.float32]]:
+        group, turn = use.place.group, self.orientations.turn(slab.axes)
+        step = self.pixel_sizes.step(slab.image, use.pixel_size, file.default_spacing, turn)
+        self.grey_scales.admit(slab.image, group[0], file.turned_over)
+        grid = Grid((1, *file.shape)[-3:], step, slab.axes)
+        roi = self._finder.roi(use.place, grid)
+        if group not in self.lesions.sites:
+            self.lesions.open_site(group, roi, self._size_in_pixels(roi))
+        patch = self.lesions.add(use, slab, roi)
+        self.control.add(use, slab, roi, grid)
+        # All uses without a crop share the slab's own pixels.
+        if roi.window or self._last[0] != slab.number:
+            self._waiting_pixels += patch.size
+            self._last = slab.number, sketch(patch).astype(np.float32)
+        return roi, self._last[1]
 
-def _cut(values: Floats, roi: Roi) -> Floats:
-    return values[:, *roi.window].copy() if roi.window else values
-
-
-def _first_on_their_files(design: pd.DataFrame) -> set[Group]:
-    """Return one sub-ensemble for each set of images in a condition, which needs one sham site."""
-    first: dict[object, Group] = {}
-    for group, rows in design.groupby(GROUP, sort=False):
-        first.setdefault((group[0], *rows["files"], *rows["truth"]), group)
-    return set(first.values())
-
-
-def _offsets(groups: pd.Index, targets: Floats, number: Ints, level: Floats) -> Floats:
-    """Return the constants that take the grey scale's zero out of the gaps between sub-ensembles.
-
-    Channels of different widths answer that zero differently. Only the single template notices.
-    """
-    condition, _ = pd.factorize(pd.Series([name for name, _ in groups]))
-    usual = pd.DataFrame(targets).groupby(condition).transform("median").to_numpy()
-    mean_level = pd.Series(level).groupby(condition[number]).transform("mean").to_numpy()
-    return mean_level[:, None] * (targets - usual)[number]
+    def _size_in_pixels(self, roi: Roi) -> float | None:
+        """Return the stated size or, for a known signal that has none, that of its image."""
+        region = roi.region
+        if region.size is None and self._options.observer == "npw":
+            return equivalent_diameter(roi.channels, region)
+        return region.size and region.size / sqrt(region.step[1] * region.step[2])

@@ -1,5 +1,6 @@
 """Where each row's signal is: as the table says, or as a file of sites shows."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from ...imaging.image import Image
 from ...imaging.sites import Site, find_sites
 from ...io.cells import Cells
 from ..options import ReadOptions
-from .searched_images import lend_centres
 from .sources import read_whole
 
 PLACE_COLUMNS = ("row", "column", "slice", "size", "sites", "signal", "pixel_size")
@@ -26,27 +26,24 @@ _RINGING_REACH = 4
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """The signals of a study.
+    """The signals of a study."""
 
-    Attributes
-    ----------
-    design : pandas.DataFrame
-        That of `read_design`, with a row for each site, and with the columns y, x, z, size,
-        contrast and pixel_size (NaN where unknown), sites and signal (a file, or ""), and
-        slice_from_sites.
-    site_images : dict
-        Each file of sites as an `Image`, by its name in the column "sites".
-    sites : pandas.DataFrame
-        What was found in them: file, site, row, column, slice, size (in pixels) and contrast.
-    """
-
+    #: That of `read_design`, with a row for each site, and with the columns y, x, z, size, contrast
+    #: and pixel_size (NaN where unknown), sites and signal (a file, or ""), and slice_from_sites.
     design: pd.DataFrame
+    #: Each file of sites, by its name in the column "sites".
     site_images: dict[str, Image]
+    #: What was found in them: file, site, row, column, slice, size (in pixels) and contrast.
     sites: pd.DataFrame
 
 
-def read_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Places:
-    """Give every use of a row its signal's centre and size."""
+def read_places(
+    cells: Cells,
+    design: pd.DataFrame,
+    options: ReadOptions,
+    fill_in: Callable[[pd.DataFrame], pd.DataFrame],
+) -> Places:
+    """Give every use of a row its signal's centre and size. `fill_in` may add missing ones."""
     values = cells.floats(["row", "column", "slice", "size", "pixel_size"], optional=True)
     design = design.assign(**dict(zip([*_PLACE, "pixel_size"], values[design["row"]].T)))
     design["sites"] = _file_column(cells, design, "sites", options.sites)
@@ -56,9 +53,7 @@ def read_places(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Pla
     if (design["sites"] != "").any():
         places = _at_sites(cells, design, options)
     else:
-        design = _inherit(design).assign(contrast=np.nan)
-        masked = isinstance(options.search, str)
-        places = Places(lend_centres(design) if masked else design, {}, pd.DataFrame())
+        places = Places(fill_in(_inherit(design).assign(contrast=np.nan)), {}, pd.DataFrame())
     _check(cells, places.design, options)
     return places
 
@@ -87,7 +82,7 @@ def _path(cells: Cells, text: str) -> str:
 
 
 def _inherit(design: pd.DataFrame) -> pd.DataFrame:
-    """A shared row takes what it lacks from each sub-ensemble, if that has one value for it.
+    """Fill a shared row's empty cells from each sub-ensemble that has one value for them.
 
     Every absent row takes its size so, which gives both classes the same masks.
     """
@@ -135,7 +130,7 @@ def _site_table(name: str, image: Image) -> pd.DataFrame:
 
 
 def _refuse_false_lesions(name: str, sites: list[Site], side: int) -> None:
-    """A phantom's body and the ringing of a reconstruction would be pooled with the lesions."""
+    """Refuse sites that look like a phantom's body, or like the ringing of a reconstruction."""
     centres = np.array([(site.slice or 0, site.row, site.column) for site in sites])
     contrasts = np.array([site.contrast for site in sites])
     for site, centre in zip(sites, centres):
@@ -172,16 +167,16 @@ def _check(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> None:
     _refuse(cells, design, design["size"] <= 0, "size", "give a positive diameter")
     _refuse(cells, design, design["pixel_size"] <= 0, "pixel_size", "give a positive length in mm")
     for _, rows in design.groupby(GROUP):
-        _refuse_telling(cells, rows, ["size"], "size", "size; give both the same")
+        _refuse_class_difference(cells, rows, ["size"], "size", "size; give both the same")
         if not options.crop and not options.channels.lower().endswith(".npy"):
             remedy = "give both the same, or a crop if the absent regions lie elsewhere on purpose"
-            _refuse_telling(cells, rows, ["y", "x"], "row", f"centre; {remedy}")
+            _refuse_class_difference(cells, rows, ["y", "x"], "row", f"centre; {remedy}")
 
 
-def _refuse_telling(
+def _refuse_class_difference(
     cells: Cells, rows: pd.DataFrame, columns: list[str], name: str, problem: str
 ) -> None:
-    """Channels that differ between the classes would give the truth away."""
+    """Refuse a size or centre that differs between the classes, and so gives the truth away."""
     values, truth = rows[columns].to_numpy(), rows["truth"].to_numpy()
     known = ~np.isnan(values).any(axis=1)
     absent, present = (set(map(tuple, values[known & (truth == t)].tolist())) for t in (0, 1))

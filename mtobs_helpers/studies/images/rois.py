@@ -1,7 +1,7 @@
 """Work out which pixels of an image an observer sees for one row, and with which channels."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from math import hypot, sqrt
 
 import numpy as np
@@ -9,30 +9,12 @@ import numpy as np
 from ...imaging.channel_sets import ChannelSet
 from ...imaging.image import Image
 from ...imaging.regions import Region, Triple, outer_radius, span, window_at
-from .channel_choice import ChannelChoice, Target
-from .headers import Axes, axes_of
-
-
-@dataclass(frozen=True)
-class Place:
-    """A signal as the table states it.
-
-    `sites` is the file that it was found in, if any; its size is then in pixels. `others` has the
-    row, column and size (0 if unknown) of the other lesions in the same present images, and
-    `same_signal` those of the others that name the same signal. `slice_from_sites` says that `z`
-    is counted in the file of sites, and not given by the table.
-    """
-
-    group: tuple[str, str]
-    y: float
-    x: float
-    z: float | None
-    size: float | None
-    sites: str
-    signal: str
-    others: tuple[Triple, ...] = field(compare=False)
-    same_signal: tuple[Triple, ...] = field(default=(), compare=False)
-    slice_from_sites: bool = False
+from ...io.images import OpenImages
+from ...validation import Floats
+from .channel_choice import ChannelChoice
+from .headers import Axes, axes_of, same_lengths
+from .signal_files import Target
+from .uses import Place
 
 
 @dataclass(frozen=True)
@@ -46,13 +28,27 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Roi:
-    """What is measured in a turned image: a window of it, or None for all, around a centre."""
+    """A region of interest in a turned image: a window around a centre, or None for all of it."""
 
     centre: tuple[float, float]
     window: tuple[slice, slice] | None
     region: Region
     channels: ChannelSet
     target: Target
+    #: Whether the same 2-D channels are laid on each of the region's slices.
+    slice_by_slice: bool
+
+    @cached_property
+    def layer(self) -> Region:
+        """The region that the channels cover at a time."""
+        region = self.region
+        if not self.slice_by_slice or region.shape[0] == 1:
+            return region
+        return replace(region, shape=(1, *region.shape[1:]), centre=(0, *region.centre[1:]))
+
+    def cut(self, values: Floats) -> Floats:
+        """Return the window's part of some slices."""
+        return values[:, *self.window].copy() if self.window else values
 
 
 class RoiFinder:
@@ -65,10 +61,35 @@ class RoiFinder:
         self._site_steps: dict[str, Triple] = {}
         self.roi = lru_cache(maxsize=4096)(self._roi)
 
-    def depth(self, place: Place, shape: tuple[int, ...], axes: Axes) -> float:
-        """Return the signal's slice in a volume of this stored shape, once that is turned."""
-        grid = Grid(shape, (1, 1, 1), axes)
-        return self._centre(place, grid, (place.z or 0, place.y, place.x))[0]
+    def slices(self, place: Place, images: OpenImages, axes: Axes) -> range | None:
+        """Return the stored slices of a volume that the observer sees, or None for a 2-D image."""
+        count = self._options.slices
+        if len(images.shape) == 2:
+            if count > 1:
+                raise ValueError("--slices needs volumes; give the layout 'volume' or 'volumes'")
+            if place.slice_from_sites:
+                raise ValueError(
+                    f"it is 2-D but {place.sites} is a volume; give a 2-D file of sites"
+                )
+            return None
+        depth = images.shape[0]
+        if place.z is None and depth == 1 == count:
+            return range(1)
+        turn = self._orientations.turn(axes)
+        z = place.z
+        if z is not None:
+            z = self._centre(place, Grid(images.shape, (1, 1, 1), axes), (z, place.y, place.x))[0]
+        if z is None or not 0 <= z <= depth - 1:
+            raise ValueError(
+                f"{images.file.path}: a volume needs the signal's slice, 0 to {depth - 1}, in a "
+                "column 'slice'"
+            )
+        slices = span(z, count)
+        if slices.start < 0 or slices.stop > depth:
+            raise ValueError(
+                f"{count} slices around slice {place.z:g} go past the end of its {depth}; use fewer"
+            )
+        return turn.stored_slices(slices, depth)
 
     def _roi(self, place: Place, grid: Grid) -> Roi:
         shape, step = self._orientations.turn(grid.axes).order(grid.shape), grid.step
@@ -80,7 +101,7 @@ class RoiFinder:
         top, left = (window[0].start, window[1].start) if window else (0, 0)
 
         first_step = self._site_steps.setdefault(place.sites, step)
-        if place.sites and not np.allclose(step[1:], first_step[1:], rtol=0.01):
+        if place.sites and not same_lengths(step[1:], first_step[1:]):
             raise ValueError(
                 f"its pixels differ from an earlier image's, and {place.sites} fits only one pixel "
                 "size; name a file of sites for each in a column 'sites'"
@@ -101,7 +122,8 @@ class RoiFinder:
         )
         neighbours = tuple((a, b) for a, b, _ in same_signal)
         target = Target(place.signal, size is not None, centre, shape, step, neighbours)
-        return Roi((y, x), window, region, self._choice.channels(target), target)
+        channels = self._choice.channels(target)
+        return Roi((y, x), window, region, channels, target, self._choice.slice_by_slice)
 
     def _centre(self, place: Place, grid: Grid, stated: Triple) -> Triple:
         """Return where a point of the table, or of its file of sites, lies in the turned image."""

@@ -15,8 +15,7 @@ from ...observers.search.maps import MapsInFile
 from ...observers.whitening import whiten
 from ...validation import Floats, Ints
 from .candidates import Candidates
-from .previews import Preview
-from .searched_images import SearchedImage
+from .location import SearchedImage
 
 
 def scan_images(
@@ -27,23 +26,20 @@ def scan_images(
     *,
     trained: bool,
 ) -> Iterator[None]:
-    """Write each row's features to `maps`, and yield after each. `uses` is of `Reading.looks`."""
-    scanner, looks = ImageScanner(), uses["searched"].tolist()
-    indices = [look.index for look in looks]
+    """Write each row's features to `maps`, and yield after each. `uses` has a column searched."""
+    scanner, searched = ImageScanner(), uses["searched"].tolist()
     for part, (rows, places) in enumerate(zip(ensemble.members, candidates)):
         mixing = _mixing(ensemble, rows) if trained else np.ones((1, 1))
-        flat_target, preview = looks[rows[0]].flat_response, looks[rows[0]].preview
         by_file: dict[ImageFile, list[int]] = defaultdict(list)
         for row in rows.tolist():
-            by_file[looks[row].file].append(row)
+            by_file[searched[row].file].append(row)
         for file, own in by_file.items():
             with open_images(file) as images:
-                for row in sorted(own, key=indices.__getitem__):
-                    look = looks[row]
-                    lift = 0.0 if ensemble.truth[row] else _lift(preview, look)
-                    read = partial(_read, images, indices[row], look, lift)
-                    anchor, shifts = places.anchor(look), places.shifts[look.geometry.region.step]
-                    features = scanner.features(read, look.geometry, anchor, shifts, flat_target)
+                for row in sorted(own, key=lambda row: searched[row].index):
+                    image, geometry = searched[row], searched[row].geometry
+                    read = partial(_read, images, image, ensemble.truth[row])
+                    anchor, shifts = places.anchor(image), places.shifts[geometry.region.step]
+                    features = scanner.features(read, geometry, anchor, shifts, image.flat_response)
                     maps.write(row, part, mixing @ features)
                     yield
 
@@ -61,15 +57,9 @@ def _mixing(ensemble: Ensemble, rows: Ints) -> Floats:
     return white.matrix.T
 
 
-def _lift(preview: Preview, look: SearchedImage) -> Floats:
-    return preview.lift_over(look.geometry.shape[1:], look.geometry.centre[1:])
-
-
-def _read(
-    images: OpenImages, index: int, look: SearchedImage, lift: Floats | float, slices: range
-) -> Floats:
+def _read(images: OpenImages, image: SearchedImage, truth: int, slices: range) -> Floats:
     """Return some slices of an image, levelled and turned as the observer sees it."""
-    if look.turn.reverse[0]:
-        slices = range(images.shape[0] - slices.stop, images.shape[0] - slices.start)
-    values = images.read(index, slices if len(images.shape) == 3 else None).values
-    return look.turn.values(values.reshape(-1, *images.shape[-2:])) + lift
+    (_, y, x), shape = image.geometry.centre, image.geometry.shape
+    stored = image.turn.stored_slices(slices, shape[0]) if len(images.shape) == 3 else None
+    values = image.turn.values(images.read(image.index, stored).values)
+    return values if truth else values + image.levelling.image(shape[1:], (y, x))

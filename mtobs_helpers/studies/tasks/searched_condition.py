@@ -15,8 +15,8 @@ from ...stats.resampling import Resamples
 from ...stats.search import search_on_resamples
 from ...validation import Floats, Ints
 from ..images.candidates import Candidates, find_candidates
+from ..images.location import SearchedImage
 from ..images.scanning import scan_images
-from ..images.searched_images import SearchedImage
 from ..searches import Searched
 from ..study import Study
 

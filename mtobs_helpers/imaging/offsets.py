@@ -16,7 +16,7 @@ from .means import ClassMeans, robust_sd
 #: Hampel's rule: a value does not belong with others if it is this many SDs from their median.
 _OUTLIER = 3.5
 #: A background that is this many times the lesion gives an offset whose noise does little harm.
-AMPLE_BACKGROUND = 4
+_AMPLE_BACKGROUND = 4
 #: A material has its own offset if it is this share of the background. Less may be a lesion.
 _LEAST_SHARE = 0.1
 #: The fit has at least this many pixels for each covariate.
@@ -26,18 +26,18 @@ _OWN, _CONSTANT = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Lift:
+class Offsets:
     """What brings the absent images to the grey level of the present ones."""
 
     #: The offset of the material around the lesion.
-    offset: float
+    at_lesion: float
     #: The offset of each pixel's material.
     image: Floats
 
 
-def measure_lift(
+def measure_offsets(
     means: ClassMeans, centre: tuple[float, float], area: float, background: Mask, seen: Mask
-) -> Lift:
+) -> Offsets:
     """Return the offsets for a lesion of this area, from the pixels of its `background`.
 
     Those that the observer has `seen` are used if there are enough. With too few even beyond them,
@@ -45,8 +45,8 @@ def measure_lift(
     """
     gaps, background = means.means[1] - means.means[0], background & ~np.isnan(means.variance)
     if not background.any():
-        return Lift(0.0, np.zeros(means.shape))
-    material, enough = _materials(means, centre, background, area), AMPLE_BACKGROUND * area
+        return Offsets(0.0, np.zeros(means.shape))
+    material, enough = _materials(means, centre, background, area), _AMPLE_BACKGROUND * area
     own = background & (material == _OWN)
     used = background & seen if (own & seen).sum() >= enough else background
     parts, constant = _parts(material, used), material == _CONSTANT
@@ -56,7 +56,7 @@ def measure_lift(
     image = np.tensordot(offsets, parts, 1)
     if (used & constant).any():
         image[constant] = np.median(gaps[used & constant])
-    return Lift(float(offsets[0]), image)
+    return Offsets(float(offsets[0]), image)
 
 
 def _parts(material: Ints, used: Mask) -> Mask:
@@ -77,7 +77,7 @@ def _materials(
     level, sd = means.means[0], np.sqrt(np.nan_to_num(means.variance))
     rows, columns = np.nonzero(background)
     squares = (rows - centre[0]) ** 2 + (columns - centre[1]) ** 2
-    near = squares <= np.quantile(squares, min(AMPLE_BACKGROUND * area / len(squares), 1))
+    near = squares <= np.quantile(squares, min(_AMPLE_BACKGROUND * area / len(squares), 1))
     usual_level, usual_sd = (np.median(each[rows[near], columns[near]]) for each in (level, sd))
     if usual_sd == 0:
         return np.where(sd == 0, _OWN, _CONSTANT + 1)

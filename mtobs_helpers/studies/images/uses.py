@@ -1,0 +1,138 @@
+"""The uses of a study's images: each row of the table, for each of its sub-ensembles."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isnan
+
+import pandas as pd
+
+from ...imaging.image import Image
+from ...imaging.regions import Triple
+from ...io.cells import Cells
+from ...io.imagefile import ImageFile
+from ...validation import Floats
+from .headers import Axes, axes_of
+from .places import GROUP, Group
+
+
+@dataclass(frozen=True)
+class Place:
+    """A signal as the table states it.
+
+    `sites` is the file that it was found in, if any; its size is then in pixels. `others` has the
+    row, column and size (0 if unknown) of the other lesions in the same present images, and
+    `same_signal` those of the others that name the same signal. `slice_from_sites` says that `z`
+    is counted in the file of sites, and not given by the table.
+    """
+
+    group: Group
+    y: float
+    x: float
+    z: float | None
+    size: float | None
+    sites: str
+    signal: str
+    others: tuple[Triple, ...] = field(compare=False)
+    same_signal: tuple[Triple, ...] = field(default=(), compare=False)
+    slice_from_sites: bool = False
+
+
+@dataclass(frozen=True)
+class Use:
+    """One row of `Places.design`, which is a `row` of the table for one sub-ensemble."""
+
+    index: int
+    row: int
+    truth: int
+    pixel_size: float
+    place: Place
+
+
+@dataclass(frozen=True, eq=False)
+class Slab:
+    """The slices of one image that an observer sees: as stored, and as turned `values`."""
+
+    #: Counts the slabs of a study.
+    number: int
+    image: Image
+    values: Floats
+    #: The lesions that the table puts in these slices.
+    lesions: frozenset[Place]
+
+    @cached_property
+    def axes(self) -> Axes:
+        """The stored orientation."""
+        return axes_of(self.image)
+
+
+@contextmanager
+def blaming(cells: Cells, use: Use) -> Iterator[None]:
+    """Put a row's number before whatever goes wrong with its image."""
+    try:
+        yield
+    except ValueError as error:
+        if str(error).startswith(f"{cells.name}, row "):
+            raise
+        raise cells.error(use.row, "image", str(error)) from None
+
+
+def list_uses(design: pd.DataFrame, files: list[dict[ImageFile, str]], slices: int) -> list[Use]:
+    """Return a `Use` for each row of `Places.design`, given the files of each row of the table."""
+    others = _other_lesions(
+        design, slices, lambda rows: frozenset(file for row in rows["row"] for file in files[row])
+    )
+    named = design[~design["signal"].isin(["", "bright", "dark"])]
+    same_signal = _other_lesions(named, slices, lambda rows: rows["signal"].iloc[0])
+    dark = design["contrast"] < 0
+    signals = design["signal"].mask(dark & (design["signal"] == ""), "dark")
+    return [
+        Use(
+            index=row.Index,
+            row=row.row,
+            truth=row.truth,
+            pixel_size=row.pixel_size,
+            place=Place(
+                group=(row.condition, row.subensemble),
+                y=row.y,
+                x=row.x,
+                z=None if isnan(row.z) else row.z,
+                size=None if isnan(row.size) else row.size,
+                sites=row.sites,
+                signal=signal,
+                others=others.get((row.condition, row.subensemble), ()),
+                same_signal=same_signal.get((row.condition, row.subensemble), ()),
+                slice_from_sites=row.slice_from_sites,
+            ),
+        )
+        for row, signal in zip(design.itertuples(), signals)
+    ]
+
+
+def _other_lesions(
+    design: pd.DataFrame, slices: int, shared: Callable[[pd.DataFrame], Hashable]
+) -> dict[Group, tuple[Triple, ...]]:
+    """Find the sub-ensembles at fixed places whose present rows have the same `shared`.
+
+    In a volume, a lesion counts if the slices that the observer sees come within its size of it.
+    """
+    together: dict[object, list[tuple[Group, Triple, float, float]]] = defaultdict(list)
+    for group, rows in design.groupby(GROUP):
+        if rows[["y", "x", "size"]].nunique(dropna=False).max() == 1:
+            present = rows[rows["truth"] == 1]
+            y, x, size = rows[["y", "x", "size"]].iloc[0].fillna(0).tolist()
+            depths = present["z"].fillna(0)
+            lesion = group, (y, x, size), float(depths.min()), float(depths.max())
+            together[group[0], shared(present)].append(lesion)
+    found = {}
+    for lesions in together.values():
+        for group, place, first, last in lesions:
+            near = {
+                other
+                for _, other, low, high in lesions
+                if other[:2] != place[:2] and max(low - last, first - high) <= other[2] + slices / 2
+            }
+            found[group] = tuple(sorted(near))
+    return found
