@@ -8,16 +8,17 @@ images of a case gives independent terms (Obuchowski 1997).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..metrics.metric import Metric
 from ..scores import Scores
 from ..validation import Floats, Ints
 from .sampling_error import SamplingError, satterthwaite_dof
 
+Labels = TypeVar("Labels", np.ndarray, pd.Index)
 Rows = Ints | slice
 EVERY_ROW = slice(None)
 
@@ -57,7 +58,7 @@ class Sample:
 
         The rows are those of whole cells, and `placements` has an entry for each of them.
         """
-        cases, case = self._cases(rows)
+        cases, case = _used(self.labels, self.case[rows])
         truth, weights, unexplained = self.truth[rows], self.weights[rows], self._unexplained[rows]
         last_class = truth == truth.max()
         terms = self._deviations(placements, rows) / np.sqrt(unexplained)
@@ -75,23 +76,18 @@ class Sample:
             small_sample_factor=float(np.sqrt(expected.sum() / (expected @ case_dofs))),
         )
 
-    def jackknife_terms(self, placements: Floats, rows: Rows = EVERY_ROW) -> Floats:
-        """Return the terms of `error` with the small-sample factor of a jackknife over all cases.
+    def jackknifed(
+        self, error: SamplingError, placements: Floats, rows: Rows = EVERY_ROW
+    ) -> SamplingError:
+        """Give the `error` of some placements the small-sample factor of a jackknife over all cases.
 
-        They are how far the mean placements move when each case is left out. Where no case has
-        images of both classes, that is exactly how far the area moves.
+        The terms are then how far the classes' mean placements move when each case is left out.
+        Where no case has images of both classes, that is exactly how far an area moves.
         """
-        _, case = self._cases(rows)
+        _, case = _used(self.labels, self.case[rows])
         moves = np.bincount(case, self._deviations(placements, rows) / self._unexplained[rows])
-        return np.sqrt(1 - 1 / len(moves)) * (moves - moves.mean())
-
-    def _cases(self, rows: Rows) -> tuple[pd.Index, Ints]:
-        """The labels of the cases in some rows, and each row's position among them."""
-        case = self.case[rows]
-        used = np.bincount(case, minlength=len(self.labels)) > 0
-        if used.all():
-            return self.labels, case
-        return self.labels[used], (np.cumsum(used) - 1)[case]
+        terms = np.sqrt(1 - 1 / len(moves)) * (moves - moves.mean())
+        return replace(error, terms=terms, dof=len(moves) - 1 if len(moves) < len(case) else np.inf)
 
     def _deviations(self, placements: Floats, rows: Rows) -> Floats:
         """Each placement less its cell's mean, times the image's share of its class."""
@@ -130,7 +126,8 @@ class Sample:
     @cached_property
     def _ranks(self) -> Floats:
         """Ranks still vary where the classes are perfectly apart, as placements do not."""
-        return _centred(stats.rankdata(self.scores), self.cell)
+        _, level, tied = np.unique(self.scores, return_inverse=True, return_counts=True)
+        return _centred((np.cumsum(tied) - tied / 2)[level], self.cell)
 
 
 def _centred(values: Floats, cell: Ints) -> Floats:
@@ -143,7 +140,7 @@ def sampling_errors(
     """Return the averaged figure of merit, the pooled one, and then each sub-ensemble's."""
     sample = Sample.of(scores, trained=trained)
     pooled = sample.error(metric.placements(scores))
-    if len(scores.members) == 1:
+    if len(scores.shares) == 1:
         return [pooled] * 3
     within = placements_within(scores, metric)
     parts = [sample.error(within[rows], rows) for rows in scores.members]
@@ -160,13 +157,25 @@ def placements_within(scores: Scores, metric: Metric) -> Floats:
 
 
 def select(scores: Scores, rows: Ints) -> Scores:
-    """Return some rows of one reader. Their sub-ensembles keep the shares that they had."""
-    return Scores(
-        scores.values[rows],
-        scores.truth[rows],
-        scores.subensemble[rows],
-        scores.case[rows],
-        shares=dict(zip(scores.subensemble_labels.tolist(), scores.shares)),
-        localized=None if scores.localized is None else scores.localized[rows],
-        noise=None if scores.noise is None else scores.noise[rows],
-    )
+    """Return some rows, which hold both classes. Their sub-ensembles keep their shares.
+
+    Their labels are checked and sorted already. Doing that again for every reader and sub-ensemble
+    would take longer than the statistics do.
+    """
+    part = object.__new__(Scores)
+    fields = vars(part)
+    for name in ("values", "truth", "subensemble", "case", "reader", "localized", "noise"):
+        column = getattr(scores, name)
+        fields[name] = None if column is None else column[rows]
+    for name in ("subensemble", "case"):
+        labels, index = getattr(scores, f"{name}_labels"), getattr(scores, f"{name}_index")
+        fields[f"{name}_labels"], fields[f"{name}_index"] = _used(labels, index[rows])
+    fields["has_stated_cases"] = scores.has_stated_cases
+    fields["stated_shares"] = dict(zip(scores.subensemble_labels.tolist(), scores.shares))
+    return part
+
+
+def _used(labels: Labels, index: Ints) -> tuple[Labels, Ints]:
+    """Drop the labels that `index` does not point to, and renumber it."""
+    used = np.bincount(index, minlength=len(labels)) > 0
+    return (labels, index) if used.all() else (labels[used], (np.cumsum(used) - 1)[index])

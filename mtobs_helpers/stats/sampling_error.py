@@ -159,6 +159,8 @@ def weighted_sum(
 
 def mean_of(errors: Sequence[SamplingError]) -> SamplingError:
     """Return the plain mean of some estimates."""
+    if len(errors) == 1:
+        return errors[0]
     return weighted_sum(errors, np.full(len(errors), 1 / len(errors)))
 
 

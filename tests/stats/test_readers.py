@@ -125,9 +125,7 @@ def test_the_difference_is_that_of_the_slow_analysis(study, design, lroc):
     found = a.minus(b)
     assert (found.value, found.se) == pytest.approx((expected["value"], expected["se"]))
     if "clusters" in design:
-        # Seven cases of unequal size are worth less than six degrees of freedom.
-        one_reader = a.only(["R1"]).dof
-        assert 5 < one_reader < 6 and found.dof == pytest.approx(min(expected["dof"], one_reader))
+        assert found.dof == pytest.approx(min(expected["dof"], 6))
     else:
         assert (found.dof, found.p_value) == pytest.approx((expected["dof"], expected["p_value"]))
     a, b = panels(table, lroc=lroc, fixed_readers=True)

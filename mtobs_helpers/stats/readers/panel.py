@@ -12,7 +12,7 @@ from ...metrics.forced_choice import forced_choice_d_prime
 from ...metrics.metric import Metric
 from ...validation import Floats, Ints, require_type
 from ..placements import Sample
-from ..sampling_error import covariance_matrix, mean_of, weighted_sum
+from ..sampling_error import SamplingError, covariance_matrix, mean_of, weighted_sum
 from .variance import Merits, StandardError, Term, error_of_sum, refuse_partly_crossed
 
 #: Two readers give their spread one degree of freedom, and a test on it rejects far too often.
@@ -95,11 +95,8 @@ class Panel:
     @cached_property
     def mean(self) -> Estimate:
         """The mean over the readers, with its 95% interval."""
-        merit, error = mean_of(list(self.merits.values())), self._error
-        if self.metric:
-            return self.metric.interval(merit.value, error.se, merit.sizes, error.dof)
-        cases = len(merit.cases) if self.trials else min(merit.sizes)
-        return _wilson(merit.value, error, cases, sum(self.trials.values()))
+        merit = mean_of(list(self.merits.values()))
+        return self._estimate(merit, self._error, sum(self.trials.values()))
 
     @property
     def dof(self) -> float:
@@ -109,7 +106,16 @@ class Panel:
     @cached_property
     def readers(self) -> dict[Any, Estimate]:
         """Each reader's own figure, with its 95% interval."""
-        return {reader: self.only([reader]).mean for reader in self.merits}
+        return {
+            reader: self._estimate(own, StandardError(own.se, own.dof), self.trials.get(reader, 0))
+            for reader, own in self.merits.items()
+        }
+
+    def _estimate(self, merit: SamplingError, error: StandardError, trials: int) -> Estimate:
+        if self.metric:
+            return self.metric.interval(merit.value, error.se, merit.sizes, error.dof)
+        cases = len(merit.cases) if trials else min(merit.sizes)
+        return _wilson(merit.value, error, cases, trials)
 
     @property
     def d_prime(self) -> Floats:

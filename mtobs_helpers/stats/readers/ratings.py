@@ -1,7 +1,6 @@
 """The ROC and LROC areas of several readers."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -98,10 +97,10 @@ def _readers_errors(
 
     def both(placements: Floats, rows: Rows) -> tuple[SamplingError, SamplingError]:
         error = sample.error(placements, rows)
-        return error, replace(error, terms=sample.jackknife_terms(placements, rows))
+        return error, sample.jackknifed(error, placements, rows)
 
     pooled = both(metric.placements(own), EVERY_ROW)
-    if len(own.members) == 1:
+    if len(own.shares) == 1:
         return [pooled, pooled]
     within = placements_within(own, metric)
     return [pooled, *(both(within[rows], rows) for rows in own.members)]
