@@ -1,6 +1,6 @@
 """The labels that images carry, whether they are described by features or by scores."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -163,3 +163,31 @@ class Design:
         absent = np.unique(self.case_index[self.truth == 0])
         present = np.unique(self.case_index[self.truth == 1])
         return len(absent), len(present)
+
+
+def require_cases(
+    count: int,
+    least: int,
+    kind: str,
+    purpose: str = "an interval",
+    *,
+    reader: Hashable = "",
+    subensemble: Hashable = None,
+) -> None:
+    """Raise ValueError for fewer than `least` cases of a kind, such as "signal-absent case"."""
+    if count >= least:
+        return
+    several = f"only {count} {kind.replace('case', 'cases', 1)}"
+    cases = {0: f"no {kind}", 1: f"only one {kind}"}.get(count, several)
+    who = "the study" if reader == "" else f"reader {reader!r}"
+    where = "" if subensemble is None else f" in sub-ensemble {subensemble!r}"
+    remedy = "add cases" if subensemble is None else "add cases or merge sub-ensembles"
+    raise ValueError(f"{who} has {cases}{where}, and {purpose} needs at least {least}; {remedy}")
+
+
+def require_cases_per_cell(design: Design, least: int, purpose: str = "an interval") -> None:
+    """Raise ValueError unless each class of each sub-ensemble has `least` cases."""
+    j, truth = divmod(int(design.cases_per_cell.argmin()), 2)
+    label = design.subensemble_labels.tolist()[j] if len(design.counts) > 1 else None
+    count = int(design.cases_per_cell.min())
+    require_cases(count, least, f"signal-{CLASS_NAMES[truth]} case", purpose, subensemble=label)

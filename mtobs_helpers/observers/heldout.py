@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from sklearn.base import clone
 
-from ..design import CLASS_NAMES
+from ..design import require_cases_per_cell
 from ..ensemble import Ensemble
 from ..scores import Scores
 from ..validation import Floats, Seed, require_type
@@ -20,19 +20,6 @@ from .templates import check_sharing
 MOST_CASES_ONE_OUT = 500
 #: Its number of folds beyond that.
 USUAL_FOLDS = 20
-
-
-def require_cases(ensemble: Ensemble, least: int, purpose: str) -> None:
-    """Refuse an ensemble in which some cell draws on fewer than `least` cases."""
-    cases = ensemble.cases_per_cell.ravel()
-    cell = int(cases.argmin())
-    if cases[cell] < least:
-        raise ValueError(
-            f"sub-ensemble '{ensemble.subensemble_labels[cell // 2]}' has signal-"
-            f"{CLASS_NAMES[cell % 2]} images from {cases[cell]} case(s), too few for {purpose} "
-            f"with {ensemble.features.shape[1]} channels; it needs at least {least}, and more "
-            "images than channels. Add cases or merge sub-ensembles"
-        )
 
 
 def choose_observer(
@@ -82,7 +69,7 @@ def make_scorer(
     ensemble: Ensemble, observer: Observer, *, single: bool, folds: int | None, rng: Seed
 ) -> Scorer:
     """Prepare to hold out and score: by the observer's own fast path, or by the fold loop."""
-    require_cases(ensemble, 2, "holding a case out")
+    require_cases_per_cell(ensemble, 2, "holding a case out")
     if folds is None and has_fast_path(observer):
         return observer._scorer(ensemble, single)  # type: ignore[attr-defined]
     fold = case_folds(ensemble, usual_folds(ensemble) if folds is None else folds, rng)
@@ -193,5 +180,5 @@ def held_out_scores(
         raise ValueError(
             "Hotelling scores are the default observer's; leave out observer, sharing and folds"
         )
-    require_cases(ensemble, 2, "holding a case out")
+    require_cases_per_cell(ensemble, 2, "holding a case out")
     return hotelling_scores(ensemble, single=single, prewhiten=prewhiten)

@@ -11,19 +11,8 @@ from .ranking import reverse_ties, rising_order
 def grouped_aucs(scores: Floats, design: Design, copies: Floats) -> Floats:
     """Return the pooled AUC and then each sub-ensemble's, in each of several resamples.
 
-    Parameters
-    ----------
-    scores : ndarray of shape (resamples, images)
-        The scores. A tie counts one half.
-    design : Design
-        The images' labels, and the sub-ensembles' shares.
-    copies : ndarray of shape (resamples, cases)
-        How many times each case counts.
-
-    Returns
-    -------
-    ndarray of shape (resamples, 1 + subensembles)
-        The AUCs.
+    `scores` has the shape (resamples, images), and a tie counts one half. `copies` says how many
+    times each case counts, shape (resamples, cases).
     """
     labels = design.cell, design.case_index
     order, tied = rising_order(scores)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..design import CLASS_NAMES
+from ..design import CLASS_NAMES, require_cases, require_cases_per_cell
 from ..metrics.empirical import AUC
 from ..metrics.estimate import Difference, Estimate, auc_difference
 from ..metrics.metric import Metric
@@ -18,7 +18,12 @@ from .sampling_error import SamplingError
 def compare_metric(scores: Scores, metric: Metric) -> StrategyComparison:
     """Estimate any figure of merit of one reader's scores, as `compare_scores` does the AUC."""
     metric.require(scores)
-    require_cases(scores)
+    if scores.reader is not None and (readers := len(set(scores.reader))) > 1:
+        raise ValueError(
+            f"these scores come from {readers} readers, whose scales differ; give the scores of "
+            "one reader at a time"
+        )
+    require_cases_per_cell(scores, 2)
     measures = [(each.estimate(metric), each) for each in sampling_errors(scores, metric)]
     labels = scores.subensemble_labels.tolist()
     return StrategyComparison.of(labels, [measures[1], *measures], 0, metric)
@@ -132,27 +137,7 @@ def compare_aucs(scores_a: ArrayLike, scores_b: ArrayLike, truth: ArrayLike) -> 
 def _delong(scores: ArrayLike, truth: ArrayLike) -> SamplingError:
     """The AUC of independent images, without the cost of labelling them as `Scores`."""
     scores, truth = scores_and_truth(scores, truth)
-    absent, present = np.bincount(truth)
-    if min(absent, present) < 2:
-        raise ValueError(
-            f"a standard error needs two images of each class, but there are {absent} absent and "
-            f"{present} present"
-        )
+    for name, count in zip(CLASS_NAMES, np.bincount(truth)):
+        require_cases(count, 2, f"signal-{name} case")
     sample = Sample.unweighted(scores, truth, np.arange(len(truth)))
     return sample.error(auc_placements(scores, truth, sample.weights))
-
-
-def require_cases(scores: Scores) -> None:
-    """Raise ValueError unless the scores are one reader's, with two cases in every class."""
-    if scores.reader is not None and len(set(scores.reader)) > 1:
-        raise ValueError(
-            f"these scores come from {len(set(scores.reader))} readers, whose scales differ; "
-            "give the scores of one reader at a time"
-        )
-    cell = int(scores.cases_per_cell.argmin())
-    if scores.cases_per_cell.min() < 2:
-        raise ValueError(
-            f"sub-ensemble '{scores.subensemble_labels[cell // 2]}' has signal-"
-            f"{CLASS_NAMES[cell % 2]} scores from one case, and an interval needs at least 2. "
-            "Add cases or merge sub-ensembles"
-        )

@@ -11,22 +11,8 @@ from .fixed import compare_metric
 class LrocComparison(StrategyComparison):
     """LROC areas with 95% intervals, under the names that `StrategyComparison` gives to AUCs.
 
-    Guessing gives nearly 0, and not 0.5.
-
-    Attributes
-    ----------
-    single : Estimate
-        The same as `pooled`.
-    averaged : Estimate
-        The weighted mean of the sub-ensembles' areas.
-    pooled : Estimate
-        The area over all pairs of an absent and a present image.
-    subensembles : dict of Estimate
-        Each sub-ensemble's area.
-    resamples : int
-        How many resamples the intervals come from. Fixed scores need none.
-    spreads, subensemble_spreads : dict of SamplingError
-        What pairs each of those areas with that of another result.
+    `pooled` is the area over all pairs of an absent and a present image, and so is `single`.
+    `averaged` is the weighted mean of the areas in `subensembles`. Guessing gives nearly 0.
     """
 
     def __repr__(self) -> str:

@@ -79,7 +79,7 @@ class Sample:
     def jackknifed(
         self, error: SamplingError, placements: Floats, rows: Rows = EVERY_ROW
     ) -> SamplingError:
-        """Give the `error` of some placements the small-sample factor of a jackknife over all cases.
+        """Give the placements' `error` the small-sample factor of a jackknife over all cases.
 
         The terms are then how far the classes' mean placements move when each case is left out.
         Where no case has images of both classes, that is exactly how far an area moves.

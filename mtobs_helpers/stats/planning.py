@@ -273,7 +273,7 @@ def _limits(
 
     The need depends on the true d', whose confidence limits `d_prime_at` gives, and is proportional
     to a variance that is known with `dof` degrees of freedom. A pilot that lacks the rare,
-    hard cases understates both, so the range adds the two doubts up. The plan adds their squares.
+    hard cases understates both, so the range adds the two errors. The plan adds their squares.
     """
     likely, limits = need(min(float(d_prime_at(0)), LARGEST_D_PRIME)), []
     for level, join in ((0.025, np.add), (ASSURANCE, np.hypot), (0.975, np.add)):

@@ -17,17 +17,8 @@ _ALL_BUT_THE_SIGN = 2**63 - 1
 def rising_order(scores: Floats) -> tuple[Ints, Mask]:
     """Return the positions that sort each row of scores. Ties come in any order.
 
-    Parameters
-    ----------
-    scores : ndarray of shape (resamples, images)
-        The scores, which may be infinite.
-
-    Returns
-    -------
-    order : ndarray of int, shape (resamples, images)
-        The positions.
-    close : ndarray of bool, shape (resamples,)
-        Whether two scores of a row are equal or very nearly so. The other rows have no tie.
+    The scores may be infinite. The second result says for each row whether two of its scores are
+    equal or very nearly so. The other rows have no tie.
     """
     last_bits = 2 ** scores.shape[1].bit_length() - 1
     order = _numbered(scores.view(np.int64), last_bits)
@@ -66,20 +57,7 @@ def _keep_positions(keys: Ints, last_bits: int) -> Mask:
 
 @kernel()
 def reverse_ties(scores: Floats, order: Ints) -> Ints:
-    """Return the other rising order, in which each run of equal scores is taken backwards.
-
-    Parameters
-    ----------
-    scores : ndarray of shape (resamples, images)
-        The scores.
-    order : ndarray of int, shape (resamples, images)
-        The positions that sort each row.
-
-    Returns
-    -------
-    ndarray of int, shape (resamples, images)
-        Positions that sort each row too.
-    """
+    """Return the other rising order, in which each run of equal scores is taken backwards."""
     reverse, images = np.empty(order.shape, np.int64), order.shape[1]
     for r in range(len(order)):
         start = 0

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..design import CLASS_NAMES
+from ..design import require_cases_per_cell
 from ..labels import reading_order
 from ..metrics.empirical import AUC
 from ..metrics.lroc import LROC
@@ -23,7 +23,7 @@ from .resampling import Resamples, draw_resamples
 #: Within a resample the cases are held out in this many groups.
 _RESAMPLED_FOLDS = 5
 #: A mark at exactly the radius counts, however the distance was rounded.
-_SLACK = 1 + 1e-9
+_RADIUS_TOLERANCE = 1 + 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +184,7 @@ def search_on_resamples(
     search: Search, mark_radius: float, draws: Sequence[Resamples]
 ) -> SearchResult:
     """Do `compare_search` on this search's part of the result of `draw_resamples`."""
-    _require_cases(search)
+    require_cases_per_cell(search, FEWEST_CASES, "a search")
     _require_reachable_lesions(search, mark_radius)
     rank = np.argsort(reading_order(search.case_labels))
     found = held_out_marks(search, rank, np.ones((1, len(rank))))
@@ -200,24 +200,13 @@ def search_on_resamples(
 def _within(distances: Floats, radius: float) -> Mask:
     if finite_array(radius, "the radius within which a mark counts", 0) < 0:
         raise ValueError(f"the radius within which a mark counts cannot be {radius}")
-    return distances <= radius * _SLACK
+    return distances <= radius * _RADIUS_TOLERANCE
 
 
 def _marked(design: Search | Scores, values: Floats, distances: Floats, radius: float) -> Scores:
     labels = design.truth, design.subensemble, design.case
     localized = _within(distances, radius)
     return Scores(values, *labels, shares=design.stated_shares, localized=localized)
-
-
-def _require_cases(search: Search) -> None:
-    cases = search.cases_per_cell.ravel()
-    cell = int(cases.argmin())
-    if cases[cell] < FEWEST_CASES:
-        raise ValueError(
-            f"sub-ensemble '{search.subensemble_labels[cell // 2]}' has signal-"
-            f"{CLASS_NAMES[cell % 2]} images from {cases[cell]} case(s), and a search needs at "
-            f"least {FEWEST_CASES}. Add cases or merge sub-ensembles"
-        )
 
 
 def _require_reachable_lesions(search: Search, mark_radius: float) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..cases.default_cases import require_independent_cases
+from ..design import require_cases_per_cell
 from ..ensemble import Ensemble
 from ..metrics.empirical import AUC
 from ..metrics.estimate import Estimate, allow_for_pessimism
 from ..metrics.noisy import noisy_auc
 from ..metrics.wilcoxon import weighted_auc
-from ..observers.heldout import choose_observer, has_fast_path, require_cases, usual_folds
+from ..observers.heldout import choose_observer, has_fast_path, usual_folds
 from ..observers.interface import Observer
 from ..observers.whitening import whiten
 from ..scores import Scores
@@ -207,7 +208,7 @@ def _retrain(
 ) -> tuple[Scores, list[tuple[Floats, ...]]]:
     """Return the held-out scores, and `Retrainer.resampled`'s AUCs, indexed [AUC][draw]."""
     trainer = Retrainer(ensemble, observer, single=single, folds=folds)
-    require_cases(ensemble, FEWEST_CASES, "an interval")
+    require_cases_per_cell(ensemble, FEWEST_CASES)
     scores = trainer.scores()
     if folds is None and not has_fast_path(observer):
         fewer = min(usual_folds(ensemble), _RESAMPLED_FOLDS)

@@ -11,7 +11,8 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ..ensemble import Ensemble
-from ..metrics.estimate import Difference, detectability
+from ..metrics.estimate import Difference
+from ..metrics.metric import Metric
 from ..observers.heldout import choose_observer
 from ..observers.interface import Observer
 from ..scores import Scores
@@ -43,9 +44,13 @@ class Sweep:
     def __repr__(self) -> str:
         return "\n".join(
             f"{s:<9} best of {len(self.results)} at {self.optimum(s)}: "
-            f"AUC {self.results[self.optimum(s)][s]}"
+            f"{self._metric.name} {self.results[self.optimum(s)][s]}"
             for s in STRATEGIES
         )
+
+    @property
+    def _metric(self) -> Metric:
+        return next(iter(self.results.values())).metric
 
     def optimum(self, strategy: str) -> Any:
         """Find the setting with the highest AUC.
@@ -175,16 +180,17 @@ class Sweep:
             wins
                 The share of simulated repeats of the study in which this setting is the best.
         """
-        rows = []
+        rows, to_d_prime = [], self._metric.d_prime
         for strategy in STRATEGIES:
             best, wins = self.optimum(strategy), win_shares(*self._values_and_covariance(strategy))
             for (setting, result), share in zip(self.results.items(), wins):
                 estimate, gap = result[strategy], self.difference(strategy, best, setting)
+                d_prime = to_d_prime(estimate.value) if to_d_prime else None
                 parts = setting if len(self.names) > 1 else (setting,)
                 rows.append(
                     {"strategy": strategy, **dict(zip(self.names, parts)), "auc": estimate.value}
                     | {"se": estimate.se, "low": estimate.low, "high": estimate.high}
-                    | {"d_prime": detectability(estimate.value), "optimum": setting == best}
+                    | {"d_prime": d_prime, "optimum": setting == best}
                     | {"deficit": gap.value, "p_value": gap.p_value}
                     | {"not_worse": gap.p_value > 0.05, "near_optimal": gap.value <= tolerance}
                     | {"wins": share}

@@ -1,4 +1,4 @@
-"""How far to believe what resampling says about the training, and how much holding out costs.
+"""Correct the training noise that resampling shows, and bound the bias of holding cases out.
 
 A resample adds noise to a template that is noisy already. Where the template is mostly signal,
 that counts the noise twice. Where it is all noise it can get no worse, and the count is right.
@@ -19,16 +19,11 @@ _NEUTRAL_LEVERAGE = 0.5
 
 @dataclass(frozen=True)
 class TrainingNoise:
-    """What decides how noisy a trained observer is.
+    """The quantities that set how much training adds to an AUC's error.
 
-    Attributes
-    ----------
-    channels : float
-        The numbers that are learnt for the signal, over all the templates behind an AUC.
-    leverage : float
-        The channels for each image behind the covariance, or 0 if none is learnt.
-    pessimism : float
-        The share by which d' after training on all cases may exceed the held-out d'.
+    `channels` counts the numbers that are learnt for the signal, over all the templates behind an
+    AUC. `leverage` is the channels for each image behind the covariance, or 0 if none is learnt.
+    `pessimism` is the share by which d' after training on all cases may exceed the held-out d'.
     """
 
     channels: float
@@ -37,52 +32,30 @@ class TrainingNoise:
 
     @classmethod
     def of(
-        cls, observer: Observer, channels: int, images: tuple[int, int], worth: tuple[float, float]
+        cls,
+        observer: Observer,
+        channels: int,
+        images: tuple[int, int],
+        effective: tuple[float, float],
     ) -> "TrainingNoise":
         """Describe the training of one template.
 
-        Parameters
-        ----------
-        observer : classifier
-            The observer.
-        channels : int
-            The number of independent channels.
-        images : tuple of int
-            The images of this template, and those of all sub-ensembles.
-        worth : tuple of float
-            The numbers of independent images that those are worth.
-
-        Returns
-        -------
-        TrainingNoise
-            Its description.
+        `channels` counts the independent ones. `images` are those of this template and those of all
+        sub-ensembles, and `effective` the effective sample sizes of the same two.
         """
         leverage = _leverage(observer, channels, *images)
         # Each score comes from a template of its own, which lacks that case's share of the
         # degrees of freedom that the means and the covariance leave over.
-        held_out = 2 * images[0] / worth[0]
+        held_out = 2 * images[0] / effective[0]
         spare = images[0] * (1 - leverage) - 2
         # Images that are alike teach the covariance less. They still differ, so it cannot fit them
         # all, and reweighting hides nothing: they raise the weight no further than to one.
-        alike = min(_leverage(observer, channels, *worth), _NEUTRAL_LEVERAGE)
+        alike = min(_leverage(observer, channels, *effective), _NEUTRAL_LEVERAGE)
         return cls(channels, max(leverage, alike), held_out / max(spare, held_out))
 
     @classmethod
     def mixed(cls, parts: list["TrainingNoise"], shares: np.ndarray) -> "TrainingNoise":
-        """Describe the templates of several sub-ensembles together.
-
-        Parameters
-        ----------
-        parts : list of TrainingNoise
-            One for each sub-ensemble.
-        shares : ndarray of shape (subensembles,)
-            Their weights, which sum to one.
-
-        Returns
-        -------
-        TrainingNoise
-            The description for the averaged or the pooled AUC.
-        """
+        """Describe the templates of several sub-ensembles together. The shares sum to one."""
         return cls(
             channels=float(shares @ [part.channels for part in parts] / (shares @ shares)),
             leverage=float(shares @ [part.leverage for part in parts]),
@@ -103,21 +76,8 @@ class TrainingNoise:
         the same way. A template that is not the best can get better too. That variance, which
         the pairs' means do not show, is never counted twice and keeps its full weight.
 
-        Parameters
-        ----------
-        auc : float
-            The held-out AUC.
-        testing_se : float
-            Its standard error if the scores were fixed.
-        training_variance : float
-            The variance of the training part of the errors.
-        mirrored_variance : float
-            That of the mirrored pairs' means, for a step of one.
-
-        Returns
-        -------
-        float
-            The weight.
+        `testing_se` is the AUC's standard error if the scores were fixed. The variances are those
+        of the errors' training part, and of the mirrored pairs' means for a step of one.
         """
         z = max(auc - 0.5, 0) / max(testing_se, 1e-9)
         u = z**2 / max(self.channels, 1)

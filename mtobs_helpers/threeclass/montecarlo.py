@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..metrics.estimate import Z_95
+from ..metrics.estimate import Z_95, wilson_interval
 from ..validation import (
     Floats,
     Ints,
@@ -72,10 +72,7 @@ def binomial_interval(
         low = special.betaincinv(np.maximum(k, 1), n - k + 1, 0.025)
         high = special.betaincinv(k + 1, np.maximum(n - k, 1), 0.975)
     elif interval == "wilson":
-        pull = Z_95**2 / n  # towards one half
-        half = Z_95 * np.sqrt((p * (1 - p) + pull / 4) / n)
-        low = (p + pull / 2 - half) / (1 + pull)
-        high = (p + pull / 2 + half) / (1 + pull)
+        low, high = wilson_interval(p, n)
     elif interval == "wald":
         half = Z_95 * np.sqrt(p * (1 - p) / n)
         low, high = p - half, p + half

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..metrics.estimate import Estimate
+from ..stats.readers.panel import placed_panel
 from ..validation import Floats, Ints, class_labels, finite_array
-from .montecarlo import binomial_interval
 
 
 def _below(values: Floats) -> Floats:
@@ -73,10 +73,5 @@ def vus(scores: ArrayLike, classes: ArrayLike) -> Estimate:
     sizes = np.bincount(classes)[1:]
     if sizes.min() < 2:
         raise ValueError(f"each class needs two scores, but they have {sizes.tolist()}")
-    placed = volume_placements(scores, classes)
-    value = float(np.clip(placed[classes == 2].mean(), 0, 1))
-    variance = sum(placed[classes == c].var(ddof=1) / sizes[c - 1] for c in (1, 2, 3))
-    # Wilson's interval for the sample size that has this variance; it keeps a width at 0 and 1.
-    n = max(value * (1 - value) / variance, 1) if variance > 1e-20 else sizes.min()
-    low, high = binomial_interval(value * n, n, "wilson")
-    return Estimate(value, se=float(np.sqrt(variance)), low=float(low), high=float(high))
+    placed = volume_placements(scores, classes), classes - 1, np.arange(len(scores))
+    return placed_panel("vus", {"": placed}, fixed_readers=True).mean

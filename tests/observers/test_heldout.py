@@ -92,7 +92,7 @@ def test_too_few_cases_gives_both_numbers_and_the_remedy():
     e = mt.ring_mixture([1], channels=10).sample(5)
     with pytest.raises(ValueError, match=r"8 training images for 10 channels.*fewer channels"):
         mt.held_out_scores(e)
-    with pytest.raises(ValueError, match="from 1 case"):
+    with pytest.raises(ValueError, match=r"only one signal-.* case"):
         mt.held_out_scores(e.with_cases(np.zeros(10)))
 
 

@@ -156,7 +156,7 @@ def test_the_spread_of_a_paired_difference_is_the_textbook_one():
     off_diagonal = 1 - np.eye(2)
     pair = Pairing(np.eye(2) + correlation * off_diagonal, off_diagonal / cases, np.full(2, np.inf))
     expected = 2 * (1 - correlation), 4 * (1 - correlation**2) ** 2 / cases
-    assert pair.spread(np.array([1.0, -1.0])) == pytest.approx(expected)
+    assert pair.variance_of_sum(np.array([1.0, -1.0])) == pytest.approx(expected)
 
 
 def test_the_penalty_is_the_integral_of_the_squared_curvature(reference):

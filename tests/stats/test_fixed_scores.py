@@ -86,7 +86,10 @@ def test_partly_paired_scores_are_paired_where_they_can_be():
     ("call", "message"),
     [
         (lambda: mt.compare_scores(FIRST), "must be of type Scores"),
-        (lambda: mt.compare_scores(mt.Scores(FIRST, TRUTH, case=TRUTH)), "from one case"),
+        (
+            lambda: mt.compare_scores(mt.Scores(FIRST, TRUTH, case=TRUTH)),
+            "only one signal-absent case",
+        ),
         (lambda: mt.compare_scores(mt.Scores(FIRST, TRUTH, reader=TRUTH)), "2 readers"),
         (lambda: mt.sweep({1: mt.Scores(FIRST, TRUTH)}, folds=2), "never trained"),
         (lambda: mt.sweep({1: mt.Scores(FIRST, TRUTH), 2: FIRST}), "value at 2"),

@@ -16,7 +16,7 @@ from .fitting import Fit
 from .points import Result, read_points, require_alike
 
 #: A slope's interval is followed this far from the estimate, and is infinite if it goes further.
-_SLOPE_REACH = 3.0
+_LARGEST_SLOPE_ERROR = 3.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,9 +153,11 @@ def _slope(fit: Fit) -> Estimate:
 
     def end(side: int) -> float:
         def beyond(distance: float) -> float:
-            return abs(fit.excess(weights, value + side * distance)) - 1 if distance else -1.0
+            return (
+                abs(fit.test_statistic(weights, value + side * distance)) - 1 if distance else -1.0
+            )
 
-        for near, far in pairwise(_SLOPE_REACH * np.array([0, 0.1, 0.3, 1])):
+        for near, far in pairwise(_LARGEST_SLOPE_ERROR * np.array([0, 0.1, 0.3, 1])):
             if beyond(far) > 0:
                 return value + side * optimize.brentq(beyond, near, far, xtol=1e-4)
         return side * np.inf
@@ -171,6 +173,6 @@ def _is_bent(fit: Fit) -> bool:
         share = (knots[inner] - knots[0]) / (knots[-1] - knots[0])
         weights = np.zeros(len(knots))
         weights[[0, inner, -1]] = share - 1, 1, -share
-        if abs(fit.excess(weights)) > 1:
+        if abs(fit.test_statistic(weights)) > 1:
             return True
     return False

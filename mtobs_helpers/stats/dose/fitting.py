@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import interpolate, linalg, optimize, special
 
+from ...metrics.estimate import t_95
 from ...validation import Floats
 from .points import LOG_D_PRIMES, Point, pairing
 
@@ -18,9 +19,10 @@ from .points import LOG_D_PRIMES, Point, pairing
 #: point by one standard error. So precise points bend the curve and imprecise ones do not.
 FLEXIBILITY = 0.3
 #: A pull towards the starting values, too weak to matter unless d' runs off to zero or infinity.
-_TETHER = 0.03
+_RIDGE = 0.03
 #: The weight that turns a claim about the curves into a constraint.
-_STIFFNESS = 1e3
+_CONSTRAINT_WEIGHT = 1e3
+#: The step in log d' of a numerical derivative.
 _STEP = 0.01
 
 
@@ -54,12 +56,7 @@ class Spline:
 class Fit:
     """The best curves through the points of one system or more.
 
-    Attributes
-    ----------
-    splines : list of Spline
-        One for each system.
-    log_d_primes : ndarray of shape (points,)
-        The fitted values, system after system.
+    There is a spline for each system. `log_d_primes` holds the fitted values, system after system.
     """
 
     def __init__(self, *systems: Sequence[Point]) -> None:
@@ -70,14 +67,12 @@ class Fit:
         self._start = np.array([_starting_value(point) for point in self.points])
         self.log_d_primes, self._misfit, _ = self._solve(np.zeros(len(self.points)), 0.0)
 
-    def excess(self, weights: Floats, claimed: float = 0.0) -> float:
+    def test_statistic(self, weights: Floats, claimed: float = 0.0) -> float:
         """Test the claim that `weights` @ log d' equals `claimed`.
 
-        Returns
-        -------
-        float
-            How far the data put it above the claim, scaled so that -1 and 1 are the limits of a
-            two-sided test at 5%. It comes from how much worse the curves fit under the claim.
+        Return how far the data put it above the claim, scaled so that -1 and 1 are the limits of a
+        two-sided test at 5%. This is a likelihood-ratio test: it comes from how much worse the
+        curves fit under the claim.
         """
         _, misfit, jacobian = self._solve(weights, claimed)
         sign = np.sign(weights @ self.log_d_primes - claimed)
@@ -87,10 +82,10 @@ class Fit:
         # the residuals, so its true variance follows from their correlations.
         loadings = jacobian @ np.linalg.solve(jacobian.T @ jacobian, weights)
         of_points, of_penalties = np.split(loadings / np.linalg.norm(loadings), [len(self.points)])
-        variance, doubt = self.pairing.spread(of_points)
+        variance, variance_of_variance = self.pairing.variance_of_sum(of_points)
         variance = max(variance + of_penalties @ of_penalties, 1e-6)
-        dof = max(2 * variance**2 / max(doubt, 1e-300), 2)
-        return float(deviate / np.sqrt(variance) / special.stdtrit(min(dof, 1e6), 0.975))
+        dof = max(2 * variance**2 / max(variance_of_variance, 1e-300), 2)
+        return float(deviate / np.sqrt(variance) / t_95(min(dof, 1e6)))
 
     def shows_signal(self, rows: slice) -> bool:
         """Say whether these points, singly or together, rule out that d' is zero at all of them."""
@@ -98,7 +93,7 @@ class Fit:
         at_zero[rows] = [point.deviates[0] for point in self.points[rows]]
         weights = np.zeros(len(self.points))
         weights[rows] = [point.dose for point in self.points[rows]]
-        variance, _ = self.pairing.spread(weights)
+        variance, _ = self.pairing.variance_of_sum(weights)
         together = weights @ at_zero < special.ndtri(0.025) * np.sqrt(variance)
         singly = at_zero.min() < special.ndtri(0.025 / np.count_nonzero(weights))
         return bool(together or singly)
@@ -108,8 +103,12 @@ class Fit:
 
     def _solve(self, weights: Floats, claimed: float) -> tuple[Floats, float, Floats]:
         """Return the best values under a claim, their misfit, and the residuals' Jacobian."""
-        linear = np.vstack([self._bending, _TETHER * np.eye(len(weights)), _STIFFNESS * weights])
-        targets = np.r_[np.zeros(len(self._bending)), _TETHER * self._start, _STIFFNESS * claimed]
+        linear = np.vstack(
+            [self._bending, _RIDGE * np.eye(len(weights)), _CONSTRAINT_WEIGHT * weights]
+        )
+        targets = np.r_[
+            np.zeros(len(self._bending)), _RIDGE * self._start, _CONSTRAINT_WEIGHT * claimed
+        ]
 
         def residuals(values: Floats) -> Floats:
             return np.concatenate([self._deviates(values), linear @ values - targets])

@@ -1,4 +1,4 @@
-"""What one condition says about its d', whichever way its AUC was estimated."""
+"""Each condition's d' with its errors, in one form whichever way its AUC was estimated."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from ...metrics.estimate import Z_95, Estimate, auc_from_detectability, detectability
+from ...metrics.estimate import Z_95, Estimate, auc_from_detectability, detectability, t_95
 from ...validation import Floats, require_type
 from ..comparison import StrategyComparison, covariance
 from ..trained.result import FullyTrained
@@ -60,6 +59,8 @@ def read_points(
         if isinstance(dose, bool) or not isinstance(dose, Real) or not 0 < dose < np.inf:
             raise ValueError(f"the doses of {name} must be numbers above zero, not {dose!r}")
         require_type(result, (FullyTrained, StrategyComparison), f"{name} at dose {dose:g}")
+        if isinstance(result, StrategyComparison) and result.metric.d_prime is not detectability:
+            raise ValueError(f"a dose curve needs AUCs, but {name} holds the {result.metric.name}")
         if subensemble is not None and subensemble not in result.subensembles:
             raise ValueError(
                 f"{name} has no sub-ensemble {subensemble!r} at dose {dose:g}; choose from "
@@ -100,10 +101,10 @@ def _point(dose: float, result: Result, subensemble: Hashable | None) -> Point:
         deviates, dof = curve.deviate(d_primes), curve.dof
         influence = result.d_prime.influence(subensemble=subensemble)
     else:
-        auc, spread = result.measure("pooled", subensemble)
+        auc, error = result.measure("pooled", subensemble)
         d_prime = _as_d_prime(auc)
-        deviates, dof = _auc_deviates(auc, spread.dof, d_primes), spread.dof
-        influence = pd.Series(spread.terms, spread.cases)
+        deviates, dof = _auc_deviates(auc, error.dof, d_primes), error.dof
+        influence = pd.Series(error.terms, error.cases)
     return Point(dose, result, subensemble, auc, d_prime, deviates, dof, influence)
 
 
@@ -122,7 +123,7 @@ def _auc_deviates(auc: Estimate, dof: float, d_primes: Floats) -> Floats:
 
     distances = distance(auc_from_detectability(d_primes))
     below, above = np.maximum([-distance(auc.low), distance(auc.high)], 1e-3)
-    return special.stdtrit(dof, 0.975) * distances / np.where(distances < 0, below, above)
+    return t_95(dof) * distances / np.where(distances < 0, below, above)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,15 +133,15 @@ class Pairing:
     #: The correlations of the points' deviates, shape (points, points).
     correlation: Floats
     #: The variance of each estimated correlation if the true one is zero.
-    doubt: Floats
+    correlation_variance: Floats
     #: Each point's own degrees of freedom.
     dofs: Floats
 
-    def spread(self, weights: Floats) -> tuple[float, float]:
+    def variance_of_sum(self, weights: Floats) -> tuple[float, float]:
         """Return the variance of a weighted sum of deviates, and the variance of that estimate."""
         variance = max(float(weights @ self.correlation @ weights), 0.0)
         # The delta method for sample correlations of normal variables.
-        slopes = np.outer(weights, weights) * np.sqrt(self.doubt)
+        slopes = np.outer(weights, weights) * np.sqrt(self.correlation_variance)
         slopes -= np.diag((slopes * self.correlation).sum(axis=1))
         product = slopes @ self.correlation
         from_correlations = 2 * np.trace(product @ product)
@@ -164,6 +165,8 @@ def pairing(points: Sequence[Point]) -> Pairing:
 
     has_case = by_case.notna().to_numpy(float)
     shared = has_case.T @ has_case
-    doubt = shared / np.outer(np.diag(shared), np.diag(shared))
-    np.fill_diagonal(doubt, 0)
-    return Pairing(correlation, doubt, np.array([point.dof for point in points], float))
+    correlation_variance = shared / np.outer(np.diag(shared), np.diag(shared))
+    np.fill_diagonal(correlation_variance, 0)
+    return Pairing(
+        correlation, correlation_variance, np.array([point.dof for point in points], float)
+    )

@@ -179,16 +179,16 @@ def dose_reduction(
         return float(contrast(log_dose) @ fit.log_d_primes)
 
     @cache
-    def excess(log_dose: float) -> float:
-        return fit.excess(contrast(log_dose)) if abs(gap(log_dose)) > _TIE else 0.0
+    def test_statistic(log_dose: float) -> float:
+        return fit.test_statistic(contrast(log_dose)) if abs(gap(log_dose)) > _TIE else 0.0
 
     equal = _first_crossing(gap, 0, np.union1d(spline.knots, np.linspace(lowest, highest, 40)))
     if equal == np.inf and gap(highest) > -_TIE:
         equal = highest
     inside = np.clip(equal, lowest, highest)
     steps = np.unique(np.r_[spline.knots, np.linspace(lowest, highest, _STEPS + 1), inside])
-    not_worse = _first_crossing(excess, -1, steps[steps <= inside])
-    better = _first_crossing(excess, 1, steps[steps >= inside])
+    not_worse = _first_crossing(test_statistic, -1, steps[steps <= inside])
+    better = _first_crossing(test_statistic, 1, steps[steps >= inside])
 
     least, most = (1 - point.dose / reference_dose for point in (ours[-1], ours[0]))
 
@@ -232,7 +232,7 @@ def _first_crossing(function: Callable[[float], float], level: float, steps: Flo
 
 
 def _caution(fit: Fit, count: int, spans_all_doses: bool) -> str:
-    """Name what makes a crossing doubtful. The new system has the first `count` points."""
+    """Say why a crossing is unreliable. The new system has the first `count` points."""
     if not fit.shows_signal(slice(count, None)):
         return "the reference's d' cannot be told from zero"
     if not fit.shows_signal(slice(count)):
@@ -241,7 +241,7 @@ def _caution(fit: Fit, count: int, spans_all_doses: bool) -> str:
         return "the reference's AUC is 1, so the task is too easy"
     rise = np.zeros(len(fit.points))
     rise[[0, count - 1]] = -1, 1
-    rising = fit.excess(rise) if count > 1 else 0.0
+    rising = fit.test_statistic(rise) if count > 1 else 0.0
     if rising < -1:
         return "the new system's d' falls with dose"
     if rising <= 1 and spans_all_doses:

@@ -115,7 +115,7 @@ class Panel:
         if self.metric:
             return self.metric.interval(merit.value, error.se, merit.sizes, error.dof)
         cases = len(merit.cases) if trials else min(merit.sizes)
-        return _wilson(merit.value, error, cases, trials)
+        return _proportion_estimate(merit.value, error, cases, trials)
 
     @property
     def d_prime(self) -> Floats:
@@ -231,7 +231,7 @@ def panel_covariance(panels: Sequence[Panel]) -> Floats:
     return covariance_matrix(variances, lambda i, j: panels[i].minus(panels[j]).se ** 2)
 
 
-def _wilson(value: float, error: StandardError, cases: float, trials: int) -> Estimate:
+def _proportion_estimate(value: float, error: StandardError, cases: float, trials: int) -> Estimate:
     """Give Wilson's interval, for the number of independent trials that has this error.
 
     It is never narrower than that of the actual trials. Where there is no error to measure, as at

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ...design import CLASS_NAMES
+from ...design import CLASS_NAMES, require_cases
 from ...metrics.empirical import AUC
 from ...metrics.estimate import detectability
 from ...metrics.lroc import LROC
@@ -139,16 +139,10 @@ def group_rows(labels: np.ndarray) -> dict[Hashable, Ints]:
 
 def require_two_cases(count: int, what: str, reader: Hashable, subensemble: Hashable) -> None:
     """Refuse a reader who has too few cases of some kind for an interval."""
-    if count >= 2:
-        return
-    who = f"reader {reader!r} has" if reader != "" else "there is"
     if subensemble is not None and count == 0:
         raise ValueError(
-            f"the design has readers nested in sub-ensembles, which is not supported: {who} no "
-            f"{what} in sub-ensemble {subensemble!r}. Analyse each sub-ensemble by itself"
+            "the design has readers nested in sub-ensembles, which is not supported: reader "
+            f"{reader!r} has no {what} in sub-ensemble {subensemble!r}. Analyse each sub-ensemble "
+            "by itself"
         )
-    where = "" if subensemble is None else f" in sub-ensemble {subensemble!r}"
-    raise ValueError(
-        f"{who} {'only one' if count else 'no'} {what}{where}, and an interval needs at least 2; "
-        "add cases"
-    )
+    require_cases(count, 2, what, reader=reader, subensemble=subensemble)
