@@ -20,6 +20,8 @@ WANTED_BLOCKS = 8
 _COSINES = 4
 #: Two scans each take a course of their own. With less than this share of one, rows were sorted.
 _OWN_SHARE = 0.5
+#: The share of drifting scans that may be taken for a sorted table, and so go unnoticed.
+_SORTED_LEVEL = 0.01
 #: A running median of this many images follows the steps and trends of a sorted table.
 _MEDIAN_WIDTH = 13
 #: The memory of the test on near neighbours.
@@ -57,7 +59,7 @@ class Runs:
             a, b = np.concatenate(like, axis=-1) / np.sqrt(2)
             tests.append((a + b, a - b))
         noise = np.mean([_without_course(each).var() for each in self.absent + self.present])
-        return any(_is_weaker(low, high, noise, LAX_LEVEL / len(tests)) for high, low in tests)
+        return any(_is_weaker(low, high, noise, _SORTED_LEVEL / len(tests)) for high, low in tests)
 
     @cached_property
     def p_value_nearby(self) -> float:

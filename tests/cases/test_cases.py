@@ -313,4 +313,4 @@ def test_two_scans_that_drift_by_different_amounts_are_not_taken_for_a_sorted_ta
         scans = 0.24 * signal.lfilter([1], [1, -0.9], steps, axis=1) + 0.84 * noise
         absent, present = scans - scans.mean(axis=1, keepdims=True)
         mistaken += Runs([absent], [present]).is_sorted
-    assert mistaken <= 6  # Two standard errors leave 1 to 2%.
+    assert mistaken <= 6  # The level is 1%.
