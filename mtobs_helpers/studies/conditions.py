@@ -56,6 +56,7 @@ class Conditions:
 
     @cached_property
     def _levels_by_name(self) -> dict[str, dict[str, Any]]:
+        """The same as `levels`, in a form that is quick to look up."""
         return self.levels.astype(object).to_dict("index")
 
     def of(self, condition: str) -> dict[str, Any]:
@@ -75,6 +76,7 @@ class Conditions:
         return [pair for pairs in apart_from_dose for pair in pairs] or by_factor.get(self.dose, [])
 
     def _pairs_in(self, factor: str) -> list[tuple[str, str, str]]:
+        """Return the pairs of conditions that differ in this factor alone."""
         groups: dict[tuple, list[str]] = {}
         for name, *others in self.levels.drop(columns=factor).itertuples():
             groups.setdefault(tuple(others), []).append(name)
@@ -181,6 +183,7 @@ def _names_systems(cells: Cells, dose: str) -> bool:
 
 
 def _levels(cells: Cells, name: str, *, is_dose: bool) -> pd.Series:
+    """Read a factor's column, as numbers if it holds nothing else."""
     labels = pd.Series(cells.labels(name), dtype=object)
     if (labels == "").any():
         raise cells.error(int((labels == "").idxmax()), name, "the cell is empty; fill it in")
@@ -206,4 +209,5 @@ def _numbers_with_one_unit(cells: Cells, name: str, labels: pd.Series) -> pd.Ser
 
 
 def _as_text(level: object) -> str:
+    """Write a factor's level without needless decimals."""
     return f"{level:.12g}" if isinstance(level, float) else str(level)

@@ -56,6 +56,7 @@ def _curves(results: Results, points: _Points, y_label: str, figure: Figure) -> 
 
 
 def _by_reader(scores: Scores) -> dict[str, Scores]:
+    """Split scores by their reader, keeping the sub-ensembles' weights."""
     shares = dict(zip(scores.subensemble_labels.tolist(), scores.shares))
     return {
         reader: Scores(
@@ -70,6 +71,7 @@ def _by_reader(scores: Scores) -> dict[str, Scores]:
 
 
 def _legend(figure: Figure, lines: dict[str, Line2D]) -> None:
+    """Name each condition's line below the figure."""
     labels = [plots.literal(short(name)) for name in lines]
     figure.legend(list(lines.values()), labels, loc="outside lower center")
 
@@ -91,6 +93,7 @@ def _roc_points(scores: Scores) -> tuple[Floats, Floats]:
 
 
 def _lroc_points(scores: Scores) -> tuple[Floats, Floats]:
+    """Return the false-positive fractions, and the fractions found and localised."""
     assert scores.localized is not None
     curve = lroc_curve(scores.values, scores.truth, scores.localized, weights=scores.weights)
     return curve.fpf, curve.pcl

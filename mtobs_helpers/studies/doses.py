@@ -49,9 +49,11 @@ class Doses:
         return [(system, reference) for system in self.systems if system != reference]
 
     def _at_doses(self, system: str) -> dict[float, Any]:
+        """Return a system's result at each of its doses."""
         return {dose: self.aucs[name].source for dose, name in self.systems[system].items()}
 
     def _label(self, subensemble: Hashable) -> Any:
+        """Return the sub-ensemble that a user means, or None for all together."""
         labels = list(next(iter(self.aucs.values())).source.subensembles)
         return None if subensemble is None else find_label(subensemble, labels, "sub-ensemble")
 

@@ -70,11 +70,13 @@ def by_subensemble(results: Results, figure: Figure) -> None:
 
 
 def _shown_conditions(results: Results) -> list[str]:
+    """Return as many of the best conditions as a figure has room for."""
     best = set(results.ranking()[:MOST_CONDITIONS])
     return [name for name in results.in_order() if name in best]
 
 
 def _intervals(results: Results, names: list[str], label: object, ax: Axes) -> None:
+    """Draw some conditions' intervals, in the sub-ensemble that has this label or in all."""
     estimates = {name: results.estimate(name, results.quoted.key, label) for name in names}
     colour = READERS if results.panels else plots.COLOURS["pooled"]
     plots.intervals(estimates, ax, [colour] * len(names))

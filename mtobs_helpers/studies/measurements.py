@@ -1,8 +1,9 @@
 """One estimate of one condition, with the same questions answered whichever way it was made."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,41 +19,43 @@ from ..validation import Floats
 _NONE = np.full(3, np.nan)
 
 
-class Measurement(Protocol):
+class Measurement(ABC):
     """An estimate that can be paired with another of its kind."""
 
+    #: The library's result that it is taken from.
+    source: Any
     #: How two of them are compared, as a clause of the methods paragraph.
-    test: ClassVar[str]
+    test: ClassVar[str] = ""
 
-    @property
-    def source(self) -> Any:
-        """The library's result that it is taken from."""
-
+    @abstractmethod
     def estimate(self) -> Estimate:
         """Return the value with its interval."""
 
+    @abstractmethod
     def d_prime(self) -> Floats:
         """Return the value and the interval's ends as d', or NaN if there is no such thing."""
 
+    @abstractmethod
     def within(self, subensemble: Hashable) -> Self:
         """Return the same for one sub-ensemble."""
 
+    @abstractmethod
     def minus(self, other: Any) -> Difference:
         """Subtract another, paired by the cases and readers that the two share."""
 
+    @abstractmethod
     def covariance(self, all_conditions: Sequence[Any]) -> Floats:
         """Return the sampling covariance of several of its kind."""
 
 
 @dataclass(frozen=True, eq=False)
-class Empirical:
+class Empirical(Measurement):
     """A figure of merit that was counted from one observer's scores, fixed or held out."""
 
     source: StrategyComparison
     strategy: str = "pooled"
     metric: Metric = AUC
     subensemble: Hashable = None
-    test: ClassVar[str] = ""
 
     def estimate(self) -> Estimate:
         return _look_up(self.source, self.strategy, self.subensemble)
@@ -71,7 +74,7 @@ class Empirical:
 
 
 @dataclass(frozen=True, eq=False)
-class Extrapolated:
+class Extrapolated(Measurement):
     """The AUC that the linear discriminant would reach with unlimited training."""
 
     source: FullyTrained
@@ -98,7 +101,7 @@ class Extrapolated:
 
 
 @dataclass(frozen=True, eq=False)
-class ReaderMean:
+class ReaderMean(Measurement):
     """The mean over a panel of readers, with the model that is to be set against them, if any."""
 
     source: Panel
@@ -126,8 +129,10 @@ class ReaderMean:
 def _look_up(
     result: StrategyComparison | TrainedEstimates, strategy: str, subensemble: Hashable
 ) -> Estimate:
+    """Return a strategy's estimate, or that of one sub-ensemble."""
     return getattr(result, strategy) if subensemble is None else result.subensembles[subensemble]
 
 
 def _three(estimate: Estimate) -> Floats:
+    """Return an estimate's value, lower end and upper end."""
     return np.array([estimate.value, estimate.low, estimate.high])

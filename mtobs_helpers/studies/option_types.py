@@ -32,6 +32,7 @@ class ValueType:
 
 
 def _text(value: Any, name: str) -> str:
+    """Accept text or a path."""
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     require_type(value, str, name)
     return value
@@ -45,6 +46,7 @@ def _split_at_commas(value: Any) -> Any:
 
 
 def _column_names(value: Any, name: str) -> tuple[str, ...]:
+    """Accept a list of names, or one text with commas."""
     names = _split_at_commas(value)
     if not np.iterable(names) or not all(isinstance(each, str) for each in names):
         raise ValueError(f"{name} must be a list of column names, not {value!r}")
@@ -52,6 +54,7 @@ def _column_names(value: Any, name: str) -> tuple[str, ...]:
 
 
 def _three_names(value: Any, name: str) -> tuple[str, ...]:
+    """Accept three different labels, or none."""
     given = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
     given = _split_at_commas(str(given[0])) if len(given) == 1 else given
     labels = tuple(str(each).strip() for each in given)
@@ -61,6 +64,7 @@ def _three_names(value: Any, name: str) -> tuple[str, ...]:
 
 
 def _pixel_lengths(value: Any, name: str) -> tuple[float, ...]:
+    """Accept one to three lengths. One stands for both sides of a pixel."""
     lengths = positive_array(value, name).ravel().tolist()
     if not 1 <= len(lengths) <= 3:
         raise ValueError(f"{name} needs one, two or three lengths, not {len(lengths)}")
@@ -68,10 +72,12 @@ def _pixel_lengths(value: Any, name: str) -> tuple[float, ...]:
 
 
 def _positive(value: Any, name: str) -> float:
+    """Accept a number above zero."""
     return float(positive_array(value, name, 0))
 
 
 def _radius_or_file(value: Any, name: str) -> float | str | None:
+    """Accept a radius, or take any text that is not a number for a file."""
     if isinstance(value, bool):
         raise ValueError(f"{name} must be a radius or the file of a mask, not {value}")
     if isinstance(value, str | os.PathLike):

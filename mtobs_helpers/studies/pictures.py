@@ -73,6 +73,7 @@ def whole_image(study: Any, figure: Figure, condition: str | None = None) -> Non
 
 
 def _around(mean: Floats, signal: Preview, block: int) -> Floats:
+    """Return the values of the mean image near one signal."""
     margin = int(1.5 * max(signal.size or 0, 6) / block) + 1
     row, column = (int(at / block) for at in signal.centre)
     return mean[
@@ -81,6 +82,7 @@ def _around(mean: Floats, signal: Preview, block: int) -> Floats:
 
 
 def _circle(ax: Axes, centre: tuple[float, float], size: float | None) -> None:
+    """Mark a signal by a circle of its size, or by a plus if it has none."""
     if size is None:
         ax.plot(*centre, "+", color=_MARK, markersize=9, path_effects=_OUTLINE)
     else:

@@ -134,6 +134,7 @@ def _measure(task: Task, study: Study, progress: bool) -> Results:
 
 
 def _refuse_different_subensembles(study: Study) -> None:
+    """Refuse a study in which some condition lacks a sub-ensemble."""
     for name, mix in study.mixes.items():
         if missing := mix.index[mix.isna()].tolist():
             raise ValueError(

@@ -141,6 +141,7 @@ class Results:
 
     @cached_property
     def _complete(self) -> list[Measure]:
+        """The measures that every condition has."""
         return [each for each in self.measures if len(each.conditions) == len(self.names)]
 
     @property
@@ -190,6 +191,7 @@ class Results:
         return by_key[key]
 
     def _measurement(self, condition: str, key: str, subensemble: Hashable) -> Measurement:
+        """Look up one condition's measurement, in one sub-ensemble or in all."""
         found = self.measure(key).conditions
         if condition not in found:
             raise ValueError(f"there is no measure {key!r} for the condition {condition!r}")
@@ -284,6 +286,7 @@ class Results:
         return pd.concat(filled, ignore_index=True) if filled else tables[0]
 
     def _quoted_values(self) -> Floats:
+        """Return each condition's value in the quoted measure."""
         return np.array([self.estimate(name, self.quoted.key).value for name in self.names])
 
     def near_optimal(self) -> list[str]:

@@ -63,6 +63,7 @@ class Assumptions(Analysis):
 
     @cached_property
     def _checks(self) -> pd.DataFrame:
+        """The checks of the best conditions' first sub-ensembles."""
         best_first = {name: self.study.ensembles[name] for name in self.results.ranking()}
         return assumption_checks(best_first, self.study.options.seed, _MOST_CHECKED)
 

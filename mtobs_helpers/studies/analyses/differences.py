@@ -105,6 +105,7 @@ def rivalries(results: Results) -> list[str]:
 
 
 def _rivalry(results: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Series) -> str:
+    """Sum up the comparisons between two labels. `higher` and `lower` give each row's labels."""
     name = results.quoted.name
     if len(rows) == 1:
         row = rows.iloc[0]

@@ -31,6 +31,7 @@ class DoseSaved(Analysis):
         return found
 
     def _savings(self) -> list[str]:
+        """Say what the strongest systems save, or how a lone system's d' follows the dose."""
         doses, conditions = self.results.doses, self.study.conditions
         if not doses.pairs:
             return [f"In this study {curve}." for curve in doses.curves().values()]
@@ -81,6 +82,7 @@ class DoseSaved(Analysis):
         ]
 
     def _rows(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
+        """List what each (new, reference) saves, pooled and in each sub-ensemble."""
         return [
             {"system": new, "against": reference, "subensemble": None if k is None else str(k)}
             | self.results.doses.reduction(new, reference, k).record()

@@ -32,10 +32,12 @@ class Estimates(Analysis):
 
     @property
     def _name(self) -> str:
+        """The quoted measure's name, as a mean if there are several readers."""
         name = self.results.quoted.name
         return f"mean {name.removeprefix('mean ')}" if self.results.several_readers else name
 
     def _one_condition(self) -> str:
+        """Give the estimate of a study's only condition."""
         results, (condition,) = self.results, self.results.names
         whose = "The readers'" if results.several_readers else "The"
         found = f"{whose} {self._name} is {results.estimate(condition, results.quoted.key)}"
@@ -45,6 +47,7 @@ class Estimates(Analysis):
         return f"{found}, which is a d' of {Shown.of(value, low, high, 2)}."
 
     def _best_condition(self) -> list[str]:
+        """Name the best condition, and compare it with the next."""
         results, best, differences = (
             self.results,
             self.results.ranking()[0],
@@ -152,6 +155,7 @@ class Estimates(Analysis):
 
 
 def _by_subensemble(measure: Measure, condition: str) -> dict[Any, Any]:
+    """Return one condition's estimate in each sub-ensemble."""
     whole = measure.conditions[condition]
     return {label: whole.within(label).estimate() for label in whole.source.subensembles}
 
@@ -167,4 +171,5 @@ class FullyTrainedRecord(Analysis):
 
 
 def _strategies(estimates: TrainedEstimates) -> dict[str, Any]:
+    """Return the averaged, the pooled and the sub-ensembles' estimates."""
     return {name: getattr(estimates, name) for name in ("averaged", "pooled", "subensembles")}

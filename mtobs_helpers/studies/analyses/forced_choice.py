@@ -30,6 +30,7 @@ class ForcedChoice(Analysis):
 
     @property
     def _alternatives(self) -> int:
+        """The number of images in a trial, or 0."""
         return self.study.options.alternatives
 
     @cached_property

@@ -31,6 +31,7 @@ class ModelAgainstReaders(Analysis):
         return [self._level(agreement), *_ranks(agreement)]
 
     def _level(self, agreement: ModelAgreement) -> str:
+        """Say how far the model lies above or below the readers."""
         gaps = list(agreement.differences.values())
         subject = f"The {self.results.quoted.name} of the model ({self.study.options.model})"
         if len(gaps) == 1:
@@ -99,6 +100,7 @@ class ModelAgainstReaders(Analysis):
 
 
 def _ranks(agreement: ModelAgreement) -> list[str]:
+    """Say whether the model puts the conditions in the readers' order, if there are several."""
     if (ranks := agreement.ranks) is None:
         return []
     clear = f"{ranks.clear_agreeing} of the {ranks.clear} that the readers tell apart"
@@ -119,6 +121,7 @@ class Efficiency(Analysis):
 
     @property
     def _agreement(self) -> ModelAgreement:
+        """The model against the readers, in the measure that has a d'."""
         return self.results.for_d_prime.agreement
 
     def title(self) -> str:
@@ -145,6 +148,7 @@ class Efficiency(Analysis):
         return [found, self._held_out_misses()]
 
     def _held_out_misses(self) -> str:
+        """Say how well the noise of the other conditions predicts each one."""
         errors = {name: each.error for name, each in self._agreement.predictions.items()}
         adjusted = holm(np.array([error.p_value for error in errors.values()]))
         missed = [name for name, p in zip(errors, adjusted) if p < LEVEL]

@@ -30,6 +30,7 @@ class EachReader(Analysis):
 
     @cached_property
     def _design(self) -> str:
+        """The name of the design, such as "fully crossed"."""
         return design_name(list(self.results.panels.values()))
 
     def title(self) -> str:
@@ -59,6 +60,7 @@ class EachReader(Analysis):
         return found + self._reversed_scales()
 
     def _reversed_scales(self) -> list[str]:
+        """Return a caution if any reader does clearly worse than guessing."""
         aucs = self.results.measure("auc").sources() if self.study.scores else {}
         low = [k for panel in aucs.values() for k, auc in panel.readers.items() if auc.high < 0.5]
         if not low:
@@ -79,6 +81,7 @@ class EachReader(Analysis):
         )
 
     def _means(self, condition: str) -> dict[str, ReaderMean]:
+        """Return one condition's mean over the readers, in each measure."""
         found = {each.key: each.conditions[condition] for each in self.results.measures}
         return {key: each for key, each in found.items() if isinstance(each, ReaderMean)}
 
@@ -123,6 +126,7 @@ class Decisions(Analysis):
 
     @cached_property
     def _points(self) -> dict[str, list[list[Estimate]]]:
+        """Each condition's operating point, if the answers are probabilities."""
         answers, options = self.study.answers, self.study.options
         if "p1" not in answers:
             return {}

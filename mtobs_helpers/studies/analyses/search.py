@@ -22,6 +22,7 @@ class MarkRadius(Analysis):
 
     @property
     def _searches(self) -> Searches:
+        """What the search found besides its areas."""
         assert isinstance(self.results.details, Searches)
         return self.results.details
 

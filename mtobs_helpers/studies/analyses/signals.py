@@ -77,6 +77,7 @@ class Signals(Analysis):
 
 
 def _misplaced(label: str, rows: pd.DataFrame) -> str:
+    """Say where a signal shows, given the checks that found it elsewhere."""
     first = rows.iloc[0]
     signal = "The signal" if label == "all" else f"The signal of sub-ensemble {label}"
     down, across = (number(first[axis], 0, signed=True) for axis in ("down", "across"))

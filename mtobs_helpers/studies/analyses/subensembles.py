@@ -62,6 +62,7 @@ class OtherStrategies(Analysis):
 
     @property
     def _measures(self) -> list[Measure]:
+        """The measures that belong in its table."""
         return [each for each in self.results.measures if each.shown and not each.pooled]
 
     def title(self) -> str:

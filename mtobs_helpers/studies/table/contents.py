@@ -45,6 +45,7 @@ def find_contents(cells: Cells, options: ReadOptions) -> Contents:
 
 
 def _contents_by_header(cells: Cells) -> Contents:
+    """Tell from the columns' names what the rows hold."""
     matches = {name: FEATURE.fullmatch(column_key(name)) for name in cells.header}
     numbers = {name: int(match[1]) for name, match in matches.items() if match}
     if numbers and cells.has("image"):
@@ -88,6 +89,7 @@ def refuse_scores_as_features(ensemble: Ensemble, columns: list[str]) -> None:
 
 
 def _looks_like_scores(column: str, why: str) -> ValueError:
+    """Return the error for a feature that seems to be a score."""
     return ValueError(
         f"the column {column!r} {why}. Training would distort or reverse the AUC of "
         f"ratings or of a classifier's output: give --score {column} to use them as they are, or "

@@ -68,4 +68,5 @@ def _settings(keys: list[Any], options: ReadOptions) -> pd.DataFrame:
 
 
 def _channel_names(ensembles: list[Ensemble]) -> list[str]:
+    """Number the features, which have no names of their own."""
     return [f"channel {k + 1}" for k in range(max(each.features.shape[1] for each in ensembles))]

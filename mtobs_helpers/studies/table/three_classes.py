@@ -62,6 +62,7 @@ def read_three_classes(cells: Cells, options: ReadOptions, progress: bool) -> St
 
 
 def _truths(cells: Cells, classes: list[str]) -> pd.Series:
+    """Return each row's class as 1, 2 or 3."""
     number = {label_key(name): k + 1 for k, name in enumerate(classes)}
     labels = pd.Series(cells.labels("truth"), dtype=object)
     truth = labels.map({label: number.get(label_key(label), 0) for label in labels.unique()})
@@ -73,6 +74,7 @@ def _truths(cells: Cells, classes: list[str]) -> pd.Series:
 
 
 def _score_columns(cells: Cells, options: ReadOptions) -> list[str]:
+    """Return the column of the score, or the three of the probabilities."""
     columns = list(options.probabilities) or [options.score or "score"]
     if not options.probabilities and not options.score and all(map(cells.has, PROBABILITY_COLUMNS)):
         if cells.has("score"):

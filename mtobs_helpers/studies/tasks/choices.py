@@ -37,12 +37,14 @@ def _recognises(cells: Cells, options: ReadOptions) -> bool:
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    """Read who answered which trial, and whether rightly."""
     condition_of_row, conditions = read_conditions(cells, options)
     answers = read_labels(cells, condition_of_row).assign(correct=cells.truths(column="correct"))
     return study_of_answers(cells, options, "choices", conditions, answers, ["correct"])
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Estimate each condition's proportion correct."""
     alternatives = study.options.alternatives
 
     def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:

@@ -140,6 +140,7 @@ def unequal_training(study: Study) -> list[str]:
 
 
 def _fully_trained_methods(trained: dict[str, FullyTrained]) -> list[str]:
+    """Describe the fully trained AUC, if there is one."""
     if not trained:
         return []
     allowances = sorted({name for each in trained.values() for name in each.allowances})
@@ -158,6 +159,7 @@ def _fully_trained_methods(trained: dict[str, FullyTrained]) -> list[str]:
 
 
 def _held_out_methods(swept: Sweep) -> list[str]:
+    """Describe the held-out AUC."""
     return [
         "The held-out AUC estimates that of an observer trained on this many cases: it is the "
         "Wilcoxon AUC of scores from observers that were trained without the scored case. Its "

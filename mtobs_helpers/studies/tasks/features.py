@@ -17,10 +17,12 @@ from .task import Task
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Say whether the rows hold features."""
     return find_contents(cells, options).kind == "features"
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    """Read an ensemble for each condition."""
     layout, observer = Layout.of(cells, options), named_observer(options, images=False)
     images, values = layout.rows_as_images()
     rows, names = LabelledRows.settle(layout, images, values), layout.contents.columns
@@ -39,6 +41,7 @@ def ensembles_of(
 
 
 def _refuse_noiseless(name: str, ensemble: Ensemble, features: list[str], condition: str) -> None:
+    """Refuse a feature that tells the classes apart and has no noise."""
     for label, rows in zip(ensemble.subensemble_labels.tolist(), ensemble.members):
         white = whiten(ensemble.features[rows], ensemble.truth[rows])
         if white.noiseless and white.rank < len(rows) - 2:
@@ -51,6 +54,7 @@ def _refuse_noiseless(name: str, ensemble: Ensemble, features: list[str], condit
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Train and test the observer, unless the features seem to be scores."""
     if not study.options.train and isinstance(study.options.observer, str):
         for ensemble in study.ensembles.values():
             refuse_scores_as_features(ensemble, study.features)

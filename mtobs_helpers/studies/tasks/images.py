@@ -28,10 +28,12 @@ _OPPOSITE = {"bright": "dark", "dark": "bright"}
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Say whether the rows name image files."""
     return find_contents(cells, options).kind == "images"
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    """Turn the images into an ensemble for each condition, at the lesions and at sham sites."""
     layout, observer = Layout.of(cells, options), named_observer(options, images=True)
     found = extract_features(cells, layout.design, options, progress)
     rows = LabelledRows.settle(layout, found.images, found.features, found.sketches)
@@ -58,6 +60,7 @@ def _at_sham_sites(ensemble: Ensemble, features: Floats) -> Ensemble | None:
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Train and test the observer, and refuse a known signal whose sign is clearly wrong."""
     results = measure_detection(study, progress)
     aucs = results.plain.sources()
     for group, sign, auc in _guessed_signs(study, aucs):

@@ -52,6 +52,7 @@ def data(study: Study) -> list[str]:
 
 
 def _images(study: Study, imaging: Imaging) -> list[str]:
+    """Describe the pixels, the regions and the channels."""
     options, previews = study.options, imaging.previews.values()
     found = []
     if imaging.spacings:
@@ -96,6 +97,7 @@ def _images(study: Study, imaging: Imaging) -> list[str]:
 
 
 def _places(study: Study, imaging: Imaging) -> list[str]:
+    """Say where the signals were."""
     places = imaging.places.reset_index().drop(columns="condition").drop_duplicates()
     if places["row"].isna().all():
         return ["Each image had its own signal centre."]

@@ -27,6 +27,7 @@ def named_observer(
 
 
 def _with_settings(observer: Observer, options: ReadOptions) -> Observer:
+    """Give an observer the options' internal noise and sharing."""
     if type(observer) is LinearDiscriminant:
         return LinearDiscriminant(
             observer.prewhiten,

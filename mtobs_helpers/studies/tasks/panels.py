@@ -62,6 +62,7 @@ def _team(condition: str, rows: pd.DataFrame, model: str) -> list[str]:
 
 
 def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) -> None:
+    """Refuse conditions whose readers cannot be compared with one another."""
     refuse_partly_crossed([frozenset(team) for team in teams.values()])
     small = [name for name, team in teams.items() if len(team) < FEWEST_RANDOM_READERS]
     lone = {len(team) == 1 for team in teams.values()}
@@ -76,6 +77,7 @@ def _refuse_unsupported_teams(teams: dict[str, list[str]], fixed_readers: bool) 
 
 
 def _several(panels: list[Panel]) -> bool:
+    """Say whether any panel has more than one reader."""
     return any(len(panel.merits) > 1 for panel in panels)
 
 
@@ -100,6 +102,7 @@ def _advice(name: str, aside: str, panels: list[Panel]) -> str:
 
 
 def _data(study: Study, panels: list[Panel]) -> list[str]:
+    """Count the readers and the cases, for the methods paragraph."""
     counts = study.counts()
     had = f"{spanning(counts['cases'], 'd')} cases"
     if _several(panels):
@@ -109,11 +112,13 @@ def _data(study: Study, panels: list[Panel]) -> list[str]:
 
 
 def _weights(study: Study) -> list[str]:
+    """Give the sub-ensembles' weights, if there are several."""
     weights = f"The sub-ensembles had the same weights throughout ({methods.shares(study)})."
     return [weights] if len(study.mixes) > 1 else []
 
 
 def _intervals(panels: list[Panel]) -> list[str]:
+    """Say where the intervals come from."""
     variances = (
         "Readers and cases were treated as random, by the method of Obuchowski and Rockette (1995) "
         "with the degrees of freedom of Hillis (2007) and jackknife covariances over the cases."

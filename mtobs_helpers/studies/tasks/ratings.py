@@ -23,6 +23,7 @@ from .task import Task
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Say whether some condition has the scores of several readers."""
     if not cells.has("reader") or not SCORES.recognises(cells, options):
         return False
     conditions, _ = read_conditions(cells, options)
@@ -30,6 +31,7 @@ def _recognises(cells: Cells, options: ReadOptions) -> bool:
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    """Read each condition's ratings, with their readers."""
     condition_of_row, conditions = read_conditions(cells, options)
     answers = read_design(cells, condition_of_row, options.present).drop(columns="shared")
     rows, columns = answers["row"].to_numpy(), [options.score or "score"]
@@ -53,6 +55,7 @@ def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Estimate each figure of merit for each reader, and their means."""
     fixed, alternatives = study.options.fixed_readers, study.options.alternatives
     chosen = metrics_for(study.scores.values())
 

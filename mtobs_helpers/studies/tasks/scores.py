@@ -24,10 +24,12 @@ from .task import Task
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Say whether the rows hold scores."""
     return find_contents(cells, options).kind == "scores"
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
+    """Read each condition's scores, and any marks."""
     layout = Layout.of(cells, options)
     images, values = layout.rows_as_images()
     doubts = readers_as_subensembles(cells, layout.design, values[:, 0])
@@ -59,6 +61,7 @@ def measures_of(
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Estimate each figure of merit that the scores have."""
     chosen = metrics_for(study.scores.values())
     found: dict[Metric, dict[str, StrategyComparison]] = {metric: {} for metric in chosen}
     for name, scores in study.scores.items():

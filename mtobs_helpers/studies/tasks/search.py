@@ -27,10 +27,12 @@ _EASY = 0.5
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
+    """Say whether the rows name image files, and the options ask for a search."""
     return options.search is not None and IMAGES.recognises(cells, options)
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Estimate the LROC area and the AUC of the observer who searches."""
     known_signal = study.options.known_signal
     if known_signal:  # A disc of the wrong sign shows best at the stated centres, and is refused.
         IMAGES.measure(study, progress)
@@ -116,6 +118,7 @@ def _measured_radii(study: Study) -> list[float | None]:
 
 
 def _require_slice_distance(study: Study) -> None:
+    """Refuse a search in millimetres through slices of unknown distance."""
     assert study.imaging is not None
     looks = (look for uses in study.looks.values() for look in uses["searched"])
     unknown = any(spacing[0] is None for spacing in study.imaging.spacings)
@@ -126,6 +129,7 @@ def _require_slice_distance(study: Study) -> None:
 
 
 def _cautions(searches: Searches) -> list[str]:
+    """Return what casts doubt on a search."""
     found, conditions = [], searches.conditions.values()
     if searches.guessed:
         found.append(
@@ -151,6 +155,7 @@ def _cautions(searches: Searches) -> list[str]:
 
 
 def _methods(searches: Searches, known_signal: bool, resamples: int) -> list[str]:
+    """Describe a search, for the methods paragraph."""
     training = (
         "One template served all places: the mean excess of the lesions over the background, "
         "prewhitened by the covariance over the lesions and the places of the absent images. Each "

@@ -37,6 +37,7 @@ class SearchedCondition:
 
     @classmethod
     def of(cls, study: Study, name: str) -> "SearchedCondition":
+        """Find the candidate places of the condition that has this name."""
         ensemble, uses, region = (
             study.ensembles[name],
             study.looks[name],
@@ -58,14 +59,17 @@ class SearchedCondition:
 
     @property
     def usual_radius(self) -> float:
+        """The default radius within which a mark counts."""
         regions = [look.geometry.region for look in self.looks]
         pixel = max(max(region.step[1:]) for region in regions)
         return max(LEAST_MARK_RADIUS * pixel, max(region.size or 0 for region in regions) / 2)
 
     def _places(self, row: int) -> Candidates:
+        """Return the candidate places of one image."""
         return self.candidates[self.ensemble.subensemble_index[row]]
 
     def _lesions(self) -> Floats:
+        """Return each image's stated centre, in the coordinates of its candidate places."""
         return np.array(
             [
                 self._places(k).position(look, look.geometry.centre)
@@ -74,6 +78,7 @@ class SearchedCondition:
         )
 
     def refuse_unreachable_lesions(self, mark_radius: float) -> None:
+        """Refuse a lesion that no mark could be near enough to."""
         lesions = self._lesions()
         for rows, places in zip(self.ensemble.members, self.candidates):
             present = rows[self.ensemble.truth[rows] == 1]
@@ -114,6 +119,7 @@ class SearchedCondition:
     def search(
         self, mark_radius: float, drawn: list[Resamples], known_signal: bool, progress: bool
     ) -> Searched:
+        """Scan every image, then train the observer and let it mark them."""
         ensemble, lesions = self.ensemble, self._lesions()
         with tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
             maps = MapsInFile(file)
@@ -134,6 +140,7 @@ class SearchedCondition:
         )
 
     def _marks(self, marks: Ints, distances: Floats) -> pd.DataFrame:
+        """List where each image's mark is, and how far from its lesion."""
         points = [
             look.as_counted(self._places(row).point(look, mark))
             for row, (look, mark) in enumerate(zip(self.looks, marks))
@@ -144,6 +151,7 @@ class SearchedCondition:
         return table.assign(distance=np.where(self.ensemble.truth == 1, distances, np.nan))
 
     def _guessing(self, lesions: Floats, mark_radius: float) -> float:
+        """Return the share of the lesions that a mark on a random place would hit."""
         shares = []
         for rows, places in zip(self.ensemble.members, self.candidates):
             centres = lesions[rows[self.ensemble.truth[rows] == 1]]

@@ -28,6 +28,7 @@ PAIRS = {"auc_12": (1, 2), "auc_13": (1, 3), "auc_23": (2, 3)}
 
 
 def _measure(study: Study, progress: bool) -> Results:
+    """Estimate the volume under the ROC surface, and the AUC of each pair of classes."""
     classes, fixed = list(study.options.classes), study.options.fixed_readers
 
     def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
@@ -107,11 +108,13 @@ def operating_point(rows: pd.DataFrame, fixed_readers: bool) -> list[list[Estima
 
 
 def _probabilities(rows: pd.DataFrame) -> Floats:
+    """Return the three probabilities, made to add up to 1 exactly."""
     values = rows[list(PROBABILITY_COLUMNS)].to_numpy()
     return values / values.sum(axis=1, keepdims=True)
 
 
 def _logs(rows: pd.DataFrame) -> Floats:
+    """Return the logarithms of the probabilities, kept finite."""
     return np.log(np.maximum(_probabilities(rows), np.finfo(float).tiny))
 
 
