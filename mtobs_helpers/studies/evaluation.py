@@ -100,7 +100,7 @@ class Evaluation:
         """The held-out AUCs, or those of fixed scores, by condition. Readers have `panels`."""
         if self.panels:
             raise ValueError("a study of people's answers has no sweep; use panels, or results()")
-        return Sweep(self.aucs.plain.sources(), ("condition",))
+        return Sweep(self.aucs.empirical.sources(), ("condition",))
 
     @property
     def fully_trained(self) -> dict[str, FullyTrained]:

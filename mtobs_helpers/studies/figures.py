@@ -44,9 +44,9 @@ def ranking(study: Any, figure: Figure) -> None:
     ax, heights = figure.subplots(), np.arange(len(names))
     _intervals(results, names, None, ax)
     ax.set_xlabel(f"{quoted.name}, with 95% interval")
-    if not quoted.own_key:
-        plain = [results.estimate(name, results.plain.key).value for name in names]
-        ax.plot(plain, heights + 0.25, "^", color=plots.GREY, ms=4, label=results.plain.name)
+    if quoted.extrapolated:
+        plain = [results.estimate(name, results.empirical.key).value for name in names]
+        ax.plot(plain, heights + 0.25, "^", color=plots.GREY, ms=4, label=results.empirical.name)
     if results.several_readers:
         readers = [results.panels[name].readers.values() for name in names]
         values, rows = np.transpose([(k.value, y) for y, own in enumerate(readers) for k in own])
@@ -153,7 +153,7 @@ def setting_map(results: Results, figure: Figure) -> None:
 
 def model(results: Results, figure: Figure) -> None:
     """Draw the readers' figure against the model's, without and with internal noise."""
-    agreement = results.for_d_prime.agreement
+    agreement = results.d_prime_measure.agreement
     figure.set_size_inches(3.9, 4.3)
     ax = figure.subplots()
     means = [panel.mean for panel in agreement.readers.values()]
@@ -171,7 +171,7 @@ def model(results: Results, figure: Figure) -> None:
         )
     ends = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
     ax.plot(ends, ends, ":", color=plots.GREY, linewidth=1)
-    name = results.for_d_prime.name
+    name = results.d_prime_measure.name
     ax.set(xlabel=f"the model's {name}", ylabel=f"the readers' {name}", xlim=ends, ylim=ends)
     ax.set_aspect("equal")
     figure.legend(loc="outside lower center")

@@ -105,7 +105,7 @@ def _read(table: Table | Mapping, options: ReadOptions, progress: bool) -> tuple
     require_type(table, (str, PathLike, pd.DataFrame), "the table")
     cells = with_usual_names(read_cells(table, encoding=options.encoding), options)
     task = next(each for each in TASKS if each.recognises(cells, options))
-    task.refuse_idle_options(cells.name, options)
+    task.refuse_unused_options(cells.name, options)
     return task, task.read(cells, options, progress)
 
 
@@ -113,7 +113,7 @@ def _read_mapping(given: Mapping, options: ReadOptions) -> tuple[Task, Study]:
     """Take ensembles or scores as they are, apart from any observer that the options name."""
     study = study_in_memory(given, options)
     task = SCORES if study.scores else FEATURES
-    task.refuse_idle_options("the mapping", options)
+    task.refuse_unused_options("the mapping", options)
     ensembles = {
         name: each.with_observer(named_observer(options, images=False, usual=each.observer))
         for name, each in study.ensembles.items()

@@ -41,13 +41,13 @@ class Measure:
         A sentence that explains it, if it needs one.
     noun : str
         Its shortest name.
-    pooled : bool
+    main : bool
         Whether it is a main result, which each sub-ensemble has too. The others are further ways
         to combine the sub-ensembles.
     shown : bool
         Whether the tables show it. If not, it only repeats another.
-    own_key : bool
-        Whether the JSON has it under its key. If not, an analysis gives it another place.
+    extrapolated : bool
+        Whether it is for unlimited training. The JSON keeps those apart from the others.
     """
 
     key: str
@@ -55,9 +55,9 @@ class Measure:
     conditions: Mapping[str, Measurement]
     meaning: str = ""
     noun: str = "AUC"
-    pooled: bool = True
+    main: bool = True
     shown: bool = True
-    own_key: bool = True
+    extrapolated: bool = False
 
     @classmethod
     def of(cls, metric: Metric, conditions: Mapping[str, Measurement]) -> "Measure":
@@ -150,14 +150,14 @@ class Results:
         return self._complete[0]
 
     @cached_property
-    def for_d_prime(self) -> Measure:
+    def d_prime_measure(self) -> Measure:
         """The first measure that has a d', or the quoted one if none has."""
         return next((each for each in self._complete if each.has_d_prime), self.quoted)
 
     @cached_property
-    def plain(self) -> Measure:
-        """The same among the measures with a key of their own, which rest on no extrapolation."""
-        found = (each for each in self._complete if each.own_key and each.has_d_prime)
+    def empirical(self) -> Measure:
+        """The same among the measures that were counted from scores, and not extrapolated."""
+        found = (each for each in self._complete if not each.extrapolated and each.has_d_prime)
         return next(found, self.quoted)
 
     @property
@@ -179,7 +179,7 @@ class Results:
     @cached_property
     def doses(self) -> Doses:
         """The systems along the dose factor."""
-        return Doses(self.conditions, self.for_d_prime.conditions)
+        return Doses(self.conditions, self.d_prime_measure.conditions)
 
     def measure(self, key: str) -> Measure:
         """Return the measure that has this key. The strategies all apply to fixed scores too."""
@@ -226,7 +226,7 @@ class Results:
     def table(self) -> pd.DataFrame:
         """Return a row for each condition, measure and sub-ensemble."""
         wanted: list[tuple[Measure, Hashable]] = [(each, None) for each in self.measures]
-        wanted += [(m, label) for m in self.measures if m.pooled for label in self.subensembles]
+        wanted += [(m, label) for m in self.measures if m.main for label in self.subensembles]
         rows = []
         for name in self.names:
             for measure, label in wanted:

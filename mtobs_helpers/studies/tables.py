@@ -28,7 +28,7 @@ def estimates(
 
 def conditions(results: Results) -> pd.DataFrame:
     """Return each condition's main results, the quoted one first and also as d'."""
-    quoted, main, rows = results.quoted, [each for each in results.measures if each.pooled], []
+    quoted, main, rows = results.quoted, [each for each in results.measures if each.main], []
     for name in results.in_order():
         row = {"Condition": name or "all"} | estimates(results, [quoted], name)
         if quoted.has_d_prime:
@@ -40,7 +40,7 @@ def conditions(results: Results) -> pd.DataFrame:
 
 def subensembles(results: Results) -> pd.DataFrame:
     """Return a row for each sub-ensemble of each condition."""
-    main, names = [each for each in results.measures if each.pooled], results.in_order()
+    main, names = [each for each in results.measures if each.main], results.in_order()
     return pd.DataFrame(
         {"Sub-ensemble": label, "Condition": name or "all"} | estimates(results, main, name, label)
         for label in results.subensembles

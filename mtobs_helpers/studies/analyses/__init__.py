@@ -3,15 +3,15 @@
 Each imports its figures only when they are drawn, since that loads matplotlib.
 """
 
+from .advice import Advice, Supplied
 from .assumptions import Assumptions, FeatureGaps
-from .closing import Advice, Supplied
-from .curves import LrocCurves, RocCurves
 from .differences import Differences
 from .dose import DoseSaved
 from .estimates import Estimates, FullyTrainedRecord
 from .forced_choice import ForcedChoice
 from .model import Efficiency, ModelAgainstReaders
 from .readers import Decisions, EachReader
+from .roc import LrocCurves, RocCurves
 from .search import MarkRadius
 from .sham import ShamSite
 from .signals import Offsets, Signals

@@ -24,7 +24,7 @@ class Differences(Analysis):
         return f"Differences in {self.results.quoted.name}"
 
     def findings(self) -> list[str]:
-        return [] if self.study.conditions.several_doses else rivalries(self.results)
+        return [] if self.study.conditions.several_doses else factor_summaries(self.results)
 
     def explanation(self) -> list[str]:
         text = (
@@ -84,7 +84,7 @@ def difference_in_words(row: pd.Series, among: int) -> str:
     return f"{shown.value} (95% CI {shown.interval}, {p})"
 
 
-def rivalries(results: Results) -> list[str]:
+def factor_summaries(results: Results) -> list[str]:
     """Sum up each two labels of a factor over all settings of the other factors."""
     conditions = results.conditions
     if not conditions.crossed:
@@ -98,13 +98,13 @@ def rivalries(results: Results) -> list[str]:
         higher, lower = (rows[side].map(levels[factor]) for side in ("condition", "against"))
         if factor in conditions.numeric:
             higher, lower = (f"{factor}=" + side.map("{:.12g}".format) for side in (higher, lower))
-        duels = pd.Series(map(frozenset, zip(higher, lower)), rows.index)
-        for _, duel in rows.groupby(duels, sort=False):
-            found.append(_rivalry(results, duel, higher[duel.index], lower[duel.index]))
+        label_pairs = pd.Series(map(frozenset, zip(higher, lower)), rows.index)
+        for _, own in rows.groupby(label_pairs, sort=False):
+            found.append(_two_labels(results, own, higher[own.index], lower[own.index]))
     return found
 
 
-def _rivalry(results: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Series) -> str:
+def _two_labels(results: Results, rows: pd.DataFrame, higher: pd.Series, lower: pd.Series) -> str:
     """Sum up the comparisons between two labels. `higher` and `lower` give each row's labels."""
     name = results.quoted.name
     if len(rows) == 1:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from .analysis import Analysis
-from .differences import MOST_RIVALS, rivalries
+from .differences import MOST_RIVALS, factor_summaries
 
 
 class DoseSaved(Analysis):
@@ -22,10 +22,12 @@ class DoseSaved(Analysis):
     def findings(self) -> list[str]:
         results, found = self.results, []
         if self.study.conditions.several_doses:
-            found = self._savings() + (rivalries(results) if len(results.doses.pairs) == 1 else [])
-        if results.for_d_prime is not results.quoted:
+            found = self._savings() + (
+                factor_summaries(results) if len(results.doses.pairs) == 1 else []
+            )
+        if results.d_prime_measure is not results.quoted:
             found.append(
-                f"Doses are compared on the {results.for_d_prime.name}, since the "
+                f"Doses are compared on the {results.d_prime_measure.name}, since the "
                 f"{results.quoted.name} has no d'."
             )
         return found

@@ -95,7 +95,7 @@ class Estimates(Analysis):
         )
 
     def explanation(self) -> list[str]:
-        meanings = dict.fromkeys(each.meaning for each in self.results.measures if each.pooled)
+        meanings = dict.fromkeys(each.meaning for each in self.results.measures if each.main)
         return [" ".join([*filter(None, meanings), "Small figures are 95% intervals."])]
 
     def drawings(self) -> dict[str, Drawing]:
@@ -106,7 +106,7 @@ class Estimates(Analysis):
             found["dose"] = Drawing(
                 partial(figures.dose, results),
                 "Two graphs: d' and the AUC against dose, with a curve for each system.",
-                f"The {results.for_d_prime.name} against dose, and the same as d'. Bars are 95% "
+                f"The {results.d_prime_measure.name} against dose, and the same as d'. Bars are 95% "
                 "intervals, and curves are fits within the measured doses.",
             )
         if len(conditions.numeric) == len(conditions.levels.columns) == 2:
@@ -136,16 +136,16 @@ class Estimates(Analysis):
 
     def record(self, condition: str) -> dict[str, Any]:
         results = self.results
-        keys = [each.key for each in results.measures if each.own_key]
+        keys = [each.key for each in results.measures if not each.extrapolated]
         with_d_prime = [key for key in keys if results.measure(key).has_d_prime] or keys
         record = {
             "condition": condition or None,
             "factors": self.study.conditions.of(condition),
             **{key: results.estimate(condition, key) for key in keys},
             "d_prime": {key: results.d_prime(condition, key)[0] for key in with_d_prime},
-            "subensembles": _by_subensemble(results.plain, condition),
+            "subensembles": _by_subensemble(results.empirical, condition),
         }
-        if results.quoted.own_key and results.quoted is not results.plain:
+        if not results.quoted.extrapolated and results.quoted is not results.empirical:
             key = f"{results.quoted.key}_subensembles"
             record[key] = _by_subensemble(results.quoted, condition)
         return record

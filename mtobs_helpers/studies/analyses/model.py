@@ -64,7 +64,7 @@ class ModelAgainstReaders(Analysis):
                 "Model minus readers": shown(measure.agreement.differences[name]),
                 "p": p_value(measure.agreement.differences[name].p_value),
             }
-            for measure in dict.fromkeys([self.results.quoted, self.results.for_d_prime])
+            for measure in dict.fromkeys([self.results.quoted, self.results.d_prime_measure])
             for name in self.results.ranking()
         )
 
@@ -75,7 +75,7 @@ class ModelAgainstReaders(Analysis):
         ]
 
     def record(self, condition: str) -> dict[str, Any]:
-        measures, matched = self.results.measures, self.results.for_d_prime.agreement
+        measures, matched = self.results.measures, self.results.d_prime_measure.agreement
         differences = [
             {"against": "readers", "measure": each.key}
             | as_record(each.agreement.differences[condition])
@@ -122,7 +122,7 @@ class Efficiency(Analysis):
     @property
     def _agreement(self) -> ModelAgreement:
         """The model against the readers, in the measure that has a d'."""
-        return self.results.for_d_prime.agreement
+        return self.results.d_prime_measure.agreement
 
     def title(self) -> str:
         return "Efficiency and internal noise"
@@ -159,7 +159,7 @@ class Efficiency(Analysis):
             verdict = f"the miss is beyond chance in {listing(missed, 4)}"
         return (
             "With the noise fitted to the other conditions, it misses the readers' "
-            f"{self.results.for_d_prime.name} by {number(after)} (root mean square), against "
+            f"{self.results.d_prime_measure.name} by {number(after)} (root mean square), against "
             f"{number(before)} without noise. After adjusting for their number, {verdict}."
         )
 

@@ -72,7 +72,9 @@ class EachReader(Analysis):
 
     def table(self) -> pd.DataFrame:
         results = self.results
-        measures = {tables.heading(m): m.sources() for m in (results.quoted, results.for_d_prime)}
+        measures = {
+            tables.heading(m): m.sources() for m in (results.quoted, results.d_prime_measure)
+        }
         return pd.DataFrame(
             {"Condition": name or "all", "Reader": reader}
             | {heading: shown(own[name].readers[reader]) for heading, own in measures.items()}
@@ -87,7 +89,7 @@ class EachReader(Analysis):
 
     def record(self, condition: str) -> dict[str, Any]:
         means = self._means(condition)
-        plain: Panel = means[self.results.plain.key].source
+        plain: Panel = means[self.results.empirical.key].source
         readers = {
             reader: asdict(estimate) | {k: each.source.readers[reader] for k, each in means.items()}
             for reader, estimate in plain.readers.items()

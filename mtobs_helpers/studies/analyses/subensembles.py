@@ -63,7 +63,7 @@ class OtherStrategies(Analysis):
     @property
     def _measures(self) -> list[Measure]:
         """The measures that belong in its table."""
-        return [each for each in self.results.measures if each.shown and not each.pooled]
+        return [each for each in self.results.measures if each.shown and not each.main]
 
     def title(self) -> str:
         return "Other ways to combine the sub-ensembles"

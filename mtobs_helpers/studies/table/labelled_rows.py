@@ -21,7 +21,7 @@ from .ignored import doubts_on_ignored, ignored_columns
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class TableDesign:
     """What a table's header and labels say. `design` has a row for each use of a row."""
 
     cells: Cells
@@ -31,7 +31,7 @@ class Layout:
     design: pd.DataFrame
 
     @classmethod
-    def of(cls, cells: Cells, options: ReadOptions) -> "Layout":
+    def of(cls, cells: Cells, options: ReadOptions) -> "TableDesign":
         """Read the labels of a table with two classes."""
         contents = find_contents(cells, options)
         condition_of_row, conditions = read_conditions(cells, options)
@@ -49,23 +49,27 @@ class Layout:
 class LabelledRows:
     """A row for each use of an image. `kept` has those that are not mere copies."""
 
-    layout: Layout
+    table: TableDesign
     images: pd.DataFrame
     kept: pd.DataFrame
     cases: Cases
 
     @classmethod
     def settle(
-        cls, layout: Layout, images: pd.DataFrame, values: Floats, sketches: Floats | None = None
+        cls,
+        table: TableDesign,
+        images: pd.DataFrame,
+        values: Floats,
+        sketches: Floats | None = None,
     ) -> "LabelledRows":
         """Find the images that belong together, whether or not the table says so."""
-        cells = layout.cells
+        cells = table.cells
         images = images.assign(case=filled_in_cases(cells, images), position=images["row"])
         images["row"] = np.array(cells.numbers)[images["row"]]
         columns = ["row", "image", "condition", "subensemble", "truth", "case", "source", "y", "x"]
         labels, trained = (
             images[columns].assign(slice=images["z"]),
-            layout.contents.kind != "scores",
+            table.contents.kind != "scores",
         )
         try:
             cases = settle_cases(labels, values, sketches, trained=trained)
@@ -73,7 +77,7 @@ class LabelledRows:
             raise ValueError(f"{cells.name}: {error}") from None
         subensembles = typed_labels(images["subensemble"].replace("", "all"))
         kept = images.assign(case=cases.labels, subensemble=subensembles)[cases.keep]
-        return cls(layout, images, kept, cases)
+        return cls(table, images, kept, cases)
 
     def by_condition(self) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
         """Yield each condition, its rows, and their labels as `Ensemble` and `Scores` take them."""
@@ -86,8 +90,8 @@ class LabelledRows:
         self, names: list[str], values: Floats, doubts: Sequence[str] = (), **data: Any
     ) -> Study:
         """Return the study that has these rows, the features' `names`, and the `data`."""
-        cells, contents, options = self.layout.cells, self.layout.contents, self.layout.options
-        ignored = ignored_columns(cells, contents, self.layout.conditions, self.images, options)
+        cells, contents, options = self.table.cells, self.table.contents, self.table.options
+        ignored = ignored_columns(cells, contents, self.table.conditions, self.images, options)
         positions = self.kept.assign(row=self.kept["position"])
         doubts = [*doubts, *self.cases.doubts]
         doubts += doubts_on_ignored(cells, ignored, positions, values[self.cases.keep])
@@ -96,7 +100,7 @@ class LabelledRows:
             name=cells.name,
             options=options,
             kind=contents.kind,
-            conditions=self.layout.conditions,
+            conditions=self.table.conditions,
             features=names,
             rows=len(cells),
             supplied=self._supplied(),

@@ -80,13 +80,13 @@ def _strategies(swept: Sweep, learns: bool) -> list[Measure]:
     )
     return [
         Measure("pooled", f"{held_out}AUC", of("pooled"), AUC.meaning),
-        Measure("averaged", f"{held_out}averaged AUC", of("averaged"), pooled=False),
+        Measure("averaged", f"{held_out}averaged AUC", of("averaged"), main=False),
         Measure(
             "single",
             f"{held_out}single-template AUC",
             of("single"),
             single,
-            pooled=False,
+            main=False,
             shown=learns,
         ),
     ]
@@ -100,8 +100,8 @@ def _extrapolated(trained: dict[str, FullyTrained]) -> tuple[Measure, Measure]:
     )
     name = "fully trained averaged AUC"
     return (
-        Measure("fully_trained", "fully trained AUC", pooled, AUC.meaning, own_key=False),
-        Measure("fully_trained_averaged", name, averaged, pooled=False, own_key=False),
+        Measure("fully_trained", "fully trained AUC", pooled, AUC.meaning, extrapolated=True),
+        Measure("fully_trained_averaged", name, averaged, main=False, extrapolated=True),
     )
 
 

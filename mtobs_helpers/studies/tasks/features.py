@@ -10,7 +10,7 @@ from ..options import Group, ReadOptions, options_in
 from ..results import Results
 from ..study import Study
 from ..table.contents import find_contents, refuse_scores_as_features
-from ..table.labelled_rows import LabelledRows, Layout
+from ..table.labelled_rows import LabelledRows, TableDesign
 from .detection import measure_detection
 from .observer import named_observer
 from .task import Task
@@ -23,9 +23,9 @@ def _recognises(cells: Cells, options: ReadOptions) -> bool:
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     """Read an ensemble for each condition."""
-    layout, observer = Layout.of(cells, options), named_observer(options, images=False)
-    images, values = layout.rows_as_images()
-    rows, names = LabelledRows.settle(layout, images, values), layout.contents.columns
+    table, observer = TableDesign.of(cells, options), named_observer(options, images=False)
+    images, values = table.rows_as_images()
+    rows, names = LabelledRows.settle(table, images, values), table.contents.columns
     return rows.study(names, values, ensembles=ensembles_of(rows, names, values, observer))
 
 
@@ -36,7 +36,7 @@ def ensembles_of(
     ensembles = {}
     for condition, own, labels in rows.by_condition():
         ensembles[condition] = Ensemble(values[own.index], observer=observer, **labels)
-        _refuse_noiseless(rows.layout.cells.name, ensembles[condition], names, condition)
+        _refuse_noiseless(rows.table.cells.name, ensembles[condition], names, condition)
     return ensembles
 
 

@@ -16,7 +16,7 @@ from ..options import Group, ReadOptions, options_in
 from ..results import Results
 from ..study import Study
 from ..table.contents import find_contents
-from ..table.labelled_rows import LabelledRows, Layout
+from ..table.labelled_rows import LabelledRows, TableDesign
 from .detection import measure_detection
 from .features import ensembles_of
 from .observer import named_observer
@@ -34,9 +34,9 @@ def _recognises(cells: Cells, options: ReadOptions) -> bool:
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     """Turn the images into an ensemble for each condition, at the lesions and at sham sites."""
-    layout, observer = Layout.of(cells, options), named_observer(options, images=True)
-    found = extract_features(cells, layout.design, options, progress)
-    rows = LabelledRows.settle(layout, found.images, found.features, found.sketches)
+    table, observer = TableDesign.of(cells, options), named_observer(options, images=True)
+    found = extract_features(cells, table.design, options, progress)
+    rows = LabelledRows.settle(table, found.images, found.features, found.sketches)
     # The classes are levelled only now, so that an image in both of them was still a copy.
     values = found.features + found.levelling
     names = [f"channel {k + 1}" for k in range(values.shape[1])]
@@ -62,7 +62,7 @@ def _at_sham_sites(ensemble: Ensemble, features: Floats) -> Ensemble | None:
 def _measure(study: Study, progress: bool) -> Results:
     """Train and test the observer, and refuse a known signal whose sign is clearly wrong."""
     results = measure_detection(study, progress)
-    aucs = results.plain.sources()
+    aucs = results.empirical.sources()
     for group, sign, auc in _guessed_signs(study, aucs):
         if auc.value + _CLEARLY * (auc.high - auc.value) < 0.5 and auc.value < 0.45:
             raise ValueError(

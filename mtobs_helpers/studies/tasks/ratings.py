@@ -71,7 +71,7 @@ def _measure(study: Study, progress: bool) -> Results:
 
     measures = [Measure.of(metric, {}) for metric in chosen]
     shown = len(study.mixes) > 1
-    measures.append(Measure("averaged", "averaged AUC", {}, pooled=False, shown=shown))
+    measures.append(Measure("averaged", "averaged AUC", {}, main=False, shown=shown))
     if alternatives:
         measures.append(replace(PROPORTION_CORRECT, name="predicted proportion correct"))
     return measure_panels(study, measures, panels_of, [metric.definition for metric in chosen])

@@ -15,7 +15,7 @@ from ..options import Group, ReadOptions, options_in
 from ..results import Measure, Results
 from ..study import Study
 from ..table.contents import find_contents
-from ..table.labelled_rows import LabelledRows, Layout
+from ..table.labelled_rows import LabelledRows, TableDesign
 from ..table.lookalikes import readers_as_subensembles
 from ..table.marks import read_localized
 from . import methods
@@ -30,17 +30,17 @@ def _recognises(cells: Cells, options: ReadOptions) -> bool:
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     """Read each condition's scores, and any marks."""
-    layout = Layout.of(cells, options)
-    images, values = layout.rows_as_images()
-    doubts = readers_as_subensembles(cells, layout.design, values[:, 0])
+    table = TableDesign.of(cells, options)
+    images, values = table.rows_as_images()
+    doubts = readers_as_subensembles(cells, table.design, values[:, 0])
     if (localized := read_localized(cells, options.present)) is not None:
         images["localized"] = localized[images["row"]]
-    rows = LabelledRows.settle(layout, images, values)
+    rows = LabelledRows.settle(table, images, values)
     scores = {
         name: Scores(values[own.index, 0], localized=own.get("localized"), **labels)
         for name, own, labels in rows.by_condition()
     }
-    return rows.study(layout.contents.columns, values, doubts, scores=scores)
+    return rows.study(table.contents.columns, values, doubts, scores=scores)
 
 
 def metrics_for(scores: Iterable[Scores]) -> list[Metric]:
@@ -57,7 +57,7 @@ def measures_of(
         for metric, own in found.items()
     ]
     averaged = {name: Empirical(each, "averaged") for name, each in found[AUC].items()}
-    return [*pooled, Measure("averaged", averaged_name, averaged, pooled=False)]
+    return [*pooled, Measure("averaged", averaged_name, averaged, main=False)]
 
 
 def _measure(study: Study, progress: bool) -> Results:

@@ -32,12 +32,12 @@ class Task:
     read: Callable[[Cells, ReadOptions, bool], Study]
     measure: Callable[[Study, bool], Results]
 
-    def refuse_idle_options(self, name: str, options: ReadOptions) -> None:
+    def refuse_unused_options(self, name: str, options: ReadOptions) -> None:
         """Refuse the options that would have no effect on the study that has this name."""
         used = {*self.options, *options_in(Group.ANY)}
-        idle = [k for k in OPTIONS if k not in used and getattr(options, k) != DEFAULTS[k]]
-        if idle:
+        unused = [k for k in OPTIONS if k not in used and getattr(options, k) != DEFAULTS[k]]
+        if unused:
             raise ValueError(
-                f"{name} holds {self.holds}, so it has no use for {' and '.join(map(flag, idle))}; "
-                f"{OPTIONS[idle[0]].remedy}"
+                f"{name} holds {self.holds}, so it has no use for {' and '.join(map(flag, unused))}; "
+                f"{OPTIONS[unused[0]].remedy}"
             )

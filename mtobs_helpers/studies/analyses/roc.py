@@ -24,7 +24,7 @@ class RocCurves(Analysis):
         if not self.study.designs:
             return {}
         whose = "Each reader's scores" if self.results.panels else "The scores"
-        caption = f"{whose} behind the {self.results.plain.name}{_which(self)}."
+        caption = f"{whose} behind the {self.results.empirical.name}{_which(self)}."
         caption += " The thick curve is the model's." if self.study.options.model else ""
         draw = partial(curves.roc, self.results)
         return {"roc": Drawing(draw, "ROC curves above the diagonal of guessing.", caption)}
