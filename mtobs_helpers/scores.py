@@ -66,6 +66,7 @@ class Scores(Design):
         self._store(values=finite_array(values, "values", 1))
         n = len(self.values)
         self._store_design(n, truth, subensemble, np.arange(n) if case is None else case, shares)
+        object.__setattr__(self, "has_stated_cases", case is not None)
         for name in ("reader", "localized", "noise"):
             object.__setattr__(self, name, None)
         if reader is not None:

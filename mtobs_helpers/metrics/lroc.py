@@ -145,6 +145,11 @@ def _placements(scores: Scores) -> Floats:
     return auc_placements(values, scores.truth, scores.weights)
 
 
+def _has_marks(scores: Scores) -> bool:
+    """Say whether it is known which marks were on their lesions."""
+    return scores.localized is not None
+
+
 LROC = Metric(
     key="lroc",
     name="LROC area",
@@ -159,7 +164,7 @@ LROC = Metric(
     placements=_placements,
     # A lesion is found or missed outright, so the variance follows the area as a proportion's does.
     interval=wilson_estimate,
-    applies=lambda scores: scores.localized is not None,
+    applies=_has_marks,
     needs=(
         "to know whether each mark was on the lesion; give the scores localized=..., with 1 where "
         "it was and 0 elsewhere"

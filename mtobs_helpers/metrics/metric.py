@@ -10,6 +10,11 @@ from ..validation import Floats, require_type
 from .estimate import Estimate
 
 
+def _always(scores: Scores) -> bool:
+    """Accept any scores."""
+    return True
+
+
 @dataclass(frozen=True)
 class Metric:
     """A figure of merit of scores that lies between 0 and 1, such as the AUC.
@@ -48,7 +53,7 @@ class Metric:
     placements: Callable[[Scores], Floats]
     interval: Callable[[float, float, tuple[float, ...], float], Estimate]
     d_prime: Callable[[ArrayLike], Floats] | None = None
-    applies: Callable[[Scores], bool] = lambda scores: True
+    applies: Callable[[Scores], bool] = _always
     needs: str = "something that these scores do not hold"
 
     def require(self, scores: Scores) -> None:

@@ -34,7 +34,7 @@ def lroc(results: Results, figure: Figure) -> None:
 
 def _curves(results: Results, points: _Points, y_label: str, figure: Figure) -> None:
     """Draw one observer's conditions together, or each condition's readers in a panel."""
-    scores = {name: results.scores()[name] for name in results.ranking()[:MOST_CURVES]}
+    scores = {name: results.held_out[name] for name in results.ranking()[:MOST_CURVES]}
     if results.panels:
         figure.set_size_inches(WIDTH if len(scores) > 1 else 3.6, 0.9 + 2.5 * ceil(len(scores) / 2))
         for ax, (name, everyone) in zip(panels(figure, len(scores)), scores.items()):

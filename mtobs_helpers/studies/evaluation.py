@@ -43,13 +43,13 @@ class Evaluation:
 
     Attributes
     ----------
-    aucs : Results
+    estimates : Results
         All estimates; `results` and `differences` list them.
     sections : list of Section
         The parts of the text, the JSON and the report.
     """
 
-    aucs: Results
+    estimates: Results
     sections: list[Analysis]
 
     def __repr__(self) -> str:
@@ -58,12 +58,17 @@ class Evaluation:
     def _section(self, kind: type[Kind]) -> Kind:
         """Return one analysis, which has nothing to show if it does not apply."""
         found = (each for each in self.sections if isinstance(each, kind))
-        return next(found, None) or kind(self.aucs)
+        return next(found, None) or kind(self.estimates)
+
+    @property
+    def aucs(self) -> Results:
+        """The same as `estimates`."""
+        return self.estimates
 
     @property
     def reading(self) -> Study:
         """What was read."""
-        return self.aucs.study
+        return self.estimates.study
 
     @property
     def ensembles(self) -> dict[str, Ensemble]:
@@ -93,40 +98,40 @@ class Evaluation:
     @property
     def measure(self) -> str:
         """The measure to quote. It is "fully_trained" if every condition has that."""
-        return self.aucs.quoted.key
+        return self.estimates.quoted.key
 
     @cached_property
     def sweep(self) -> Sweep:
         """The held-out AUCs, or those of fixed scores, by condition. Readers have `panels`."""
         if self.panels:
             raise ValueError("a study of people's answers has no sweep; use panels, or results()")
-        return Sweep(self.aucs.empirical.sources(), ("condition",))
+        return Sweep(self.estimates.empirical.sources(), ("condition",))
 
     @property
     def fully_trained(self) -> dict[str, FullyTrained]:
         """The fully trained AUCs of the conditions that have them."""
-        return self.aucs.fully_trained
+        return self.estimates.fully_trained
 
     @property
     def panels(self) -> dict[str, Panel]:
         """Each condition's readers in the measure to quote, without the model. Empty otherwise."""
-        return self.aucs.panels
+        return self.estimates.panels
 
     @property
     def model(self) -> dict[str, ModelAgreement]:
         """The model against the readers, by measure. It is empty without the option `model`."""
-        measures = self.aucs.measures if self.reading.options.model else []
+        measures = self.estimates.measures if self.reading.options.model else []
         return {each.key: each.agreement for each in measures if each.shown}
 
     @property
     def doses(self) -> Doses:
         """The systems along the dose factor."""
-        return self.aucs.doses
+        return self.estimates.doses
 
     @property
     def held_out(self) -> dict[str, Scores]:
         """Each condition's scores behind the pooled AUC, before any internal noise."""
-        return self.aucs.scores()
+        return self.estimates.held_out
 
     def answer(self) -> list[str]:
         """Say which condition is better, by how much and how surely.
@@ -161,7 +166,7 @@ class Evaluation:
         list of str
             The conditions, from the highest to the lowest.
         """
-        return self.aucs.ranking(strategy or "")
+        return self.estimates.ranking(strategy or "")
 
     def results(self) -> pd.DataFrame:
         """List every estimate, as results.csv does.
@@ -224,9 +229,9 @@ class Evaluation:
         """
         key, rows = strategy or self.measure, []
         rank = {name: k for k, name in enumerate(self.ranking(key))}
-        for row in self.aucs.differences(key).itertuples():
+        for row in self.estimates.differences(key).itertuples():
             higher, lower = sorted([row.condition, row.against], key=rank.__getitem__)
-            gap = self.aucs.difference(higher, lower, key)
+            gap = self.estimates.difference(higher, lower, key)
             values = gap.value, gap.se, gap.low, gap.high, gap.p_value, row.p_adjusted
             rows.append((higher, lower, gap, row.design, *values))
         rows.sort(key=lambda row: (rank[row[0]], rank[row[1]]))
@@ -297,7 +302,7 @@ class Evaluation:
         list of dict
             One for each condition. The manual lists the keys.
         """
-        return records.records(self.sections, self.aucs.names)
+        return records.records(self.sections, self.estimates.names)
 
     def scores(self) -> pd.DataFrame:
         """List every image's scores, as scores.csv does.

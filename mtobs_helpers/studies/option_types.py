@@ -55,7 +55,7 @@ def _column_names(value: Any, name: str) -> tuple[str, ...]:
 
 def _three_names(value: Any, name: str) -> tuple[str, ...]:
     """Accept three different labels, or none."""
-    given = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+    given = [value or ""] if isinstance(value, str) or not np.iterable(value) else list(value)
     given = _split_at_commas(str(given[0])) if len(given) == 1 else given
     labels = tuple(str(each).strip() for each in given)
     if labels and not len(labels) == len(set(map(label_key, labels))) == 3:
@@ -106,7 +106,7 @@ def count(least: int, most: float = np.inf, *, or_zero: bool = False) -> ValueTy
     """Return the type of a whole number within limits. With `or_zero`, 0 stands for none."""
 
     def clean(value: Any, name: str) -> int:
-        value = whole_number(value, name, 0 if or_zero and not value else least)
+        value = 0 if or_zero and not value else whole_number(value, name, least)
         if value > most:
             raise ValueError(f"{name} is {value}, and the limit is {most}")
         return value
@@ -118,9 +118,9 @@ def one_of(*choices: str) -> ValueType:
     """Return the type of one of a few words."""
 
     def clean(value: Any, name: str) -> str:
-        if _text(value, name) not in choices:
+        if _text(value, name).lower() not in choices:
             raise ValueError(f"{name} must be one of {choices}, not {value!r}")
-        return value
+        return value.lower()
 
     words = ", ".join(f'"{each}"' for each in choices if each)
     return ValueType(f"{{{words}}}", clean, {"choices": [each for each in choices if each]})

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..metrics.estimate import Difference, Estimate
 from ..metrics.metric import Metric
+from ..observers.heldout import score_ensemble
 from ..scores import Scores
 from ..stats.diagnostics import IMPORTANT_AUC
 from ..stats.multiplicity import holm, optimism
@@ -105,10 +106,10 @@ class Results:
         Which one that is, and why.
     methods, cautions : list of str
         How they were measured, and what casts doubt on that.
-    scores : callable
-        Returns each condition's scores, for their curves. It is called only if they are needed.
+    scores : dict of Scores
+        Each condition's scores, if the task had to make them.
     score_table : callable
-        Returns the table of scores.csv.
+        From these results to the table of scores.csv. It is called only if that is needed.
     details : object
         Whatever else the task found, for an analysis of its own.
     """
@@ -118,8 +119,8 @@ class Results:
     advice: str
     methods: list[str]
     cautions: list[str] = field(default_factory=list)
-    scores: Callable[[], dict[str, Scores]]
-    score_table: Callable[[], pd.DataFrame]
+    scores: dict[str, Scores] = field(default_factory=dict)
+    score_table: Callable[["Results"], pd.DataFrame]
     details: object = None
     _differences: dict[tuple[str, bool], pd.DataFrame] = field(default_factory=dict)
 
@@ -175,6 +176,12 @@ class Results:
     def fully_trained(self) -> dict[str, FullyTrained]:
         """The fully trained AUCs of the conditions that have them."""
         return next((each.sources() for each in self.measures if each.key == "fully_trained"), {})
+
+    @cached_property
+    def held_out(self) -> dict[str, Scores]:
+        """Each condition's scores, which are the task's, the table's, or else held out."""
+        given, ensembles = self.scores or self.study.scores, self.study.ensembles
+        return given or {name: score_ensemble(each) for name, each in ensembles.items()}
 
     @cached_property
     def doses(self) -> Doses:
@@ -245,7 +252,8 @@ class Results:
             f"factor {name}" if name in taken else name: level
             for name, level in self.conditions.of(condition).items()
         }
-        return {"condition": None, **levels, **numbers} | {"condition": condition or "all"}
+        levels.pop("condition", None)
+        return {"condition": condition or "all", **levels, **numbers}
 
     @cached_property
     def pairs(self) -> list[tuple[str, str, str, str]]:
@@ -308,4 +316,4 @@ def _frame(rows: list[dict[str, Any]], columns: list[str] | None = None) -> pd.D
 
 def results_of(study: Any) -> Results:
     """Return the results of an `Evaluation`, as a chapter holds it, or `Results` as they are."""
-    return study if isinstance(study, Results) else study.aucs
+    return study if isinstance(study, Results) else study.estimates

@@ -132,6 +132,23 @@ class Study:
             {k: pd.Series(each.shares, each.subensemble_labels) for k, each in self.designs.items()}
         )
 
+    def with_origins(self, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+        """Join tables that have a row for each image to the rows that the images came from.
+
+        Parameters
+        ----------
+        tables : dict of pandas.DataFrame
+            By condition, in the order of its images.
+
+        Returns
+        -------
+        pandas.DataFrame
+            condition, row and image, and then the tables' own columns.
+        """
+        joined = {name: self.origins[name].join(table) for name, table in tables.items()}
+        table = pd.concat(joined, names=["condition", None]).reset_index(0).reset_index(drop=True)
+        return table.astype({"localized": int}) if "localized" in table else table
+
     def counts(self) -> pd.DataFrame:
         """Count what each condition was given.
 

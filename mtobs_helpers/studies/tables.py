@@ -92,6 +92,19 @@ def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
     return pd.DataFrame(rows).replace("nan", "varies")
 
 
+def shams(checks: pd.DataFrame) -> pd.DataFrame:
+    """Sum up `Evaluation.sham_checks`."""
+    return pd.DataFrame(
+        {
+            "Condition": row.condition or "all",
+            "Row, column": "varies" if pd.isna(row.row) else f"{row.row:.0f}, {row.column:.0f}",
+            "AUC": Shown.of(row.value, row.low, row.high),
+            "Control": "passed" if row.passed else "failed",
+        }
+        for row in checks.itertuples()
+    )
+
+
 def assumptions(checks: pd.DataFrame) -> pd.DataFrame:
     """Sum up `Evaluation.assumption_checks`: each verdict, and where it was given."""
     names = (checks["condition"] + ": " + checks["subensemble"].astype(str)).str.lstrip(": ")

@@ -1,21 +1,24 @@
 """Every kind of study goes through one pipeline, and a new part joins it in one file."""
 
 import json
+import pickle
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from study_files import feature_table, normal_table
 
 import mtobs_helpers as mt
-from mtobs_helpers import metrics, spect
+from mtobs_helpers import examples, metrics, spect
 from mtobs_helpers.cli import main
 from mtobs_helpers.files import SOURCES, files_in
 from mtobs_helpers.studies import pipeline
 from mtobs_helpers.studies.analyses.analysis import Analysis
 from mtobs_helpers.studies.evaluation import REPORT_FILES
 from mtobs_helpers.studies.options import OPTIONS, flag
+from mtobs_helpers.studies.tasks.observer import describe_observer
 
 
 def manual_code(page):
@@ -126,6 +129,21 @@ def test_every_kind_of_study_answers_the_same_questions(tmp_path, kind, table):
     assert study.readers().empty == (kind in ("features", "scores"))
     assert study.signal_checks().empty and study.sham_checks().empty and study.mark_radii().empty
     assert set(files_in(tmp_path)) <= set(REPORT_FILES)
+    assert pickle.loads(pickle.dumps(study)).records() == study.records()
+
+
+def test_a_search_of_images_can_be_pickled(tmp_path):
+    table = examples.write_example_study(tmp_path / "study", images=12)
+    study = mt.evaluate(table, search=2, channel_count=2, layout="Stack")
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(study)).scores(), study.scores())
+
+
+def test_a_classifier_that_has_a_length_only_once_it_is_fitted_is_named():
+    forest = RandomForestClassifier(n_estimators=2, random_state=0)
+    study = mt.read_table(normal_table(1, 10, 0), observer=forest)
+    assert "the classifier RandomForestClassifier(" in describe_observer(study)
+    with pytest.raises(ValueError, match="no internal noise"):
+        mt.read_table(normal_table(1, 10, 0), observer=forest, internal_noise=1)
 
 
 def test_ensembles_in_memory_give_what_their_table_gives():
@@ -155,11 +173,15 @@ def test_a_spect_sweep_reaches_the_report(tmp_path, monkeypatch, capsys):
     assert "iterations" in (tmp_path / "report" / "figures" / "map.svg").read_text()
 
 
-def test_an_ensemble_in_memory_keeps_its_observer():
-    ensemble = mt.ring_mixture([1.5]).sample(20).with_observer(mt.QuadraticObserver())
-    study = mt.evaluate({"only": ensemble})
-    assert study.sweep.results["only"].pooled.value == mt.strategy_aucs(ensemble).pooled
-    assert "QuadraticObserver" in study.methods()
+def test_each_ensemble_in_memory_keeps_its_observer():
+    plain = mt.ring_mixture([1.5]).sample(20)
+    noisy = plain.with_observer(mt.LinearDiscriminant(internal_noise=2))
+    study = mt.evaluate({"plain": plain, "noisy": noisy})
+    assert study.sweep.results["noisy"].pooled.value == pytest.approx(
+        mt.strategy_aucs(noisy).pooled
+    )
+    assert re.search(r"In noisy, the observer was [^.]* internal noise of 2", study.methods())
+    assert re.search(r"In plain, the observer was [^.,]*\.", study.methods())
 
 
 def two_mixes():
@@ -176,6 +198,9 @@ def two_mixes():
         ({(1, 2): two_mixes()["a"]}, {}, "name each part with factors"),
         (dict.fromkeys([1, "1"], two_mixes()["a"]), {}, "spelt alike"),
         ({"a": two_mixes()["a"]}, {"crop": 8}, "no use for --crop"),
+        ({"a": two_mixes()["a"]}, {"features": ["channel 1"]}, "is for a table"),
+        ({"NA": two_mixes()["a"]}, {}, "blank"),
+        (dict.fromkeys("ab", mt.Scores(range(8), [0, 1] * 4)), {}, "give each one case="),
         (two_mixes(), {}, "the same shares"),
     ],
 )

@@ -106,8 +106,8 @@ class Estimates(Analysis):
             found["dose"] = Drawing(
                 partial(figures.dose, results),
                 "Two graphs: d' and the AUC against dose, with a curve for each system.",
-                f"The {results.d_prime_measure.name} against dose, and the same as d'. Bars are 95% "
-                "intervals, and curves are fits within the measured doses.",
+                f"The {results.d_prime_measure.name} against dose, and the same as d'. Bars are "
+                "95% intervals, and curves are fits within the measured doses.",
             )
         if len(conditions.numeric) == len(conditions.levels.columns) == 2:
             found["map"] = Drawing(

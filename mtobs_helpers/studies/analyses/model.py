@@ -132,10 +132,10 @@ class Efficiency(Analysis):
         efficiency = spanning((each.value for each in efficiencies), ".2f")
         if len(efficiencies) == 1:
             efficiency = shown(efficiencies[0], 2).in_full()
-        found, noise = (
-            f"The readers' efficiency against it is {efficiency}.",
-            self._agreement.internal_noise,
-        )
+        if len(efficiencies) < len(self.results.names):
+            efficiency += f", in {listing(self._agreement.efficiency, 4)} alone"
+        found = f"The readers' efficiency against it is {efficiency}."
+        noise = self._agreement.internal_noise
         if noise is None or noise.value == 0:
             why = "no better than guessing" if noise is None else "at least as good as the model"
             return [f"{found} They are {why}, so no internal noise matches them."]
@@ -164,7 +164,10 @@ class Efficiency(Analysis):
         )
 
     def explanation(self) -> list[str]:
-        text = "Efficiency is the square of the readers' d' over the model's."
+        name = self.results.d_prime_measure.name
+        text = (
+            f"Efficiency is the square of the readers' d' over the model's, each from its {name}."
+        )
         if self._agreement.predictions:
             text += (
                 " Each prediction is the model's with the internal noise that matches the readers "

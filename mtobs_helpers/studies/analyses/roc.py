@@ -23,14 +23,12 @@ class RocCurves(Analysis):
 
         if not self.study.designs:
             return {}
-        whose = "Each reader's scores" if self.results.panels else "The scores"
-        caption = f"{whose} behind the {self.results.empirical.name}{_which(self)}."
-        caption += " The thick curve is the model's." if self.study.options.model else ""
+        caption = f"The scores behind the {self.results.empirical.name}. {_which(self)}"
         draw = partial(curves.roc, self.results)
         return {"roc": Drawing(draw, "ROC curves above the diagonal of guessing.", caption)}
 
     def numbers(self) -> pd.DataFrame:
-        return self.results.score_table()
+        return self.results.score_table(self.results)
 
 
 class LrocCurves(Analysis):
@@ -57,15 +55,17 @@ class LrocCurves(Analysis):
             partial(curves.lroc, self.results),
             "LROC curves, which end below the top of the graph.",
             "The lesions that are both called present and marked in the right place, against the "
-            f"false alarms{_which(self)}. A curve ends at the share of the lesions that got "
-            "the mark.",
+            "false alarms. A curve ends at the share of the lesions that got the mark. "
+            f"{_which(self)}",
         )
         return {"lroc": drawing}
 
 
 def _which(analysis: Analysis) -> str:
-    """Say which conditions have a curve, if not all do."""
+    """Say whose the curves are."""
     from ..figures import MOST_CURVES
 
-    many = len(analysis.results.names) > MOST_CURVES
-    return f", in the best {MOST_CURVES} conditions" if many else ""
+    text = f"Each curve is one {'reader' if analysis.results.panels else 'condition'}'s"
+    if len(analysis.results.names) > MOST_CURVES:
+        text += f", in the best {MOST_CURVES} conditions"
+    return text + (", and the thick one is the model's." if analysis.study.options.model else ".")

@@ -22,6 +22,7 @@ from ...stats.fixed import compare_scores
 from ...stats.strategies import compare_strategies
 from ...stats.trained.requirements import NotApplicableError
 from ...stats.trained.result import fully_trained
+from .. import tables
 from .analysis import Analysis
 
 #: The share of sound studies in which some condition's control fails by chance.
@@ -82,15 +83,7 @@ class ShamSite(Analysis):
         return [text]
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {
-                "Condition": row.condition or "all",
-                "Row, column": "varies" if pd.isna(row.row) else f"{row.row:.0f}, {row.column:.0f}",
-                "AUC": Shown.of(row.value, row.low, row.high),
-                "Control": "passed" if row.passed else "failed",
-            }
-            for row in self.checks.itertuples()
-        )
+        return tables.shams(self.checks)
 
     def record(self, condition: str) -> dict[str, Any]:
         return {"sham": self.checks.set_index("condition").to_dict("index").get(condition)}

@@ -24,8 +24,17 @@ def study_in_memory(given: Mapping[Any, Ensemble | Scores], options: ReadOptions
     for key, each in given.items():
         require_type(each, Scores if fixed else Ensemble, f"the value at {key!r}")
     names, conditions = read_conditions(read_cells(_settings(list(given), options)), options)
-    if len(set(names)) < len(names):
-        raise ValueError("two of the keys are spelt alike; give each condition a name of its own")
+    if len(set(names)) < len(names) or not all(names):
+        raise ValueError("a key is blank, or two are spelt alike; give each condition its own name")
+    stated = all(each.has_stated_cases for each in given.values())
+    if len(given) > 1 and not stated:
+        raise ValueError(
+            "it is not known which conditions show the same cases; give each one case=..., with "
+            "equal labels for the same case and different labels for different ones"
+        )
+    for name in ("features", "score", "present", "encoding"):
+        if getattr(options, name):
+            raise ValueError(f"the option {name} is for a table; leave it out")
     designs: dict[str, Any] = dict(zip(names, given.values()))
     counts = {
         name: [*each.counts.sum(axis=0), len(each.shares), len(each.case_labels)]
@@ -44,7 +53,7 @@ def study_in_memory(given: Mapping[Any, Ensemble | Scores], options: ReadOptions
         origins={
             k: pd.DataFrame({"row": np.arange(len(v)), "image": 1}) for k, v in designs.items()
         },
-        case_notes=("The cases are those that were given.",),
+        case_notes=("The cases are those that were given." if stated else "No cases were stated.",),
     )
     if common_shares(study.mixes):
         raise ValueError(

@@ -1,7 +1,5 @@
 """Measure a model observer who is told where the signal would be, on features or on images."""
 
-from functools import cache, partial
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,6 @@ from ...metrics.empirical import AUC
 from ...observers.heldout import score_ensemble
 from ...observers.known_signal import KnownSignalObserver
 from ...report.phrases import listing, number, spanning
-from ...scores import Scores
 from ...stats.sweep import Sweep, sweep
 from ...stats.trained.departures import NON_NORMAL
 from ...stats.trained.requirements import NotApplicableError
@@ -19,17 +16,17 @@ from ..results import Measure, Results
 from ..study import Study
 from . import methods
 from .observer import describe_observer
-from .score_tables import by_origin
 
 
 def measure_detection(study: Study, progress: bool) -> Results:
     """Return the held-out AUCs of the three strategies, and the fully trained ones."""
     ensembles = study.ensembles
-    scores = cache(lambda: {name: score_ensemble(each) for name, each in ensembles.items()})
     # An observer who learns nothing has fixed scores, whose intervals need no resampling.
     learns = not all(isinstance(each.observer, KnownSignalObserver) for each in ensembles.values())
-    given = ensembles if learns else scores()
-    swept = sweep(given, names=["condition"], rng=study.options.seed, progress=progress)
+    fixed = {} if learns else {name: score_ensemble(each) for name, each in ensembles.items()}
+    swept = sweep(
+        fixed or ensembles, names=["condition"], rng=study.options.seed, progress=progress
+    )
     trained, why_not = _fully_trained(study) if learns else ({}, {})
     pooled, averaged, single = _strategies(swept, learns)
     measures = [pooled, averaged, single]
@@ -48,8 +45,8 @@ def measure_detection(study: Study, progress: bool) -> Results:
             *(_held_out_methods(swept) if learns else [AUC.definition, methods.FIXED_SCORES]),
         ],
         cautions=unequal_training(study) if why_not else [],
-        scores=scores,
-        score_table=lambda: by_origin(study, partial(_score_table, study), scores()),
+        scores=fixed,
+        score_table=_score_table,
     )
 
 
@@ -168,11 +165,14 @@ def _held_out_methods(swept: Sweep) -> list[str]:
     ]
 
 
-def _score_table(study: Study, condition: str, scores: Scores) -> pd.DataFrame:
+def _score_table(results: Results) -> pd.DataFrame:
     """List the held-out scores of the sub-ensembles' templates beside those of the single one."""
-    table, several = scores.table(), len(scores.shares) > 1
-    single = score_ensemble(study.ensembles[condition], single=True) if several else scores
-    table.insert(table.columns.get_loc("score"), "single_score", single.values)
-    if single.noise is not None:
-        table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
-    return table.rename(columns={"score": "multi_score", "noise": "multi_noise"})
+    tables = {}
+    for name, scores in results.held_out.items():
+        table, ensemble = scores.table(), results.study.ensembles[name]
+        single = score_ensemble(ensemble, single=True) if results.subensembles else scores
+        table.insert(table.columns.get_loc("score"), "single_score", single.values)
+        if single.noise is not None:
+            table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
+        tables[name] = table.rename(columns={"score": "multi_score", "noise": "multi_noise"})
+    return results.study.with_origins(tables)

@@ -4,6 +4,7 @@ from ...observers.interface import Observer
 from ...observers.known_signal import KnownSignalObserver
 from ...observers.linear import LinearDiscriminant
 from ...observers.slices import SliceScoresObserver
+from ...report.phrases import listing
 from ..options import ReadOptions
 from ..study import Study
 
@@ -22,7 +23,7 @@ def named_observer(
     elif options.slice_model == "scores":
         observer = SliceScoresObserver(options.slices)
     if options.internal_noise or options.sharing:
-        return _with_settings(observer or LinearDiscriminant(), options)
+        return _with_settings(LinearDiscriminant() if observer is None else observer, options)
     return observer
 
 
@@ -41,11 +42,21 @@ def _with_settings(observer: Observer, options: ReadOptions) -> Observer:
 
 
 def describe_observer(study: Study) -> str:
-    """Return the methods paragraph's sentence on the observer."""
-    observer = next(iter(study.ensembles.values())).observer or LinearDiscriminant()
+    """Return the methods paragraph's sentence on the observer, or on each condition's."""
+    conditions: dict[str, list[str]] = {}
+    for name, each in study.ensembles.items():
+        observer = LinearDiscriminant() if each.observer is None else each.observer
+        conditions.setdefault(_in_words(observer, study.options), []).append(name)
+    if len(conditions) == 1:
+        return f"The observer was {next(iter(conditions))}."
+    return " ".join(f"In {listing(own)}, the observer was {k}." for k, own in conditions.items())
+
+
+def _in_words(observer: Observer, options: ReadOptions) -> str:
+    """Name an observer, with its sharing and its internal noise."""
     if type(observer) is KnownSignalObserver:
         name = "the non-prewhitening observer"
-        name += " with an eye filter" if study.options.observer == "npwe" else ""
+        name += " with an eye filter" if options.observer == "npwe" else ""
     elif type(observer) is LinearDiscriminant and observer.prewhiten:
         name = "the linear discriminant (Hotelling template) of the features"
     elif type(observer) is LinearDiscriminant:
@@ -57,7 +68,7 @@ def describe_observer(study: Study) -> str:
         )
     else:
         text, kind = " ".join(repr(observer).split()), type(observer).__name__
-        return f"The observer was the classifier {kind if text.startswith('<') else text}."
+        return f"the classifier {kind if text.startswith('<') else text}"
     if sharing := getattr(observer, "sharing", 0):
         name += f", with each covariance moved {sharing:g} of the way to that of all sub-ensembles"
     if noise := getattr(observer, "internal_noise", 0):
@@ -65,4 +76,4 @@ def describe_observer(study: Study) -> str:
             f", with internal noise of {noise:g} times each feature's signal-absent variance, "
             "which was averaged over and not drawn"
         )
-    return f"The observer was {name}."
+    return name

@@ -44,9 +44,13 @@ def measure_panels(
         measures=filled,
         advice=_advice(filled[0].name, aside, panels),
         methods=[*_data(study, panels), *definitions, *_weights(study), *_intervals(panels)],
-        scores=lambda: study.scores,
-        score_table=study.answers.copy,
+        score_table=_answers,
     )
+
+
+def _answers(results: Results) -> pd.DataFrame:
+    """List the answers as they were understood."""
+    return results.study.answers
 
 
 def _team(condition: str, rows: pd.DataFrame, model: str) -> list[str]:
@@ -124,7 +128,8 @@ def _intervals(panels: list[Panel]) -> list[str]:
         "with the degrees of freedom of Hillis (2007) and jackknife covariances over the cases."
     )
     if not _several(panels):
-        variances = methods.FIXED_SCORES
+        over_cases = "Variances come from a jackknife over the cases, within each class."
+        variances = methods.FIXED_SCORES if panels[0].metric else over_cases
     elif all(panel.fixed_readers for panel in panels):
         variances = "Readers were treated as fixed. Variances come from a jackknife over the cases."
     return [variances, "Each figure has a 95% score interval, which stays between 0 and 1."]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+import pandas as pd
+
 from ... import metrics
 from ...io.cells import Cells
 from ...metrics.empirical import AUC
@@ -19,7 +21,6 @@ from ..table.labelled_rows import LabelledRows, TableDesign
 from ..table.lookalikes import readers_as_subensembles
 from ..table.marks import read_localized
 from . import methods
-from .score_tables import by_origin
 from .task import Task
 
 
@@ -82,9 +83,13 @@ def _measure(study: Study, progress: bool) -> Results:
             *(metric.definition for metric in chosen),
             methods.FIXED_SCORES,
         ],
-        scores=lambda: study.scores,
-        score_table=lambda: by_origin(study, lambda _, scores: scores.table(), study.scores),
+        score_table=_score_table,
     )
+
+
+def _score_table(results: Results) -> pd.DataFrame:
+    """List the scores as they were given."""
+    return results.study.with_origins({k: each.table() for k, each in results.held_out.items()})
 
 
 SCORES = Task(

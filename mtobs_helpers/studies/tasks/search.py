@@ -1,5 +1,9 @@
 """A search: the observer is not told where the lesion is, and has to mark it."""
 
+from functools import partial
+
+import pandas as pd
+
 from ...io.cells import Cells
 from ...metrics.empirical import AUC
 from ...metrics.lroc import LROC
@@ -14,7 +18,6 @@ from . import methods
 from .detection import unequal_training
 from .images import IMAGES, perhaps_opposite
 from .observer import describe_observer
-from .score_tables import by_origin
 from .scores import measures_of
 from .searched_condition import SearchedCondition
 from .task import Task
@@ -40,7 +43,6 @@ def _measure(study: Study, progress: bool) -> Results:
     found = {name: each.result for name, each in searches.conditions.items()}
     aucs = {name: each.auc for name, each in found.items()}
     lrocs = {name: each.lroc for name, each in found.items()}
-    scores = {name: each.scores for name, each in found.items()}
     cases = spanning(min(each.cases_per_class) for each in study.ensembles.values())
     return Results(
         study=study,
@@ -59,12 +61,16 @@ def _measure(study: Study, progress: bool) -> Results:
             LROC.definition,
         ],
         cautions=[*perhaps_opposite(study, aucs), *_cautions(searches), *unequal_training(study)],
-        scores=lambda: scores,
-        score_table=lambda: by_origin(
-            study, lambda name, own: own.table().join(searches.conditions[name].marks), scores
-        ),
+        scores={name: each.scores for name, each in found.items()},
+        score_table=partial(_score_table, searches),
         details=searches,
     )
+
+
+def _score_table(searches: Searches, results: Results) -> pd.DataFrame:
+    """List each image's highest score, and where it was."""
+    found = searches.conditions.items()
+    return results.study.with_origins({k: v.result.scores.table().join(v.marks) for k, v in found})
 
 
 def _search(study: Study, progress: bool) -> Searches:

@@ -37,7 +37,5 @@ class Task:
         used = {*self.options, *options_in(Group.ANY)}
         unused = [k for k in OPTIONS if k not in used and getattr(options, k) != DEFAULTS[k]]
         if unused:
-            raise ValueError(
-                f"{name} holds {self.holds}, so it has no use for {' and '.join(map(flag, unused))}; "
-                f"{OPTIONS[unused[0]].remedy}"
-            )
+            flags, remedy = " and ".join(map(flag, unused)), OPTIONS[unused[0]].remedy
+            raise ValueError(f"{name} holds {self.holds}, so it has no use for {flags}; {remedy}")
