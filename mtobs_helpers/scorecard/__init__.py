@@ -22,7 +22,7 @@ from .measures import (
     valley,
     valley_depth,
 )
-from .summary import number_rules, overview, rule_list, verdict_table
+from .summary import overview
 
 __all__ = [
     "Claim",
@@ -39,12 +39,10 @@ __all__ = [
     "held_out_cost",
     "jackknife",
     "judge_study",
-    "number_rules",
     "one_parameter_agreement",
     "optimum_gap",
     "overview",
     "published",
-    "rule_list",
     "spect_claims",
     "spect_findings",
     "sweep_study",
@@ -52,5 +50,4 @@ __all__ = [
     "tuning",
     "valley",
     "valley_depth",
-    "verdict_table",
 ]

@@ -46,7 +46,13 @@ def tuning(study: Study) -> str:
     table = study.parameters.table()
     tuned = table[table["source"] == "calibrated"]
     numbers = [f"`{name}` = {row['value']} ({row['meaning']})" for name, row in tuned.iterrows()]
-    return (
+    text = (
         "The simulation was tuned to one column of the paper: the six Tc AUCs at the pooled "
         f"strategy's best setting, in Table VI. The tuned parameters are {'; '.join(numbers)}."
     )
+    if study.population == "paper":
+        text += (
+            " The small trials that chose these values also showed each strategy's best Tc setting."
+            " So the Tc rows are a check on more cases, not a blind test. Tl had no part in them."
+        )
+    return text

@@ -18,6 +18,7 @@ from .li_explanations import explanations
 from .measures import covariance_measures
 
 MAIN_FINDING = "the single template picks a worse setting for Tc"
+TL_FINDING = "the other optima agree"
 _CAUSES = "pooled's larger lead for Tc has the causes that the paper gives"
 
 
@@ -48,12 +49,12 @@ def judge_study(
             li_strategies.single_wants(tc, "iteration"),
             li_strategies.single_wants(tc, "cutoff"),
         ],
-        "the other optima agree": [
+        TL_FINDING: [
             li_strategies.single_costs_little(held_out_cost(study, "Tl", seed=seed)),
             _allow_for_luck(li_strategies.optima_agree(tl, "Tl", "single"), study),
             _allow_for_luck(li_strategies.optima_agree(tl, "Tl", "averaged"), study),
             _allow_for_luck(li_strategies.optima_agree(tc, "Tc", "averaged"), study),
-            no_test("Fig. 10", "The optima lie as drawn", "a figure", "we have only its caption"),
+            no_test("Fig. 10", "The optima lie as drawn", "a figure", "we lack the figure itself"),
         ],
         "the strategies agree along one parameter": [
             li_strategies.ranked_alike(tc, varied="cutoff", where="Fig. 12"),

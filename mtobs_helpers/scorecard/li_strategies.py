@@ -95,7 +95,7 @@ def optima_agree(result: Sweep, isotope: str, strategy: str) -> Claim:
     if result.optimum(strategy) == result.optimum("pooled"):
         reason = "They choose the very same setting."
     elif met:
-        reason = f"Each is within 0.01 of its best at the other's setting: {brief(worse)} at worst."
+        reason = f"At the other's setting each loses at most {brief(worse, 4)}, within 0.01."
     else:
         why = inside_in_words(worse, IMPORTANT_AUC)
         reason = f"One of them loses {brief(worse)} at the other's setting, {why}."

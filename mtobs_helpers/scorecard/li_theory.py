@@ -48,14 +48,15 @@ def equal_crossing_points_are_best(
         shifts = 10 ** generator.uniform(-2, 0.5) * generator.normal(size=4)
         aligned = auc(np.zeros(4), half_gaps, sds, weights)
         gains.append(auc(shifts, half_gaps, sds, weights) - aligned)
+    raised = sum(gain > 1e-12 for gain in gains)
     return Claim(
         where="Theorem 1, Figs. 1, 2",
         claim="The pooled AUC is highest when the crossing points are equal",
         paper="gain ≤ 0",
         ours=f"largest gain {max(gains):.1e}",
-        verdict=decide(max(gains) <= 1e-12),
+        verdict=decide(not raised),
         rule=f"No random shift raises the exact AUC of any of {trials:,} random mixtures.",
-        reason=f"Of {trials:,} random shifts, {sum(gain > 1e-12 for gain in gains)} raise the AUC.",
+        reason=f"Of {trials:,} random shifts away from them, {raised or 'none'} raise the AUC.",
     )
 
 

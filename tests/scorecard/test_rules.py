@@ -7,15 +7,15 @@ import pytest
 from mtobs_helpers import scorecard, spect
 from mtobs_helpers.scorecard import rules
 from mtobs_helpers.scorecard.calibration import without_credit
-from mtobs_helpers.scorecard.claims import Claim, Verdict, no_test
+from mtobs_helpers.scorecard.claims import Claim, Verdict
 from mtobs_helpers.scorecard.measures import normal_estimate
 
 YES, NO, CLOSE, TUNED, UNTESTED = Verdict
 OWN = SimpleNamespace(population=None)
 
 
-def row(verdict, rule="A rule."):
-    return Claim("Fig. 1", "It works", "", "", verdict, rule, reason="It did.")
+def row(verdict):
+    return Claim("", "", "", "", verdict, rule="A rule.")
 
 
 @pytest.mark.parametrize(
@@ -102,15 +102,3 @@ def test_the_overview():
         "- **Did not hold:** e.",
         "- **Not tested:** f.",
     ]
-
-
-def test_each_row_has_a_mark_a_reason_and_a_link_to_its_own_rule():
-    rows = [row(YES), row(NO, "Another."), row(CLOSE), no_test("Fig. 2", "So", "", "no data")]
-    numbers = scorecard.number_rules(rows)
-    assert scorecard.verdict_table(rows, numbers).splitlines()[2:] == [
-        "| ✓ | **It works** (Fig. 1). *Reproduced.* It did. [Rule 1](#rule-1). |",
-        "| ✗ | **It works** (Fig. 1). *Not reproduced.* It did. [Rule 2](#rule-2). |",
-        "| ? | **It works** (Fig. 1). *Too close to call.* It did. [Rule 1](#rule-1). |",
-        "| ○ | **So** (Fig. 2). *Cannot be tested here.* No data. |",
-    ]
-    assert scorecard.rule_list(numbers).endswith("**Rule 2.** Another.")
