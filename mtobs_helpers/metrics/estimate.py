@@ -114,6 +114,12 @@ def auc_slope(d_prime: float) -> float:
     return float(np.exp(-(d_prime**2) / 4) / np.sqrt(4 * np.pi))
 
 
+def symmetric_estimate(value: float, se: float, dof: float = np.inf) -> Estimate:
+    """Give a value a 95% t interval, which is the normal one if `dof` is infinite."""
+    margin = t_95(dof) * se
+    return Estimate(float(value), se, value - margin, value + margin)
+
+
 def auc_estimate(
     value: float, se: float, sizes: tuple[float, ...], dof: float = np.inf
 ) -> Estimate:

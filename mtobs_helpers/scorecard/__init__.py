@@ -1,5 +1,6 @@
 """The papers' numbers, our measurements of the same things, and the verdicts."""
 
+from ..stats.grouped_jackknife import jackknife
 from .calibration import tuning
 from .claims import Claim, published
 from .cost import held_out_cost
@@ -15,7 +16,6 @@ from .measures import (
     crossing_points,
     defect_gains,
     gap_summary,
-    jackknife,
     one_parameter_agreement,
     optimum_gap,
     sweep_study,

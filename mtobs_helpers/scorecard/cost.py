@@ -8,14 +8,12 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-from scipy import stats
 
 from ..ensemble import Ensemble
-from ..metrics.estimate import Estimate
+from ..metrics.estimate import Estimate, symmetric_estimate
 from ..spect import Study
 from ..stats.sweep import Sweep, sweep
 from ..validation import FEWEST_CASES
-from .measures import normal_estimate
 
 #: Each half needs enough cases for an interval.
 FEWEST_TO_HALVE = 2 * FEWEST_CASES
@@ -72,9 +70,7 @@ def cross_validated_cost(ensembles: Mapping[Any, Ensemble], seed: int) -> Estima
     first, second = sweep_half(0), sweep_half(1)
     cost = cost_given_choices(first, second)
     of_choices = (_choice_variance(first, second) + _choice_variance(second, first)) / 4
-    se = float(np.sqrt(cost.se**2 + of_choices))
-    margin = float(stats.t.ppf(0.975, cases - 2)) * se
-    return Estimate(cost.value, se, cost.value - margin, cost.value + margin)
+    return symmetric_estimate(cost.value, float(np.sqrt(cost.se**2 + of_choices)), dof=cases - 2)
 
 
 def cost_given_choices(first: Sweep, second: Sweep) -> Estimate:
@@ -84,7 +80,7 @@ def cost_given_choices(first: Sweep, second: Sweep) -> Estimate:
         for chooser, judge in ((first, second), (second, first))
     ]
     value = (costs[0].value + costs[1].value) / 2
-    return normal_estimate(value, float(np.hypot(costs[0].se, costs[1].se)) / 2)
+    return symmetric_estimate(value, float(np.hypot(costs[0].se, costs[1].se)) / 2)
 
 
 def _choice_variance(chooser: Sweep, judge: Sweep) -> float:

@@ -15,11 +15,10 @@ import pandas as pd
 from scipy import stats
 
 from .. import threeclass
-from ..metrics.estimate import Estimate
+from ..metrics.estimate import Estimate, symmetric_estimate
 from ..threeclass.models import Distribution
 from ..validation import Floats
 from .claims import Claim, Verdict, brief, no_test, published
-from .measures import normal_estimate
 from .rules import all_of, decide, inside
 
 KINDS: tuple[Literal["univariate", "bivariate"], ...] = ("univariate", "bivariate")
@@ -216,7 +215,7 @@ def _mean_over_conditions(values: pd.Series, condition: pd.Series) -> Estimate |
     means = values.groupby(condition).mean()
     if len(means) < _FEWEST_CONDITIONS:
         return None
-    return normal_estimate(means.mean(), means.sem())
+    return symmetric_estimate(means.mean(), means.sem())
 
 
 def _within(estimates: Sequence[Estimate], low: float, high: float) -> tuple[Verdict, str]:

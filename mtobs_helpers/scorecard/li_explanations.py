@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from ..metrics.estimate import symmetric_estimate
 from .claims import Claim, brief, published
-from .measures import normal_estimate
 from .rules import inside, inside_in_words
 
 #: An explanation must account for this share of the paper's difference between the isotopes.
@@ -31,7 +31,7 @@ def explanations(summary: pd.DataFrame) -> list[Claim]:
     }
     claims = []
     for cause, row in causes.items():
-        shrinkage = normal_estimate(summary["lead"].iloc[0] - row["lead"], row["lead_change_se"])
+        shrinkage = symmetric_estimate(summary["lead"].iloc[0] - row["lead"], row["lead_change_se"])
         claim = Claim(
             where="Section IV.C",
             claim=f"Pooled's larger lead for Tc comes partly from {cause}",

@@ -10,6 +10,7 @@ from ..ensemble import Ensemble
 from ..metrics.estimate import Estimate
 from ..observers.heldout import held_out_scores
 from ..observers.templates import fit_templates
+from ..stats.grouped_jackknife import jackknife
 from ..validation import Floats, Mask
 from . import measures
 from .claims import Claim, Verdict, brief, published
@@ -75,7 +76,7 @@ def tc_shifts_more(tc: Ensemble, tl: Ensemble) -> Claim:
         type_1, type_2 = (sample.features[sample.subensemble_index == j, 3] for j in (0, 1))
         return abs(type_1.mean() - type_2.mean())
 
-    excess = measures.jackknife(lambda kept: shift(tc, kept) - shift(tl, kept), len(tc.case_labels))
+    excess = jackknife(lambda kept: shift(tc, kept) - shift(tl, kept), len(tc.case_labels))
     return Claim(
         where="Fig. 11",
         claim="Channel 4 shifts more between types 1 and 2 for Tc than for Tl",
@@ -96,7 +97,7 @@ def covariance_claims(
     """
 
     def mean(name: str) -> Estimate:
-        estimate = measures.jackknife(lambda kept: measure(kept)[name].mean(), cases)
+        estimate = jackknife(lambda kept: measure(kept)[name].mean(), cases)
         return replace(estimate, low=max(estimate.low, _MEASURES[name][2]))
 
     means = {name: mean(name) for name in _MEASURES}
@@ -172,7 +173,7 @@ def hotelling_scores_cross_apart(ensemble: Ensemble) -> Claim:
     def beyond_chance(kept: Mask) -> float:
         return range_in_sds(ensemble, kept) - range_in_sds(control, kept)
 
-    excess = measures.jackknife(beyond_chance, len(ensemble.case_labels))
+    excess = jackknife(beyond_chance, len(ensemble.case_labels))
     return Claim(
         where="Fig. 7",
         claim="The defect types' Hotelling scores cross at different places",

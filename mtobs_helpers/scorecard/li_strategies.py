@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics.estimate import Estimate
+from ..metrics.estimate import Estimate, symmetric_estimate
 from ..stats.diagnostics import IMPORTANT_AUC
 from ..stats.sweep import Sweep
 from . import measures
@@ -194,7 +194,7 @@ def larger_lead_for_tc(tc: Sweep, tl: Sweep) -> Claim:
     tc_lead, _ = measures.gap_summary(tc, "single")
     tl_lead, _ = measures.gap_summary(tl, "single")
     resampled = measures.gap_errors(tc, "single") - measures.gap_errors(tl, "single")
-    excess = measures.normal_estimate(tc_lead.value - tl_lead.value, resampled.std())
+    excess = symmetric_estimate(tc_lead.value - tl_lead.value, resampled.std())
     leads = published()["li"]["pooled_minus_single"]
     theirs = leads["Tc"][0] - leads["Tl"][0]
     return Claim(

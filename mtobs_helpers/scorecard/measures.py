@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import optimize, stats
 
 from ..ensemble import Ensemble
-from ..metrics.estimate import Z_95, Difference, Estimate
+from ..metrics.estimate import Difference, Estimate, symmetric_estimate
 from ..spect import Study
 from ..stats.comparison import StrategyComparison
 from ..stats.diagnostics import correlation_matrix_distance, determinant_ratio
+from ..stats.grouped_jackknife import jackknife
 from ..stats.strategies import STRATEGIES
 from ..stats.sweep import Sweep, sweep
-from ..validation import Floats, Mask, Seed
+from ..validation import Floats, Mask
 
 
 def sweep_study(study: Study, isotope: str, resamples: int, seed: int) -> Sweep:
@@ -38,32 +39,6 @@ def sweep_study(study: Study, isotope: str, resamples: int, seed: int) -> Sweep:
     """
     names = ("iteration", "cutoff")
     return sweep(study.ensembles(isotope), names=names, resamples=resamples, rng=seed)
-
-
-def jackknife(statistic: Callable[[Mask], float], cases: int, *, rng: Seed = 0) -> Estimate:
-    """Estimate a statistic's error by leaving out each of ten random groups of the cases.
-
-    Parameters
-    ----------
-    statistic : callable
-        Takes a boolean array of shape (cases,), True for the cases to use, and returns a number.
-    cases : int
-        The number of cases. With fewer than ten, each is a group.
-    rng : int or numpy.random.Generator, default 0
-        Seeds the groups.
-
-    Returns
-    -------
-    Estimate
-        The statistic of all the cases, with a 95% interval from Student's t.
-    """
-    groups = min(cases, 10)
-    group = np.random.default_rng(rng).permutation(cases) % groups
-    value = float(statistic(np.ones(cases, bool)))
-    without_one_group = [statistic(group != k) for k in range(groups)]
-    se = float(np.sqrt((groups - 1) * np.var(without_one_group)))
-    margin = float(stats.t.ppf(0.975, groups - 1)) * se
-    return Estimate(value, se, value - margin, value + margin)
 
 
 def jackknife_of(ensemble: Ensemble, statistic: Callable[[Ensemble], float]) -> Estimate:
@@ -194,11 +169,6 @@ def _errors(result: StrategyComparison, strategy: str) -> Floats:
     return np.outer(result.spreads[strategy].own_draw.total, [1, -1]).ravel()
 
 
-def normal_estimate(value: float, se: float) -> Estimate:
-    """Give a value an interval of 1.96 standard errors on each side."""
-    return Estimate(float(value), se, value - Z_95 * se, value + Z_95 * se)
-
-
 def gap_summary(result: Sweep, strategy: str) -> tuple[Estimate, Floats]:
     """Summarise the pooled AUC minus another strategy's.
 
@@ -217,7 +187,7 @@ def gap_summary(result: Sweep, strategy: str) -> tuple[Estimate, Floats]:
         The gap at each.
     """
     gaps = np.array([r.pooled.value - r[strategy].value for r in result.results.values()])
-    return normal_estimate(gaps.mean(), gap_errors(result, strategy).std()), gaps
+    return symmetric_estimate(gaps.mean(), gap_errors(result, strategy).std()), gaps
 
 
 def optimum_gap(result: Sweep, a: str, b: str) -> Difference:
@@ -320,5 +290,5 @@ def one_parameter_agreement(
         return float(np.mean(correlations))
 
     resampled = [agreement(values + error) for error in np.moveaxis(errors, -1, 0)]
-    estimate = normal_estimate(agreement(values), float(np.std(resampled)))
+    estimate = symmetric_estimate(agreement(values), float(np.std(resampled)))
     return replace(estimate, low=max(estimate.low, -1.0), high=min(estimate.high, 1.0))

@@ -8,8 +8,8 @@ import pytest
 
 import mtobs_helpers as mt
 from mtobs_helpers import scorecard
+from mtobs_helpers.metrics.estimate import symmetric_estimate
 from mtobs_helpers.scorecard import li_defects, li_strategies
-from mtobs_helpers.scorecard.measures import normal_estimate
 
 TABLE_VI = scorecard.published()["li"]["defect_aucs"]
 OPTIMA = {"single": (10, 0.1), "averaged": (2, 0.2), "pooled": (5, 0.2)}
@@ -54,7 +54,7 @@ def holds(claim):
 
 def test_the_cost_of_the_single_templates_choice():
     assert scorecard.cost_of_choice(sweep_of(PAPER_LIKE), "single").value == pytest.approx(0.019)
-    large, small = normal_estimate(0.019, 0.003), normal_estimate(0.003, 0.003)
+    large, small = symmetric_estimate(0.019, 0.003), symmetric_estimate(0.003, 0.003)
     assert holds(li_strategies.single_costs(large, "draws"))
     assert not holds(li_strategies.single_costs(small, "draws"))
     assert holds(li_strategies.single_costs_little(small))

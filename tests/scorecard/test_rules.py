@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from mtobs_helpers import scorecard, spect
+from mtobs_helpers.metrics.estimate import symmetric_estimate
 from mtobs_helpers.scorecard import rules
 from mtobs_helpers.scorecard.calibration import without_credit
 from mtobs_helpers.scorecard.claims import Claim, Verdict
-from mtobs_helpers.scorecard.measures import normal_estimate
 
 YES, NO, CLOSE, TUNED, UNTESTED = Verdict
 OWN = SimpleNamespace(population=None)
@@ -23,9 +23,9 @@ def row(verdict):
     [(3, YES, "clearly above"), (1, CLOSE, "either"), (-1, CLOSE, "either"), (-3, NO, "below")],
 )
 def test_the_whole_interval_must_be_inside(value, verdict, words):
-    assert rules.inside(normal_estimate(value, 1), low=0) == verdict
-    assert rules.inside(normal_estimate(-value, 1), high=0) == verdict
-    assert words in rules.inside_in_words(normal_estimate(value, 1), 0)
+    assert rules.inside(symmetric_estimate(value, 1), low=0) == verdict
+    assert rules.inside(symmetric_estimate(-value, 1), high=0) == verdict
+    assert words in rules.inside_in_words(symmetric_estimate(value, 1), 0)
 
 
 @pytest.mark.parametrize(
@@ -39,8 +39,8 @@ def test_the_whole_interval_must_be_inside(value, verdict, words):
     ],
 )
 def test_the_papers_criterion_for_a_gain(gain, se, verdict, words):
-    assert rules.important(normal_estimate(gain, se)) == verdict
-    assert words in rules.exceeds_in_words(normal_estimate(gain, se))
+    assert rules.important(symmetric_estimate(gain, se)) == verdict
+    assert words in rules.exceeds_in_words(symmetric_estimate(gain, se))
 
 
 @pytest.mark.parametrize(
@@ -48,14 +48,14 @@ def test_the_papers_criterion_for_a_gain(gain, se, verdict, words):
     [(0.25, 0.05, YES), (0.25, 0.15, CLOSE), (0.15, 0.05, CLOSE), (0.05, 0.05, NO)],
 )
 def test_a_clear_valley(depth, se, verdict):
-    assert rules.clear_valley(normal_estimate(depth, se)) == verdict
+    assert rules.clear_valley(symmetric_estimate(depth, se)) == verdict
 
 
 def test_a_large_error_buys_no_agreement():
-    assert rules.agrees(normal_estimate(0.054, 0.002), 0.054, 0.005) == YES
-    assert rules.agrees(normal_estimate(0.054, 0.02), 0.054, 0.005) == UNTESTED
-    assert rules.agrees(normal_estimate(0.2, 0.02), 0.054, 0.005) == NO
-    assert rules.agrees(normal_estimate(0.005, 0.001), 0.015, 0.006) == CLOSE
+    assert rules.agrees(symmetric_estimate(0.054, 0.002), 0.054, 0.005) == YES
+    assert rules.agrees(symmetric_estimate(0.054, 0.02), 0.054, 0.005) == UNTESTED
+    assert rules.agrees(symmetric_estimate(0.2, 0.02), 0.054, 0.005) == NO
+    assert rules.agrees(symmetric_estimate(0.005, 0.001), 0.015, 0.006) == CLOSE
 
 
 def test_one_miss_fails_several_conditions():
