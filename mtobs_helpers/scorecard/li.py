@@ -133,12 +133,14 @@ def _allow_for_luck(claim: Claim, study: Study) -> Claim:
 
 
 def _main_finding(study: Study, seed: int) -> list[Claim]:
-    by_draw = li_strategies.single_costs(held_out_cost(study, "Tc", seed=seed), "draws")
+    cost = held_out_cost(study, "Tc", seed=seed)
+    by_draw = li_strategies.single_costs(cost, "draws")
     if study.dataset.sizes["anatomy"] < FEWEST_TO_HALVE:
         claim = by_draw.claim.replace("draws", "anatomies")
         why = f"this study has fewer than {FEWEST_TO_HALVE} anatomies"
         return [by_draw, no_test(by_draw.where, claim, by_draw.paper, why)]
-    cost = held_out_cost(study, "Tc", case="anatomy", seed=seed)
+    if study.dataset.sizes["uptake"] > 1:  # otherwise the draws are the anatomies
+        cost = held_out_cost(study, "Tc", case="anatomy", seed=seed)
     return [by_draw, li_strategies.single_costs(cost, "anatomies")]
 
 
