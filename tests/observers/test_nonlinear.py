@@ -36,6 +36,15 @@ def test_mixture_scores_ignore_labels_units_and_origin():
     np.testing.assert_allclose(mt.mixture_scores(other), mt.mixture_scores(e), atol=1e-5)
 
 
+def test_summed_ratios_are_weighed_by_the_subensembles_shares():
+    signal, truth = np.repeat([1, -1], [30_000, 10_000]), np.arange(40_000) % 2
+    features = np.random.default_rng(0).normal(signal * truth)[:, None]
+    observer = mt.SumOfLikelihoodsObserver(common_background=True)
+    x = np.array([-1.0, 0.0, 1.0])
+    found = observer.fit(features, truth, subensemble=signal).decision_function(x[:, None])
+    assert found == pytest.approx(np.log(0.75 * np.exp(x) + 0.25 * np.exp(-x)) - 0.5, abs=0.05)
+
+
 def test_summing_ratios_is_right_on_a_common_background():
     mixture = mt.ring_mixture(separation=0, turn=100)
     e = mixture.sample(2000)

@@ -48,6 +48,25 @@ def test_clusters_of_one_size_give_obuchowskis_variance():
     assert result.dof == pytest.approx(6)
 
 
+def test_at_an_auc_of_one_copies_add_no_certainty_and_unrelated_images_do():
+    truth, case = np.repeat([0, 1], 30), np.arange(60) // 3
+    values = np.random.default_rng(0).random(60) + truth
+    twice = mt.Scores(values[::3].repeat(2), truth[::3].repeat(2), case=case[::3].repeat(2))
+    copies, unrelated = (
+        mt.compare_scores(mt.Scores(each, truth, case=case)).pooled
+        for each in (values[::3].repeat(3), values)
+    )
+    assert copies.low == pytest.approx(mt.compare_scores(twice).pooled.low)
+    assert unrelated.low > copies.low + 0.03
+
+
+def test_unequal_cases_get_satterthwaites_degrees_of_freedom():
+    """A case with k of the 12 pairs has a variance of k^2, on 1 - k / 12 degrees of freedom."""
+    case = np.tile(np.repeat(range(6), [1, 1, 2, 2, 3, 3]), 2)
+    result = mt.compare_scores(mt.Scores(FIRST[:24], np.repeat([0, 1], 12), case=case))
+    assert result.dof == pytest.approx(28**2 / (2 * (12 / 11 + 16 * 12 / 10 + 81 * 12 / 9)))
+
+
 def test_shares_weigh_independent_subensembles():
     group = np.arange(80) % 2
     result = mt.compare_scores(mt.Scores(FIRST + 9 * group, TRUTH, group, shares={0: 3, 1: 1}))

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import mtobs_helpers as mt
 from benchmarks.designs import Design, Slices
 from benchmarks.fully_trained import POWER_DESIGN, outcomes, true_aucs
-from mtobs_helpers.stats.trained.combining import combined_d_prime
+from mtobs_helpers.stats.trained.combining import combined_d_prime, gradient
 
 #: One design for each way through the method.
 DESIGNS = [
@@ -86,6 +86,26 @@ def test_the_strategies_join_the_d_primes_by_their_definitions():
     for strategy, expected in (("averaged", averaged), ("pooled", pooled)):
         joined = mt.auc_from_detectability(combined_d_prime(d, shares, strategy))
         assert joined == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("strategy", ["averaged", "pooled"])
+def test_the_gradient_points_along_that_of_the_combined_d_prime(strategy):
+    d_primes, shares = np.array([0.5, 1.5, 2.5]), np.array([0.2, 0.3, 0.5])
+    expected = optimize.approx_fprime(d_primes, combined_d_prime, 1e-6, shares, strategy)
+    found = gradient(d_primes, shares, strategy)
+    assert found / found.sum() == pytest.approx(expected / expected.sum(), rel=1e-4)
+
+
+def test_opposite_noise_widens_a_difference():
+    """The two errors of d' share the part d'^2 / 4n, and have opposite parts 2 / n."""
+    truth = np.repeat([0, 1], 1000)
+    noise = np.random.default_rng(0).normal(size=(2000, 1))
+    a, b = (
+        mt.fully_trained(mt.Ensemble(sign * noise + truth[:, None], truth, case=range(2000)))
+        for sign in (1, -1)
+    )
+    expected = (a.pooled.se + b.pooled.se) * np.sqrt(2 / (2 + 1 / 4))
+    assert a.minus(b).se == pytest.approx(expected, rel=0.05)
 
 
 def test_stated_shares_are_respected():

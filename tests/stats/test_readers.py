@@ -145,6 +145,12 @@ def test_readers_nested_in_conditions(study):
     assert a.minus(b).se == pytest.approx(np.sqrt(2 * (within + 4 * max(cov2 - cov3, 0)) / 4))
 
 
+def test_two_readers_are_always_fixed(study):
+    table = study[study["reader"] < "R3"]
+    a, b = panels(table)
+    assert a.fixed_readers and a.minus(b).se == pytest.approx(slow_test(table)["fixed_se"])
+
+
 def test_a_sub_ensemble_is_a_study_of_its_own(study):
     table = DESIGNS["sub-ensembles"](study)
     part = panels(table)[0].subensembles[1]
@@ -265,6 +271,13 @@ def test_readers_who_happen_to_agree_have_at_least_wilsons_interval(right):
     assert (found.low, found.high) == pytest.approx(wilson, abs=0.002)
 
 
+def test_kinds_of_trial_weigh_as_their_answers_unless_shares_are_given():
+    right, kind = np.repeat([1, 0, 1, 0], [27, 3, 5, 5]), np.repeat(["easy", "hard"], [30, 10])
+    assert mt.forced_choice(right, range(40), subensemble=kind).mean.value == pytest.approx(0.8)
+    stated = mt.forced_choice(right, range(40), subensemble=kind, shares={"easy": 1, "hard": 3})
+    assert stated.mean.value == pytest.approx(0.6)
+
+
 def choices(d_prime, readers, rng, trials=1500):
     """Two-alternative trials, answered by a model and by readers who add noise of variance 1."""
     gap = d_prime / np.sqrt(2) + rng.standard_normal(trials)
@@ -286,6 +299,15 @@ def test_the_readers_internal_noise_is_recovered():
     assert found.ranks == mt.RankAgreement(3, 3, 0, 1.0, 3, 3)
     assert all(each.low > 0 for each in found.differences.values())
     assert all(abs(each.error.value) < 3 * each.error.se for each in found.predictions.values())
+
+
+def test_the_noises_error_follows_from_the_efficiencys():
+    """In one condition the noise is 1 / efficiency - 1."""
+    model, readers = choices(1.5, 3, np.random.default_rng(0), 300)
+    found = mt.compare_model({1: model}, {1: readers})
+    efficiency, noise = found.efficiency[1], found.internal_noise
+    expected = 1 / efficiency.value - 1, efficiency.se / efficiency.value**2
+    assert (noise.value, noise.se) == pytest.approx(expected)
 
 
 def test_a_prediction_does_not_see_the_readers_of_its_own_condition():

@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import mtobs_helpers as mt
 from benchmarks.coverage import Cell, judge
 from benchmarks.designs import Design
 from mtobs_helpers.stats.areas import grouped_aucs
+from mtobs_helpers.stats.placements import Sample
 from mtobs_helpers.stats.ranking import rising_order
-from mtobs_helpers.stats.resampling import balanced_signs
+from mtobs_helpers.stats.resampling import balanced_signs, draw_resamples
 
 
 @pytest.mark.parametrize(("pairs", "cases"), [(12, 11), (104, 40), (100, 7)])
@@ -52,6 +54,22 @@ def test_the_quick_order_sorts_even_scores_that_differ_in_their_last_bits(images
     np.testing.assert_array_equal(np.take_along_axis(scores, order, axis=1), np.sort(scores))
     assert not tied[0]
     assert all(tied[r] for r, row in enumerate(scores) if len(set(row)) < images)
+
+
+def test_resamples_of_a_plain_mean_give_its_standard_error_and_no_training():
+    values, cases = np.random.default_rng(0).random(6), np.arange(6)
+    ((drawn,),) = draw_resamples([cases], 200, 0)
+    fixed = Sample.unweighted(values, np.zeros(6, int), cases).error(values)
+    errors = drawn.errors(fixed, drawn.copies() @ (values - values.mean()) / 6)
+    assert errors.training == pytest.approx(0)
+    assert np.sqrt(np.mean(errors.total**2)) == pytest.approx(stats.sem(values))
+
+
+def test_class_means_that_coincide_leave_the_error_of_a_study_without_signal():
+    absent = np.random.default_rng(0).normal(size=(30, 3))
+    absent -= absent.mean(axis=0)
+    study = mt.Ensemble(np.vstack([absent, -absent]), np.repeat([0, 1], 30), case=range(60))
+    assert mt.compare_strategies(study).pooled.se > np.sqrt(61 / (12 * 30 * 30))
 
 
 def test_the_seed_hardly_moves_a_standard_error():

@@ -49,6 +49,12 @@ def test_unpaired_studies_get_welchs_test_and_paired_ones_the_paired_t_test():
         assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
 
 
+def test_partly_paired_studies_have_the_smaller_ones_degrees_of_freedom():
+    values = np.random.default_rng(1).normal(0.5, size=(15, 2, 4))
+    found = by_patient(values[:4], 0).minus(by_patient(values, 0))
+    assert found.high - found.value == pytest.approx(stats.t.ppf(0.975, 3) * found.se)
+
+
 def test_two_teams_on_cases_of_their_own_get_welchs_test_of_the_readers():
     rng, panels, shares = np.random.default_rng(2), [], []
     for team, chances in enumerate([(0.5, 0.7, 0.9), (0.7, 0.75, 0.8, 0.7, 0.65, 0.8)]):
