@@ -22,7 +22,7 @@ def equal_rows(values: Floats) -> Ints:
 
 
 def _tie_probability(distinct: Floats) -> float:
-    """Estimate the chance that two independent images agree in every feature.
+    """Estimate the probability that two independent images agree in every feature.
 
     Coarse features betray themselves: rows that differ still agree in single columns. The chances
     of that are multiplied, each raised by as much as the other columns predict its column.
