@@ -3,13 +3,15 @@
     python -m benchmarks.cutoff FOLDER
 
 The paper's population is reconstructed once, on the coarse grid of chapter 9's factorial
-experiment, and processed in each way that the paper's words might mean. FOLDER keeps the features.
+experiment, and processed in each way that the paper's words might mean. It is then simulated
+again with each change of `PHYSICS`. FOLDER keeps the features.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
 from itertools import islice, pairwise, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,7 @@ from tqdm import tqdm
 import mtobs_helpers as mt
 from mtobs_helpers.imaging.channels import OCTAVE_EDGES
 from mtobs_helpers.scorecard import factorial
-from mtobs_helpers.spect import Scan, anatomies
+from mtobs_helpers.spect import Anatomy, Scan, anatomies
 from mtobs_helpers.spect.chain import ImagingChain, rows_by_acquisition
 from mtobs_helpers.spect.lanes import LANES
 from mtobs_helpers.spect.parameters import POPULATIONS
@@ -43,6 +45,12 @@ FILTERS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "filter within slices only": lambda r, z: (1 + r**16 + 0 * z) ** -0.5,
     "cutoff as a share of Nyquist": lambda r, z: (1 + np.hypot(2 * r, 2 * z) ** 16) ** -0.5,
 }
+PHYSICS: dict[str, dict[str, Any]] = {
+    "no motion blur": {"phantom": {"motion_blur": 0}},
+    "twice the scatter": {"Tc": {"scatter_ratio": 2 * PARAMETERS.Tc.scatter_ratio}},
+    "no uptake in the liver": {"Tc": {"uptake": {"liver": 0}}},
+}
+SCANS = [Scan(draw, defect + 1, truth) for draw, defect, truth in np.ndindex(UPTAKES, 6, 2)]
 
 
 def sampled_channels(size: int) -> Floats:
@@ -90,10 +98,9 @@ def reconstructions(
                     yield rows[scan], ITERATIONS.index(iteration), volumes[..., k]
 
 
-def readings(chain: ImagingChain) -> dict[str, Floats]:
+def readings(anatomy: Anatomy) -> dict[str, Floats]:
     """Return one anatomy's features by each reading: (scans, iterations, cutoffs, channels)."""
-    scans = [Scan(draw, defect + 1, truth) for draw, defect, truth in np.ndindex(UPTAKES, 6, 2)]
-    slices, maxima = filtered_slices(chain, scans)
+    slices, maxima = filtered_slices(ImagingChain(anatomy, PARAMETERS, SEED), SCANS)
     images = {name: window(slices[:, :, k], maxima[:, :, k]) for k, name in enumerate(FILTERS)}
     usual, peak = slices[:, :, 0], maxima[:, :, 0]
     images["not cut to integers"] = 255 * np.clip(usual / peak, 0, 1)
@@ -107,13 +114,26 @@ def readings(chain: ImagingChain) -> dict[str, Floats]:
     return features
 
 
-def simulated(folder: Path) -> dict[str, Floats]:
-    """Return every anatomy's `readings`, from the folder if they are there."""
+def other_physics(anatomy: Anatomy) -> dict[str, Floats]:
+    """Return one anatomy's features with each change of `PHYSICS`, processed as in the book."""
+    settings = {
+        "Tc": {"iterations": ITERATIONS},
+        "processing": {"cutoffs": [2 * c for c in CUTOFFS]},
+    }
+    features = {}
+    for name, change in PHYSICS.items():
+        chain = ImagingChain(anatomy, PARAMETERS.updated(settings).updated(change), SEED)
+        features[name] = mt.apply_channels(chain.images("Tc", SCANS), CHANNELS)
+    return features
+
+
+def simulated(make: Callable[[Anatomy], dict[str, Floats]], folder: Path) -> dict[str, Floats]:
+    """Join what `make` gives for every anatomy, reading it from the folder if it is there."""
     parts = []
-    for anatomy in tqdm(anatomies(PARAMETERS, SEED)[:ANATOMIES], "Simulating", unit="anatomy"):
-        file = folder / f"anatomy-{anatomy.number:02}.npz"
+    for anatomy in tqdm(anatomies(PARAMETERS, SEED)[:ANATOMIES], make.__name__, unit="anatomy"):
+        file = folder / f"{make.__name__}-{anatomy.number:02}.npz"
         if not file.exists():
-            np.savez(file, **readings(ImagingChain(anatomy, PARAMETERS, SEED)))
+            np.savez(file, **make(anatomy))
         parts.append(dict(np.load(file)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -139,12 +159,13 @@ def summary(features: Floats) -> dict[str, object]:
 
 
 def main() -> None:
-    """Print a row for each reading."""
+    """Print a row for each trial."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    rows = {name: summary(features) for name, features in simulated(folder).items()}
+    trials = simulated(readings, folder) | simulated(other_physics, folder)
+    rows = {name: summary(features) for name, features in trials.items()}
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 
