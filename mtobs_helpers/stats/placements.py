@@ -82,12 +82,15 @@ class Sample:
         """Give the placements' `error` the small-sample factor of a jackknife over all cases.
 
         The terms are then how far the classes' mean placements move when each case is left out.
-        Where no case has images of both classes, that is exactly how far an area moves.
+        Where no case has images of both classes, that is exactly how far an area moves. The
+        degrees of freedom and the sizes count whole cases.
         """
         _, case = _used(self.labels, self.case[rows])
         moves = np.bincount(case, self._deviations(placements, rows) / self._unexplained[rows])
         terms = np.sqrt(1 - 1 / len(moves)) * (moves - moves.mean())
-        return replace(error, terms=terms, dof=len(moves) - 1 if len(moves) < len(case) else np.inf)
+        dof = len(moves) - 1 if len(moves) < len(case) else np.inf
+        sizes = tuple(_count_cases(case[self.truth[rows] == truth]) for truth in (0, 1))
+        return replace(error, terms=terms, dof=dof, sizes=sizes)
 
     def _deviations(self, placements: Floats, rows: Rows) -> Floats:
         """Each placement less its cell's mean, times the image's share of its class."""
@@ -115,7 +118,7 @@ class Sample:
         for truth in range(self.truth.max() + 1):
             own = self.truth[rows] == truth
             case = self.case[rows][own]
-            size = float(np.count_nonzero(np.bincount(case)))
+            size = _count_cases(case)
             if size < len(case) and (ranks := self._ranks[rows][own]).any():
                 totals = np.bincount(case, ranks / np.sqrt(self._unexplained[rows][own]))
                 design_effect = max(float(totals @ totals / (ranks @ ranks)), 1.0)
@@ -128,6 +131,10 @@ class Sample:
         """Ranks still vary where the classes are perfectly apart, as placements do not."""
         _, level, tied = np.unique(self.scores, return_inverse=True, return_counts=True)
         return _centred((np.cumsum(tied) - tied / 2)[level], self.cell)
+
+
+def _count_cases(case: Ints) -> float:
+    return float(np.count_nonzero(np.bincount(case)))
 
 
 def _centred(values: Floats, cell: Ints) -> Floats:

@@ -207,6 +207,14 @@ def test_perfect_or_identical_readers_leave_an_interval(study):
     assert clones.mean.se == pytest.approx(clones.readers["R1"].se * np.sqrt(23 / 22))
 
 
+def test_perfect_readers_count_a_case_as_one_however_many_images_it_has(study):
+    noise = np.random.default_rng(0).random(len(study))
+    table = study.assign(score=study["truth"] + noise, case=(study["case"] - 1) // 2)
+    one_each = table.drop_duplicates(["condition", "reader", "case"])
+    twice = pd.concat([one_each, one_each])
+    assert panels(table)[0].mean.low == pytest.approx(panels(twice)[0].mean.low)
+
+
 def test_the_simulator_has_its_stated_auc_and_correlations():
     model = mt.RoeMetz(0.1, 0.2, 0.3, 0.4, reader=0.2, condition_reader=0.1)
     mean = mt.reader_aucs(model.sample({"A": 1.5}, readers=150, cases=300)["A"]).mean

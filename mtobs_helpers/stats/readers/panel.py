@@ -95,7 +95,8 @@ class Panel:
     @cached_property
     def mean(self) -> Estimate:
         """The mean over the readers, with its 95% interval."""
-        merit = mean_of(list(self.merits.values()))
+        merits = self.jackknifed if len(self.jackknifed) > 1 else self.merits
+        merit = mean_of(list(merits.values()))
         return self._estimate(merit, self._error, sum(self.trials.values()))
 
     @property
