@@ -19,18 +19,6 @@ _LIST = re.compile(r"^```\{api\} (?P<module>\S+)\n(?P<names>[^`]*)```$", re.MULT
 _CODE = (FunctionType, classmethod, staticmethod, property, cached_property)
 
 
-def _source() -> str:
-    return (SOURCES / "book/manual/api.md").read_text(encoding="utf-8")
-
-
-def listed_names() -> list[tuple[str, str]]:
-    """Return the module and the name of each entry on the page, in order."""
-    entries = []
-    for match in _LIST.finditer(_source()):
-        entries += [(match["module"], name) for name in match["names"].split()]
-    return entries
-
-
 def public_members(cls: type) -> list[str]:
     """List a class's public methods and properties, apart from those of other libraries."""
     names = []
@@ -45,7 +33,8 @@ def public_members(cls: type) -> list[str]:
 
 def api_reference() -> str:
     """Return the page, with each list turned into an index of its names and then their entries."""
-    return _LIST.sub(lambda match: _section(match["module"], match["names"].split()), _source())
+    page = (SOURCES / "book/manual/api.md").read_text(encoding="utf-8")
+    return _LIST.sub(lambda match: _section(match["module"], match["names"].split()), page)
 
 
 def _section(module: str, names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""The `mtobs run` commands that a chapter's prose suggests."""
+"""Reword the `mtobs run` commands that a chapter's prose suggests, for a handout."""
 
 import re
 import shlex
@@ -9,15 +9,6 @@ from .chapters import Chapter, find_chapter, find_parameter
 _BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<lines>.*?)^```$", re.MULTILINE | re.DOTALL)
 _ON_A_LINE = re.compile(r"^ *mtobs run (?:.*\\\n)*.*\n", re.MULTILINE)
 _IN_A_SENTENCE = re.compile(r"`(?P<command>mtobs\s+run\b[^`]*)`")
-
-
-def suggested_commands(chapter: Chapter) -> list[list[str]]:
-    """Return the arguments, from "run" on, of each `mtobs run` command in a chapter's prose."""
-    cells = [cell.source for cell in chapter.read().cells if cell.cell_type == "markdown"]
-    prose = "\n".join(cells)
-    commands = [line for _, block in _BLOCK.findall(prose) for line in _ON_A_LINE.findall(block)]
-    commands += _IN_A_SENTENCE.findall(prose)
-    return [arguments for arguments in map(_arguments, commands) if len(arguments) > 1]
 
 
 def without_commands(prose: str, chapter: Chapter) -> str:

@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 from page_checks import dead_links, raw_labels
+from suggested import suggested_commands
 
 from mtobs_helpers.cli import main
 from mtobs_helpers.publishing.chapters import all_chapters
-from mtobs_helpers.publishing.suggestions import suggested_commands
 
 COMMANDS = {tuple(each): None for chapter in all_chapters() for each in suggested_commands(chapter)}
 

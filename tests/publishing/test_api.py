@@ -7,9 +7,16 @@ from importlib import import_module
 
 import pytest
 
-from mtobs_helpers.publishing.api import api_reference, listed_names, public_members
+from mtobs_helpers.files import SOURCES
+from mtobs_helpers.publishing.api import _LIST, api_reference, public_members
 
 PACKAGES = ["", ".plots", ".scorecard", ".spect", ".threeclass"]
+
+
+def listed_names():
+    """The module and the name of each entry on the page, in order."""
+    page = (SOURCES / "book/manual/api.md").read_text(encoding="utf-8")
+    return [(module, name) for module, names in _LIST.findall(page) for name in names.split()]
 
 
 def entries():

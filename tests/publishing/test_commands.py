@@ -5,6 +5,7 @@ import nbformat
 import pandas as pd
 import papermill
 import pytest
+from suggested import suggested_commands
 
 from mtobs_helpers import spect
 from mtobs_helpers.cli import main
@@ -14,7 +15,6 @@ from mtobs_helpers.publishing.chapters import all_chapters, find_chapter, tagged
 from mtobs_helpers.publishing.execution import execute, headline_numbers
 from mtobs_helpers.publishing.generated import physics_file
 from mtobs_helpers.publishing.rendering import render
-from mtobs_helpers.publishing.suggestions import suggested_commands
 
 PARAMETERS = """\
 seed: int = 0  # a seed

@@ -1,9 +1,10 @@
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from suggested import suggested_commands
 
 from mtobs_helpers.publishing.chapters import Chapter
-from mtobs_helpers.publishing.suggestions import suggested_commands, without_commands
+from mtobs_helpers.publishing.suggestions import without_commands
 
 PARAMETERS = 'pairs: int = 9\nsds: list[float] = [1.0]\nisotope: str = "Tc"'
 PROSE = """\
