@@ -45,11 +45,6 @@ class Parameter:
     default: Value
     meaning: str
 
-    @property
-    def is_list(self) -> bool:
-        """Whether one value of this parameter is itself a list."""
-        return self.type.startswith("list")
-
     def alternatives(self, text: str) -> list[Value]:
         """Read one value from a command line, or a list of values to be run in turn.
 
@@ -58,7 +53,7 @@ class Parameter:
         values = _parse_list(text)
         if not isinstance(values, list) or not values:
             return [self.convert(text)]
-        if self.is_list and not all(isinstance(each, list) for each in values):
+        if self.type.startswith("list") and not all(isinstance(each, list) for each in values):
             return [self.convert(text)]
         return [self.convert(each) for each in values]
 

@@ -12,7 +12,7 @@ from ..metrics.estimate import auc_from_detectability
 from ..observers.templates import Template, fit_template, fit_templates, known_template
 from ..stats.strategies import StrategyAucs
 from ..validation import Floats, Ints, Seed, finite_array, require_type, whole_number
-from .theory import pooled_auc, shares_from
+from .theory import pooled_auc
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Mixture:
     @property
     def shares(self) -> Floats:
         """Each sub-ensemble's share of the population. They are equal."""
-        return shares_from(np.ones(len(self.signal)))
+        return np.ones(len(self.signal)) / len(self.signal)
 
     @property
     def d_primes(self) -> Floats:

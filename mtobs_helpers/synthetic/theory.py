@@ -7,14 +7,6 @@ from scipy import stats
 from ..validation import Floats, finite_array, positive_array
 
 
-def shares_from(weights: ArrayLike) -> Floats:
-    """Return non-negative `weights` divided by their sum."""
-    weights = finite_array(weights, "weights", 1)
-    if (weights < 0).any() or weights.sum() == 0:
-        raise ValueError(f"weights must be non-negative and not all zero, not {weights.tolist()}")
-    return weights / weights.sum()
-
-
 def _pairs(
     crossings: ArrayLike, half_gaps: ArrayLike, sds: ArrayLike, weights: ArrayLike
 ) -> tuple[Floats, Floats, Floats]:
@@ -22,7 +14,10 @@ def _pairs(
     c = finite_array(crossings, "crossings", 1)
     mu = finite_array(half_gaps, "half_gaps", 1)
     sigma = positive_array(sds, "sds", 1)
-    share = shares_from(weights)
+    weights = finite_array(weights, "weights", 1)
+    if (weights < 0).any() or weights.sum() == 0:
+        raise ValueError(f"weights must be non-negative and not all zero, not {weights.tolist()}")
+    share = weights / weights.sum()
     if not len(c) == len(mu) == len(sigma) == len(share):
         raise ValueError(
             "crossings, half_gaps, sds and weights need one entry per sub-ensemble, but have "

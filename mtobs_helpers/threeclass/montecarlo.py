@@ -23,7 +23,7 @@ from .criteria import Criteria, least_risk
 from .models import Distribution, Model
 
 Interval: TypeAlias = Literal["wald", "wilson", "clopper-pearson"]
-INTERVALS: tuple[Interval, ...] = ("wald", "wilson", "clopper-pearson")
+INTERVALS: tuple[Interval, ...] = get_args(Interval)
 #: Samples held in memory at a time.
 _CHUNK = 50_000
 

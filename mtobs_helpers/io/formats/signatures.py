@@ -8,6 +8,7 @@ from .content import Refusal
 
 #: A DICOM file starts with 128 free bytes and the letters DICM.
 DICOM_PREFIX_BYTES = 132
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Format:
     suffixes: tuple[str, ...] = ()
 
 
-_DICOM = Format("DICOM", "dicom", (".dcm", ".dicom", ".ima"))
+_DICOM = Format("DICOM", "dicom")
 _INTERFILE = Format("Interfile", "interfile")
 _PAIR = Format("Analyze or NIfTI", "nifti", (".hdr", ".hdr.gz"))
 _RAW = Format("raw binary", "raw")
@@ -72,7 +73,7 @@ def identify(file: ImageFile) -> tuple[Format, Path]:
         return _INTERFILE, path
     if name.endswith(_PAIR.suffixes):
         return _PAIR, path
-    if name.endswith(_DICOM.suffixes):
+    if name.endswith(DICOM_SUFFIXES):
         raise Refusal("it has no DICOM header; copy or export it again")
     if start.startswith(b"\x89HDF"):
         return Format("HDF5", "hdf5"), path

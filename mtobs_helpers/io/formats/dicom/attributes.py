@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Any, TypeAlias
 
 from pydicom import Dataset
@@ -30,9 +29,11 @@ _GROUPS = (
 _GROUP_TAGS = {int(Tag(keyword)) for keyword in _GROUPS}
 
 
-def frame_attributes(header: Dataset, count: int, keywords: frozenset[str]) -> Iterator[Attributes]:
-    """Yield each frame's attributes: its own, then the shared ones, then the top level's."""
-    tags = _tags(keywords)
+def frame_attributes(header: Dataset, count: int, tags: Mapping[int, str]) -> Iterator[Attributes]:
+    """Yield each frame's attributes: its own, then the shared ones, then the top level's.
+
+    `tags` holds the keyword of each tag that is wanted.
+    """
     common: dict[str, Any] = {}
     for detector in header.get("DetectorInformationSequence", [])[:1]:  # nuclear medicine
         common |= _values(detector, tags)
@@ -44,11 +45,6 @@ def frame_attributes(header: Dataset, count: int, keywords: frozenset[str]) -> I
         raise cut_short(f"it describes {len(groups)} of its {count} frames")
     for index in range(count):
         yield ChainMap(_group_values(groups[index], tags) if groups else {}, common)
-
-
-@cache
-def _tags(keywords: frozenset[str]) -> dict[int, str]:
-    return {int(Tag(keyword)): keyword for keyword in keywords}
 
 
 def _values(dataset: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:

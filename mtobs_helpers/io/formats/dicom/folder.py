@@ -9,14 +9,13 @@ from pathlib import Path
 from pydicom import Dataset, uid
 
 from ..content import Refusal, cut_short
-from ..signatures import DICOM_PREFIX_BYTES, first_bytes, is_dicom
+from ..signatures import DICOM_PREFIX_BYTES, DICOM_SUFFIXES, first_bytes, is_dicom
 from .frames import Frame, file_frames
 from .opening import opened
 from .pixels import Scratch, locate_pixels
 
 #: What scanners, viewers and operating systems call the files that they leave among images.
 _INDEX_NAMES = {"dicomdir", "dirfile", "index", "lockfile", "version"}
-_IMAGE_SUFFIXES = {".dcm", ".dicom", ".ima"}
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def _may_be_image(path: Path, name: Path) -> bool:
     if is_dicom(start):
         return True
     stump = len(start) < DICOM_PREFIX_BYTES and b"DICM".startswith(start.lstrip(b"\0"))
-    if path.suffix.lower() in _IMAGE_SUFFIXES or (stump and not path.suffix[1:].isalpha()):
+    if path.suffix.lower() in DICOM_SUFFIXES or (stump and not path.suffix[1:].isalpha()):
         raise cut_short("it has no DICOM header")
     return False
 

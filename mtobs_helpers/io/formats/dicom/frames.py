@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydicom import Dataset, uid
+from pydicom.tag import Tag
 
 from ....validation import Floats
 from ..content import Refusal, Stored, extra_dimension
@@ -63,6 +64,7 @@ _KEYWORDS = VALUE_KEYWORDS | {
     "SliceVector",
     "SpacingBetweenSlices",
 }
+_TAGS = {int(Tag(keyword)): keyword for keyword in _KEYWORDS}
 _LETTERS = {
     "L": (1, 0, 0),
     "R": (-1, 0, 0),
@@ -107,7 +109,7 @@ def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
     own_origins = count == 1 or "PerFrameFunctionalGroupsSequence" in header
     converted = str(header.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
     frames = []
-    for index, frame in enumerate(frame_attributes(header, count, _KEYWORDS)):
+    for index, frame in enumerate(frame_attributes(header, count, _TAGS)):
         if index == 0:
             _check_kind(frame, count)
         axes = _axes(frame)

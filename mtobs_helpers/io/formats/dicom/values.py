@@ -11,23 +11,21 @@ from pydicom.pixels import apply_modality_lut
 from ..content import INVERTED, Refusal, Stored
 from .attributes import Attributes
 
-VALUE_KEYWORDS = frozenset(
-    {
-        "BitsStored",
-        "DoseGridScaling",
-        "DoseUnits",
-        "Modality",
-        "ModalityLUTSequence",
-        "PhotometricInterpretation",
-        "PixelRepresentation",
-        "PresentationLUTShape",
-        "RealWorldValueMappingSequence",
-        "RescaleIntercept",
-        "RescaleSlope",
-        "RescaleType",
-        "Units",
-    }
-)
+VALUE_KEYWORDS = {
+    "BitsStored",
+    "DoseGridScaling",
+    "DoseUnits",
+    "Modality",
+    "ModalityLUTSequence",
+    "PhotometricInterpretation",
+    "PixelRepresentation",
+    "PresentationLUTShape",
+    "RealWorldValueMappingSequence",
+    "RescaleIntercept",
+    "RescaleSlope",
+    "RescaleType",
+    "Units",
+}
 
 #: One spelling for the units that DICOM has two codes for. "US" means unspecified.
 _UNITS = {
@@ -78,7 +76,7 @@ def _header_mapping(frame: Attributes, header: Dataset) -> ValueMap | None:
         return ValueMap(partial(_real_world, same), unit)
     if tables := frame.get("ModalityLUTSequence"):
         unit = _unit(tables[0].get("ModalityLUTType", ""))
-        return ValueMap(partial(_apply_lut, header), unit)
+        return ValueMap(lambda stored: apply_modality_lut(stored.astype(np.int64), header), unit)
     slope = float(frame.get("RescaleSlope", frame.get("DoseGridScaling", 1)))
     intercept = float(frame.get("RescaleIntercept", 0))
     if slope == 0:
@@ -101,10 +99,6 @@ def _mapped_unit(item: Dataset) -> str:
 
 def _rescale(slope: float, intercept: float, stored: Stored) -> Stored:
     return stored.astype(float) * slope + intercept
-
-
-def _apply_lut(header: Dataset, stored: Stored) -> Stored:
-    return apply_modality_lut(stored.astype(np.int64), header)
 
 
 def _real_world(items: list[Dataset], stored: Stored) -> Stored:
