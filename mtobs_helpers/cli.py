@@ -10,6 +10,7 @@ from .studies import command as evaluate
 
 
 def _book(args: argparse.Namespace) -> None:
+    """Build the book, and say where it is."""
     from .publishing.site import build_book
 
     print(f"Open {build_book(args.out, pdf=args.pdf)}")
@@ -18,6 +19,7 @@ def _book(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    """Run one chapter, and list the files written."""
     from .publishing.chapters import find_chapter
     from .publishing.site import run_chapter
 
@@ -26,6 +28,7 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _simulate(args: argparse.Namespace) -> None:
+    """Simulate the SPECT study, or resume it."""
     from .spect import Parameters, read_parameters
     from .spect.simulation import simulate
 
@@ -48,6 +51,7 @@ def _simulate(args: argparse.Namespace) -> None:
 
 
 def _handouts(args: argparse.Namespace) -> None:
+    """Write each student's notebooks."""
     from .publishing.chapters import all_chapters, find_chapter
     from .publishing.handouts import write_handouts
 
@@ -57,6 +61,7 @@ def _handouts(args: argparse.Namespace) -> None:
 
 
 def _simulate_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `mtobs simulate`."""
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="the same DIR resumes a run")
     add("--population", default="clinical", metavar="NAME", help="clinical (the default) or paper")
@@ -70,12 +75,14 @@ def _simulate_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _book_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `mtobs book`."""
     add = parser.add_argument
     add("--out", type=Path, default=Path("_build"), metavar="DIR", help="the book goes to DIR/html")
     add("--pdf", action="store_true", help="also write DIR/mtobs.pdf")
 
 
 def _run_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `mtobs run`."""
     add = parser.add_argument
     add("chapter", help="its number or name, or the path of a notebook")
     add(
@@ -91,6 +98,7 @@ def _run_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _handouts_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `mtobs handouts`."""
     parser.epilog = (
         "Each student gets other numbers. The solutions are not secret, since mtobs carries the "
         "book and can run it with any seed: use handouts for practice, not for an examination."
@@ -103,6 +111,7 @@ def _handouts_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
+    """Return the parser of all the subcommands."""
     parser = argparse.ArgumentParser("mtobs", description="Task-based image quality.")
     parser.add_argument("--version", action="version", version=version("mtobs"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

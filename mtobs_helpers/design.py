@@ -70,6 +70,7 @@ class Design:
         self._store_shares(shares)
 
     def _store_shares(self, shares: Mapping[Any, float] | None) -> None:
+        """Store the stated weights, if any, after checking that each sub-ensemble has one."""
         if shares is not None:
             require_type(shares, Mapping, "shares")
             labels = self.subensemble_labels.tolist()

@@ -164,10 +164,12 @@ class OutputFolder:
         return [name, *(path.as_posix() for path in files_in_the_way)]
 
     def _entries(self) -> set[bytes]:
+        """Return the lines of the folder's record."""
         record = self.path / RECORD
         return set(record.read_bytes().splitlines()) if record.is_file() else set()
 
     def _is_ours(self, name: str, entries: set[bytes]) -> bool:
+        """Say whether a file is an ordinary one, with contents that the record lists for it."""
         path = self.path / name
         return path.is_file() and not path.is_symlink() and _entry(name, path) in entries
 
@@ -195,6 +197,7 @@ def _entry(name: str, contents: Path) -> bytes:
 
 
 def _cannot_write(folder: Path, error: OSError) -> ValueError:
+    """Return the error for a folder in which files cannot be written."""
     reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
     return ValueError(f"cannot write in {folder} ({reason}); choose another folder")
 

@@ -83,6 +83,7 @@ class Scores(Design):
             self._store(noise=sds)
 
     def _column(self, values: ArrayLike, name: str) -> Floats:
+        """Return one finite number for each score."""
         column = finite_array(values, name, 1)
         if len(column) != len(self):
             raise ValueError(f"{name} has {len(column)} entries for {len(self)} scores")

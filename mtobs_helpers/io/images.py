@@ -55,6 +55,7 @@ class OpenImages:
 
     @property
     def _has_volumes(self) -> bool:
+        """Whether an image is a volume, and not a single slice."""
         return self.file.layout in ("volume", "volumes")
 
     def read(self, index: int, slices: range | None = None) -> Image:
@@ -79,6 +80,7 @@ class OpenImages:
             raise ValueError(f"{self.file.path} cannot be used: {where}{error}") from None
 
     def _planes(self, volume: int, slices: range) -> Floats:
+        """Return some slices of one volume, shape (slices, rows, columns)."""
         last = self._content.shape[1] - 1
         if not slices or min(slices) < 0 or max(slices) > last:
             raise ValueError(f"{self.file.path} has the slices 0 to {last}, not those of {slices}")

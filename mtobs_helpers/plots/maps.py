@@ -140,6 +140,7 @@ def auc_map(
 
 
 def _tick_label(setting: Hashable) -> str:
+    """Return a setting as the text of its tick."""
     return f"{setting:g}" if isinstance(setting, float) else literal(setting)
 
 

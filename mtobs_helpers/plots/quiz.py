@@ -83,12 +83,14 @@ def quiz(
 
 
 def _png(greys: np.ndarray) -> bytes:
+    """Return 8-bit grey levels as a PNG file."""
     file = io.BytesIO()
     Image.fromarray(greys).save(file, "png")
     return file.getvalue()
 
 
 def _button(greys: np.ndarray, choice: int) -> str:
+    """Return the HTML of an image that is clicked to choose it."""
     source = data_url(_png(greys))
     return (
         f'<button type="button" data-choice="{choice}" style="padding:0;margin:2px;border:0">'

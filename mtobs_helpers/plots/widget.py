@@ -12,9 +12,11 @@ class Widget:
     still: bytes
 
     def _repr_html_(self) -> str:
+        """Give IPython the form for a web page."""
         return self.markup
 
     def _repr_png_(self) -> bytes:
+        """Give IPython the form for print."""
         return self.still
 
 

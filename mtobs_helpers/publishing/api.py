@@ -38,6 +38,7 @@ def api_reference() -> str:
 
 
 def _section(module: str, names: list[str]) -> str:
+    """Return an index of some names with their summaries, followed by their entries."""
     index = []
     entries = [f".. currentmodule:: {module}"]
     for name in names:

@@ -89,15 +89,18 @@ class _Cache:
         return notebook
 
     def _stored(self, chapter: Chapter) -> NotebookNode:
+        """Return what is stored for a chapter, which is empty if it has not run."""
         path = self.folder.path / file_of(chapter)
         return nbformat.from_dict(json.loads(path.read_bytes()) if path.is_file() else {})
 
     def _key(self, notebook: NotebookNode) -> str:
+        """Return a hash of all that a notebook's results depend on."""
         code = [(cell.source, cell.metadata.get("tags", [])) for cell in _code_cells(notebook)]
         return _hash([code, self.library, self.versions])
 
 
 def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    """List a notebook's code cells."""
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
@@ -112,6 +115,7 @@ def _names_a_file(chapter: Chapter) -> bool:
 
 
 def _package_hash() -> str:
+    """Return a hash of the package's files and of the book's data."""
     # An installed package carries the book in _sources, of which only the data matter here.
     names = [name for name in files_in(PACKAGE) if not name.startswith("_sources/")]
     files = {name: PACKAGE / name for name in names if "__pycache__/" not in name}
@@ -120,9 +124,11 @@ def _package_hash() -> str:
 
 
 def _installed_versions() -> list[str]:
+    """List Python's version, the kind of processor, and every installed package's version."""
     packages = {f"{package.name} {package.version}" for package in distributions()}
     return [sys.version, platform.machine(), *sorted(packages)]
 
 
 def _hash(description: object) -> str:
+    """Return the SHA-256 hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(description).encode()).hexdigest()

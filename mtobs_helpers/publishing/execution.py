@@ -108,6 +108,7 @@ def headline_numbers(notebook: NotebookNode) -> dict[str, float]:
 def _notebook_or_error(
     chapter: Chapter, values: dict[str, Value], *, progress: bool = False
 ) -> NotebookNode | ChapterError:
+    """Run a notebook as `execute` does, but return its error in place of raising it."""
     try:
         return execute(chapter, values, progress=progress)
     except ChapterError as error:

@@ -48,6 +48,7 @@ def physics_file(parameters: Parameters) -> str:
 
 
 def _assignment(name: str, value: Any) -> str:
+    """Return the TOML that gives a name its value."""
     if isinstance(value, dict):
         return "\n".join(_assignment(f"{name}.{key}", each) for key, each in value.items())
     if isinstance(value, list) and value and isinstance(value[0], dict):

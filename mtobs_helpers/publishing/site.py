@@ -100,6 +100,7 @@ def _plan_runs(chapter: Chapter, settings: Sequence[Sequence[str]]) -> dict[str,
 
 
 def _files_of(run: str) -> tuple[str, str]:
+    """Return the names of a run's notebook and of its page."""
     return f"{run}.ipynb", f"{run}.html"
 
 
@@ -118,6 +119,7 @@ def _publish_run(folder: OutputFolder, run: str, notebook: NotebookNode) -> None
 def _describe_failures(
     runs: dict[str, dict[str, Value]], failures: dict[str, str], table: Path
 ) -> str:
+    """Return a message that says which runs failed, with their values and causes."""
     if len(runs) == 1:
         return next(iter(failures.values()))
     summary = f"{len(failures)} of {len(runs)} runs failed"
@@ -132,5 +134,6 @@ def _describe_failures(
 
 @contextmanager
 def _scratch_folder() -> Iterator[Path]:
+    """Yield a temporary folder, by a path without symbolic links."""
     with tempfile.TemporaryDirectory(prefix="mtobs-") as folder:
         yield Path(folder).resolve()

@@ -41,6 +41,7 @@ class _Rewriter:
     cited: set[str] = field(default_factory=set)
 
     def rewrite(self, notebook: NotebookNode) -> NotebookNode:
+        """Return a rewritten copy of a notebook, with its terms and sources in a last cell."""
         notebook = copy.deepcopy(notebook)
         for cell in notebook.cells:
             is_prose = cell.cell_type == "markdown"
@@ -61,6 +62,7 @@ class _Rewriter:
         return notebook
 
     def _text(self, text: str, *, links: bool) -> str:
+        """Rewrite the links and references in some Markdown."""
         text = _LINK.sub(_link_in_words, text)
         return _ROLE.sub(lambda match: self._role(match, links=links), text)
 
@@ -82,6 +84,7 @@ class _Rewriter:
         return self._citation(role, [key.strip() for key in target.split(",")])
 
     def _citation(self, role: str, keys: list[str]) -> str:
+        """Return a citation as authors and years, and note its sources."""
         if not set(keys) <= references.sources().keys():
             return _NOT_FOUND
         self.cited.update(keys)
@@ -91,6 +94,7 @@ class _Rewriter:
         return "(" + "; ".join(f"{authors}, {year}" for authors, year in parts) + ")"
 
     def _number(self, match: re.Match[str]) -> str:
+        """Return the end of a displayed equation, with its number in place of its label."""
         # Not \tag, which fails in the split environment that Sphinx puts around several lines.
         return f"\\qquad ({self.own_equations[match['label']]})\n$$"
 

@@ -26,6 +26,7 @@ def without_commands(prose: str, chapter: Chapter) -> str:
 
 
 def _arguments(command: str) -> list[str]:
+    """Split a command as a shell would, and return what follows "mtobs"."""
     return shlex.split(command.replace("\\\n", " "), comments=True)[1:]
 
 
@@ -45,6 +46,7 @@ def _run_in_words(command: str, own: Chapter) -> str:
 
 
 def _setting_in_words(chapter: Chapter, name: str, text: str) -> str:
+    """Describe one parameter's value, or the values that it takes in turn."""
     try:
         values = find_parameter(chapter.parameters, name).alternatives(text)
     except ValueError:

@@ -190,6 +190,7 @@ def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) 
 
 
 def _three_by_three(values: ArrayLike, name: str) -> Floats:
+    """Return a finite array of shape (3, 3)."""
     array = finite_array(values, name)
     if array.shape != (3, 3):
         raise ValueError(f"{name} must be 3 x 3, [decided, true], but has shape {array.shape}")
@@ -197,6 +198,7 @@ def _three_by_three(values: ArrayLike, name: str) -> Floats:
 
 
 def _priors(values: ArrayLike) -> Floats:
+    """Return three probabilities that sum to 1."""
     priors = finite_array(values, "priors", 1)
     if len(priors) != 3 or (priors < 0).any() or abs(priors.sum() - 1) > 1e-6:
         raise ValueError(f"priors must be three probabilities that sum to 1, not {priors.tolist()}")

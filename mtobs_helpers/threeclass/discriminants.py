@@ -85,6 +85,7 @@ def held_out_log_ratios(
 
 
 def _labels(values: ArrayLike, rows: int) -> np.ndarray:
+    """Return one label for each row, with none missing."""
     labels = np.asarray(values)
     if labels.shape != (rows,) or pd.isna(labels).any():
         raise ValueError(f"case and subensemble need one label for each of {rows} rows")

@@ -119,6 +119,7 @@ def _univariate_point(model: Univariate, criteria: Criteria) -> Floats:
 
 
 def _means_and_sds(model: Univariate) -> tuple[Floats, Floats]:
+    """Return the means and the SDs of all three classes."""
     return np.append(model.means, 0), np.sqrt(np.append(model.variances, 1))
 
 

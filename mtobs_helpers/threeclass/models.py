@@ -22,6 +22,7 @@ class Distribution(Protocol):
 
 
 def _pair(values: Floats, name: str) -> tuple[float, float]:
+    """Return exactly two values as floats."""
     if len(values) != 2:
         raise ValueError(f"{name} needs two values, not {values.tolist()}")
     return float(values[0]), float(values[1])

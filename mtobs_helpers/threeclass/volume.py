@@ -9,10 +9,12 @@ from ..validation import Floats, Ints, class_labels, finite_array
 
 
 def _below(values: Floats) -> Floats:
+    """Return the sum of the entries before each one."""
     return np.cumsum(values) - values
 
 
 def _above(values: Floats) -> Floats:
+    """Return the sum of the entries after each one."""
     return values.sum() - np.cumsum(values)
 
 

@@ -146,6 +146,7 @@ class Cells:
 
     @cached_property
     def _keys(self) -> list[str]:
+        """The `column_key` of each name in the header."""
         return [column_key(name) for name in self.header]
 
     def _column(self, name: str) -> pd.Series:

@@ -18,12 +18,14 @@ _COMMENT = re.compile(r"^[#%]+ *(?=[^#%,;\t|])")
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """Split lines into cells. A space as the delimiter stands for any run of spaces and tabs."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
+    """Return the cells of one line, without a comment mark at its start."""
     return next(_split([_COMMENT.sub("", line)], delimiter), [])
 
 

@@ -15,11 +15,13 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".rds", ".rdata", ".
 
 
 def _check_length(name: str, count: int) -> None:
+    """Refuse a table with no rows of data, or with more than the limit."""
     if not 0 < count <= limits.ROWS:
         raise ValueError(f"{name} has {count:,} rows of data; it needs 1 to {limits.ROWS:,}")
 
 
 def _frame_cells(frame: pd.DataFrame) -> Cells:
+    """Return a DataFrame's cells, with its named index as columns."""
     _check_length("the table", len(frame))
     if frame.columns.nlevels > 1:
         raise ValueError("the table has several levels of column names; give each column one name")

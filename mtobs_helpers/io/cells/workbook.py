@@ -21,17 +21,20 @@ class Formula(str):
 
 
 def _cells(sheet: "ReadOnlyWorksheet") -> Iterator[tuple["ReadOnlyCell", ...]]:
+    """Return a sheet's rows of cells, up to just past the limit."""
     sheet.reset_dimensions()  # some programs store a wrong size, which would cut rows off
     return islice(sheet.iter_rows(), limits.ROWS + TITLE_ROWS + 1)
 
 
 def _text(cell: "ReadOnlyCell") -> str:
+    """Return a cell's value as text, or a `Formula` if it holds one."""
     if cell.data_type == "f":
         return Formula("=")
     return "" if cell.value is None else str(cell.value)
 
 
 def _texts(sheet: "ReadOnlyWorksheet") -> Iterator[list[str]]:
+    """Return a sheet's rows as text."""
     return ([_text(cell) for cell in row] for row in _cells(sheet))
 
 

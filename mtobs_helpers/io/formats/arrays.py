@@ -24,10 +24,12 @@ class StoredArray(Protocol):
     """An array in memory or in a file."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
 
     @property
-    def dtype(self) -> np.dtype: ...
+    def dtype(self) -> np.dtype:
+        """The type of the stored values."""
 
     def __getitem__(self, box: _Box, /) -> Stored: ...
 

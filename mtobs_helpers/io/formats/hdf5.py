@@ -31,6 +31,7 @@ def open_dataset(file: ImageFile, stack: ExitStack) -> h5py.Dataset:
 
 
 def _shapes(root: h5py.File) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each dataset in a file, by its path."""
     shapes = {}
 
     def note(name: str, item: h5py.HLObject) -> None:

@@ -55,12 +55,14 @@ class _Header:
             raise cut_short("the header has no line '!END OF INTERFILE :='")
 
     def text(self, key: str, default: str = "") -> str:
+        """Return a key's value as it is written."""
         values = self._values.get(_normalized(key), {default})
         if len(values) > 1:
             raise Refusal(f"its images differ in {key!r}; save each by itself")
         return next(iter(values))
 
     def word(self, key: str, default: str = "") -> str:
+        """Return a key's value without what the standard ignores."""
         return _normalized(self.text(key, default))
 
     def numbers(self, key: str, default: float | None = None) -> Floats:
@@ -72,9 +74,11 @@ class _Header:
             raise Refusal(f"its header needs a number for {key!r}; add or correct it") from None
 
     def number(self, key: str, default: float | None = None) -> float:
+        """Return a key's single number. Without a default, the key is required."""
         return self.numbers(key, default).item()
 
     def count(self, key: str, default: int | None = None) -> int:
+        """Return a key's number as an integer."""
         return int(self.number(key, default))
 
 
@@ -133,6 +137,7 @@ def _shape(header: _Header) -> tuple[int, ...]:
 
 
 def _dtype(header: _Header) -> np.dtype:
+    """Return the type and byte order of the pixels."""
     kind = header.word("number format", "unsigned integer")
     packing = {header.word("data compression", "none"), header.word("data encode", "none")}
     if kind not in _KINDS or packing != {"none"}:
@@ -154,6 +159,7 @@ def _data_name(header: _Header, path: Path) -> str:
 def _array(
     header: _Header, stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype
 ) -> FlatArray:
+    """Return the stored pixels, and check that their time frames follow each other."""
     start = header.count("data offset in bytes", 2048 * header.count("data starting block", 0))
     start = header.count("data offset in bytes [1]", start)
     array = flat_array(stream, start, shape, dtype)
@@ -165,6 +171,7 @@ def _array(
 
 
 def _is_number(text: str) -> bool:
+    """Say whether a text is written like a number."""
     return bool(re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text.lower()))
 
 

@@ -69,6 +69,7 @@ def read(file: ImageFile, stack: ExitStack) -> Content:
 
 
 def _header(stream: IO[bytes]) -> dict[str, str]:
+    """Read the keys and values up to ElementDataFile, which ends the header."""
     header = {}
     for line in header_lines(stream):
         key, _, value = line.partition("=")
@@ -82,6 +83,7 @@ def _header(stream: IO[bytes]) -> dict[str, str]:
 
 
 def _is_true(value: str) -> bool:
+    """Say whether a header's value means true."""
     return value.startswith(("T", "t", "1"))
 
 
@@ -150,6 +152,7 @@ def _numbers(header: dict[str, str], *keys: str) -> Floats | None:
 
 
 def _geometry(header: dict[str, str], axes: int) -> Geometry:
+    """Return the header's geometry. A negative spacing reverses its axis."""
     steps = _numbers(header, "ElementSpacing", "ElementSize")
     matrix = _numbers(header, "TransformMatrix", "Rotation", "Orientation")
     origin = _numbers(header, "Offset", "Position", "Origin")

@@ -95,6 +95,7 @@ def _dtype(header: NRRDHeader) -> np.dtype:
 
 
 def _geometry(header: NRRDHeader, axes: str) -> Geometry:
+    """Return the geometry of the space directions, or else only the spacings."""
     spatial = [axes.index(letter) for letter in "xyz" if letter in axes]
     if "space directions" not in header:
         steps = header.get("spacings", [0] * len(axes))

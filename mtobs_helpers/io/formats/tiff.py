@@ -148,10 +148,12 @@ def _arrangement(tiff: TiffFile, count: int) -> Ints:
 
 
 def _orientation(page: TiffPage) -> tuple[bool, tuple[int, ...]]:
+    """Return whether to transpose a page, and then which axes to flip, to make it upright."""
     return _UPRIGHT.get(page.tags.valueof("Orientation", 1), _UPRIGHT[1])
 
 
 def _displayed_shape(page: TiffPage) -> tuple[int, int]:
+    """Return the rows and columns of a page once it is upright."""
     transposed, _ = _orientation(page)
     rows, columns = page.imagelength, page.imagewidth
     return (columns, rows) if transposed else (rows, columns)
@@ -198,6 +200,7 @@ def _calibrated(content: Content, tiff: TiffFile) -> Content:
 
 
 def _geometry(tiff: TiffFile, page: TiffPage) -> Geometry:
+    """Return the pixel size of the upright image. TIFF gives no directions."""
     steps = _ome_steps(tiff) if tiff.is_ome else _resolution_steps(tiff, page)
     if _orientation(page)[0]:
         steps[:2] = steps[1::-1]
@@ -205,6 +208,7 @@ def _geometry(tiff: TiffFile, page: TiffPage) -> Geometry:
 
 
 def _ome_steps(tiff: TiffFile) -> list[float]:
+    """Return the steps in mm along x, y and z from OME's description; zero if unknown."""
     pixels = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")[0]
     return [
         float(pixels.get(f"PhysicalSize{axis}", 0))

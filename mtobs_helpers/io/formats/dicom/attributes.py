@@ -48,11 +48,13 @@ def frame_attributes(header: Dataset, count: int, tags: Mapping[int, str]) -> It
 
 
 def _values(dataset: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:
+    """Return the wanted attributes of a data set that are not empty, by keyword."""
     elements = [dataset[tag] for tag in map(int, dataset.keys()) if tag in tags]
     return {tags[int(each.tag)]: each.value for each in elements if not each.is_empty}
 
 
 def _group_values(groups: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:
+    """Return the wanted attributes of an item of functional groups, and of the groups in it."""
     values = _values(groups, tags)
     for tag in _GROUP_TAGS.intersection(map(int, groups.keys())):
         for item in groups[tag].value:

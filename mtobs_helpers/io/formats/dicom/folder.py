@@ -20,6 +20,8 @@ _INDEX_NAMES = {"dicomdir", "dirfile", "index", "lockfile", "version"}
 
 @dataclass(frozen=True)
 class _Series:
+    """The three names by which a table may choose a series."""
+
     identifier: str
     number: str
     description: str
@@ -61,11 +63,13 @@ def read_folder(folder: Path, wanted: str, scratch: Scratch) -> list[Frame]:
 
 
 def _series(header: Dataset) -> _Series:
+    """Return the series to which a file belongs."""
     keywords = ("SeriesInstanceUID", "SeriesNumber", "SeriesDescription")
     return _Series(*(str(header.get(keyword, "")) for keyword in keywords))
 
 
 def _which_series(found: list[_Series], missing: str) -> Refusal:
+    """Return the refusal that lists a folder's series for the user to choose from."""
     numbers = [series.number for series in found]
     distinct = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
     listed = ", ".join(

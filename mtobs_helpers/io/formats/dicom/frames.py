@@ -165,6 +165,7 @@ def _labels(frame: Attributes, index: int, count: int) -> dict[str, str]:
 
 
 def _axes(frame: Attributes) -> Floats | None:
+    """Return the directions in which the column and the row number rise, if they span a plane."""
     if "ImageOrientationPatient" in frame:
         axes = np.array(frame["ImageOrientationPatient"], float).reshape(2, 3)
     else:  # a radiograph names the nearest directions with letters

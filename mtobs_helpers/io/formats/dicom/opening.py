@@ -46,12 +46,15 @@ class _Inflating:
         self._unpacked, self.limit = unpacked, limit
 
     def tell(self) -> int:
+        """Return the position in the unpacked data."""
         return self._unpacked.tell()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        """Move to a position in the unpacked data."""
         return self._unpacked.seek(offset, whence)
 
     def read(self, size: int) -> bytes:
+        """Return the next bytes, after unpacking as far as they reach."""
         start = self.tell()
         if start + size > self.limit:
             raise Refusal(

@@ -117,6 +117,7 @@ def _element_header(stream: BinaryIO, header: Dataset) -> tuple[str, str, int]:
 
 
 def _check_encoding(header: Dataset) -> None:
+    """Refuse colour, and values that do not lie in the lowest bits."""
     interpretation = header.get("PhotometricInterpretation", "MONOCHROME2")
     if header.get("SamplesPerPixel", 1) != 1 or "MONO" not in interpretation:
         raise Refusal("it is in colour; export the grey image itself, not a screen capture")

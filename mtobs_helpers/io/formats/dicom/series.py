@@ -123,6 +123,7 @@ def _differ_in_time(places: list[list[Frame]]) -> bool:
 
 
 def _in_time_order(place: list[Frame]) -> list[Frame]:
+    """Sort the frames at one position by time."""
     keys = [key for key, what in DIMENSIONS.items() if what == TIME]
     return sorted(place, key=lambda frame: [float(frame.labels.get(key, 0)) for key in keys])
 
@@ -140,6 +141,7 @@ def _check_volume(slices: list[Frame], places: int) -> None:
 
 
 def _geometry(slices: list[Frame]) -> Geometry:
+    """Return a volume's geometry. The slices' positions count before a stated spacing."""
     first, last = slices[0], slices[-1]
     step, vectors = first.slice_step, first.axes
     if vectors is not None and first.origin is not None and last.origin is not None:

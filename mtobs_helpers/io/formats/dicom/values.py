@@ -89,15 +89,18 @@ def _header_mapping(frame: Attributes, header: Dataset) -> ValueMap | None:
 
 
 def _unit(code: str) -> str:
+    """Return our spelling of a unit's code."""
     return _UNITS.get(str(code), str(code))
 
 
 def _mapped_unit(item: Dataset) -> str:
+    """Return the unit of an item of a real-world value mapping."""
     codes = item.get("MeasurementUnitsCodeSequence")
     return _unit(codes[0].get("CodeValue", "")) if codes else ""
 
 
 def _rescale(slope: float, intercept: float, stored: Stored) -> Stored:
+    """Apply a straight line to stored values."""
     return stored.astype(float) * slope + intercept
 
 
@@ -124,6 +127,7 @@ def _real_world(items: list[Dataset], stored: Stored) -> Stored:
 
 
 def _item_values(item: Dataset, stored: Stored) -> Stored:
+    """Apply the line or the lookup table of one item of a real-world value mapping."""
     if "RealWorldValueLUTData" not in item:
         return _rescale(item.RealWorldValueSlope, item.RealWorldValueIntercept, stored)
     table = np.array(item.RealWorldValueLUTData, float, ndmin=1)
