@@ -18,7 +18,7 @@ from .li_explanations import explanations
 from .measures import covariance_measures
 
 MAIN_FINDING = "the single template picks a worse setting for Tc"
-TL_FINDING = "the other optima agree"
+TL_FINDING = "apart from single for Tc, the strategies choose alike"
 _CAUSES = "pooled's larger lead for Tc has the causes that the paper gives"
 
 
