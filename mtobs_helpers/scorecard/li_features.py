@@ -146,8 +146,8 @@ def _as_printed(name: str, ours: Estimate, isotope: str) -> Claim:
         verdict=outcome,
         rule="The distance from the value for equal covariances has its whole interval within a "
         "factor of two of the paper's, in a study of the paper's size.",
-        reason=f"Ours is {brief(ours)}, {side.get(outcome, 'on the edge of')} the range that we "
-        f"accept, {low:.3f} to {high:.3f}.",
+        reason=f"Ours is {brief(ours)}, {side.get(outcome, 'on the edge of')} {low:.3f} to "
+        f"{high:.3f}, which is from half to twice the paper's distance from {ideal}.",
     )
 
 
