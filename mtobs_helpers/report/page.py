@@ -13,7 +13,7 @@ from ..files import as_csv
 from ..plots.style import STYLE
 from . import text
 from .files import PAGE, figure_file, numbers
-from .section import Drawing, Section
+from .section import Section
 
 #: Text stays text, for a drawing program to edit, and the same figure gives the same file.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
@@ -23,16 +23,19 @@ def report_files(sections: Sequence[Section], title: str) -> dict[str, bytes]:
     """Return the contents of a report's files by name, the page first."""
     tables = {each.file: numbers(sections, each.file) for each in sections if each.file}
     saved = {name: as_csv(table) for name, table in tables.items() if len(table.columns)}
-    figures = {
-        figure_file(name): _as_svg(drawing)
-        for section in sections
-        for name, drawing in section.drawings().items()
-    }
+    with matplotlib.rc_context(STYLE | _SVG):
+        drawings = {section: section.drawings() for section in sections}
+        figures = {
+            figure_file(name): _as_svg(drawing.figure)
+            for own in drawings.values()
+            for name, drawing in own.items()
+        }
     page = _template().render(
         title=title,
         answer=text.answer(sections),
         cautions=text.cautions(sections),
         sections=sections,
+        drawings=drawings,
         methods=text.methods(sections),
         figure_file=figure_file,
         encoded={name: base64.b64encode(svg).decode() for name, svg in figures.items()},
@@ -41,12 +44,10 @@ def report_files(sections: Sequence[Section], title: str) -> dict[str, bytes]:
     return {PAGE: page.encode()} | saved | figures
 
 
-def _as_svg(drawing: Drawing) -> bytes:
-    """Draw a figure in the book's style."""
-    with matplotlib.rc_context(STYLE | _SVG):
-        figure, svg = Figure(), io.BytesIO()
-        drawing.draw(figure)
-        figure.savefig(svg, format="svg", metadata={"Date": None})
+def _as_svg(figure: Figure) -> bytes:
+    """Return the contents of a figure's file."""
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
 
 

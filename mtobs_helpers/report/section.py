@@ -1,6 +1,5 @@
 """A section: one part of what a study says, in a form that every renderer understands."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,9 +11,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Drawing:
-    """A figure: how to draw it on an empty Figure, its alt text and its caption."""
+    """A figure with its alt text and its caption."""
 
-    draw: Callable[["Figure"], None]
+    figure: "Figure"
     alt: str
     caption: str
 
@@ -51,7 +50,7 @@ class Section:
         return []
 
     def drawings(self) -> dict[str, Drawing]:
-        """Return its figures, by name."""
+        """Draw its figures, and return them by name."""
         return {}
 
     def table(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Figures of a study's scores: ROC and LROC curves. Each function draws on an empty Figure."""
+"""Figures of a study's scores: ROC and LROC curves, each with its caption."""
 
 from collections.abc import Callable
 from math import ceil
@@ -11,6 +11,7 @@ from scipy import special
 from .. import plots
 from ..metrics.empirical import roc_curve
 from ..metrics.lroc import lroc_curve
+from ..report.section import Drawing
 from ..scores import Scores
 from ..validation import Floats
 from .figures import MODEL, MOST_CURVES, READERS, WIDTH, panels, short
@@ -20,21 +21,37 @@ from .searches import Searches
 _Points = Callable[[Scores], tuple[Floats, Floats]]
 
 
-def roc(results: Results, figure: Figure) -> None:
+def roc(results: Results) -> Drawing:
     """Draw the ROC curves of the best few conditions."""
-    _curves(results, _roc_points, "true-positive fraction", figure)
+    figure = _curves(results, _roc_points, "true-positive fraction")
     for ax in figure.axes:
         ax.plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=1)
+    caption = f"The scores behind the {results.empirical.name}. {_whose(results)}"
+    return Drawing(figure, "ROC curves above the diagonal of guessing.", caption)
 
 
-def lroc(results: Results, figure: Figure) -> None:
+def lroc(results: Results) -> Drawing:
     """Draw the LROC curves of the best few conditions."""
-    _curves(results, _lroc_points, "fraction found and localised", figure)
+    return Drawing(
+        _curves(results, _lroc_points, "fraction found and localised"),
+        "LROC curves, which end below the top of the graph.",
+        "The lesions that are both called present and marked in the right place, against the false "
+        f"alarms. A curve ends at the share of the lesions that got the mark. {_whose(results)}",
+    )
 
 
-def _curves(results: Results, points: _Points, y_label: str, figure: Figure) -> None:
+def _whose(results: Results) -> str:
+    """Say whose the curves are."""
+    text = f"Each curve is one {'reader' if results.panels else 'condition'}'s"
+    if len(results.names) > MOST_CURVES:
+        text += f", in the best {MOST_CURVES} conditions"
+    return text + (", and the thick one is the model's." if results.study.options.model else ".")
+
+
+def _curves(results: Results, points: _Points, y_label: str) -> Figure:
     """Draw one observer's conditions together, or each condition's readers in a panel."""
     scores = {name: results.held_out[name] for name in results.ranking()[:MOST_CURVES]}
+    figure = Figure()
     if results.panels:
         figure.set_size_inches(WIDTH if len(scores) > 1 else 3.6, 0.9 + 2.5 * ceil(len(scores) / 2))
         for ax, (name, everyone) in zip(panels(figure, len(scores)), scores.items()):
@@ -53,6 +70,7 @@ def _curves(results: Results, points: _Points, y_label: str, figure: Figure) -> 
         ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     for ax in figure.axes[1::2]:
         ax.set_ylabel("")
+    return figure
 
 
 def _by_reader(scores: Scores) -> dict[str, Scores]:
@@ -99,10 +117,10 @@ def _lroc_points(scores: Scores) -> tuple[Floats, Floats]:
     return curve.fpf, curve.pcl
 
 
-def mark_radius(searches: Searches, ranking: list[str], figure: Figure) -> None:
+def mark_radius(searches: Searches, ranking: list[str]) -> Drawing:
     """Draw the LROC area against the radius within which a mark counts."""
     names = ranking[:MOST_CURVES]
-    figure.set_size_inches(WIDTH, 2.8 + 0.18 * len(names))
+    figure = Figure(figsize=(WIDTH, 2.8 + 0.18 * len(names)))
     ax, table, lines = figure.subplots(), searches.by_radius, {}
     for name in names:
         rows = table[table["condition"] == (name or "all")]
@@ -113,3 +131,9 @@ def mark_radius(searches: Searches, ranking: list[str], figure: Figure) -> None:
     ax.set(xlabel=f"radius within which a mark counts ({searches.units})", ylabel="LROC area")
     ax.set(xlim=(0, None), ylim=(0, 1.02))
     _legend(figure, lines)
+    return Drawing(
+        figure,
+        "The LROC area rising with the radius, for each condition.",
+        "The same marks, judged by other radii, with 95% intervals. The dotted line is the radius "
+        "of the results above. Where the curves are flat, its exact value does not matter.",
+    )

@@ -1,4 +1,4 @@
-"""Figures of a study's estimates. Each function draws on an empty Figure."""
+"""Figures of a study's estimates. Each function returns its figure with the caption."""
 
 import textwrap
 from math import ceil
@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import plots
-from ..ensemble import Ensemble
+from ..report.section import Drawing
+from ..stats.diagnostics import IMPORTANT_AUC
 from .results import Results, results_of
 
 #: Narrow enough to be read on a phone.
@@ -33,12 +34,17 @@ def _title(label: object) -> str:
     return plots.literal(textwrap.fill(text, 20))
 
 
-def ranking(study: Any, figure: Figure) -> None:
+def of_condition(results: Results, preposition: str, condition: str) -> str:
+    """Return " of A" or the like for a caption, or nothing if A is the only condition."""
+    return f" {preposition} {condition}" if len(results.names) > 1 else ""
+
+
+def ranking(study: Any, figure: Figure | None = None) -> Drawing:
     """Draw each condition's estimate with its interval, from an `Evaluation` or its `Results`.
 
     Beside it go each reader and the model, or the held-out AUC if the estimate is fully trained.
     """
-    results = results_of(study)
+    results, figure = results_of(study), figure or Figure()
     names, quoted = _shown_conditions(results), results.quoted
     figure.set_size_inches(WIDTH, 1.3 + (0.42 if results.panels else 0.28) * len(names))
     ax, heights = figure.subplots(), np.arange(len(names))
@@ -56,17 +62,30 @@ def ranking(study: Any, figure: Figure) -> None:
         ax.plot(own, heights - 0.24, "D", color=MODEL, label="the model")
     if ax.get_legend_handles_labels()[0]:
         figure.legend(loc="outside upper center", ncols=2)
+    which = "each condition"
+    if len(results.names) > MOST_CONDITIONS:
+        which = f"the best {MOST_CONDITIONS} conditions"
+    alt = f"The {quoted.noun} of each condition as a point on its interval."
+    return Drawing(figure, alt, f"The {results.quoted_name} of {which}.")
 
 
-def by_subensemble(results: Results, figure: Figure) -> None:
+def by_subensemble(results: Results) -> Drawing:
     """Draw the estimates for each sub-ensemble, on one scale."""
     names, labels = _shown_conditions(results), results.subensembles[:MOST_PANELS]
     rows = ceil(len(labels) / 2)
-    figure.set_size_inches(WIDTH + 0.6, 0.5 + rows * (0.5 + 0.2 * len(names)))
+    figure = Figure(figsize=(WIDTH + 0.6, 0.5 + rows * (0.5 + 0.2 * len(names))))
     for ax, label in zip(panels(figure, len(labels)), labels):
         _intervals(results, names, label, ax)
         ax.set(title=_title(label), xlabel="")
     figure.supxlabel(f"{results.quoted.name}, with 95% interval", fontsize="medium")
+    alt = f"For each sub-ensemble, the {results.quoted.noun} of each condition."
+    caption = f"The {results.quoted.name} in each sub-ensemble.{_first_few(results)}"
+    return Drawing(figure, alt, caption)
+
+
+def _first_few(results: Results) -> str:
+    """Return a sentence for a caption, if some sub-ensembles have no panel."""
+    return f" These are the first {MOST_PANELS}." if len(results.subensembles) > MOST_PANELS else ""
 
 
 def _shown_conditions(results: Results) -> list[str]:
@@ -98,23 +117,27 @@ def panels(figure: Figure, count: int, *, sharey: bool = True) -> list[Axes]:
     return axes
 
 
-def dose(results: Results, figure: Figure) -> None:
+def dose(results: Results) -> Drawing:
     """Draw d' and the AUC against dose, for the pooled sub-ensembles."""
-    figure.set_size_inches(WIDTH + 0.6, 3.1)
+    figure = Figure(figsize=(WIDTH + 0.6, 3.1))
     left, right = figure.subplots(1, 2)
     savings = {pair[0]: results.doses.reduction(*pair) for pair in results.doses.pairs}
     curves, name = results.doses.curves(), results.conditions.dose
     plots.dose_curves(curves, left, measure="d_prime", reductions=savings, dose_label=name)
     plots.dose_curves(curves, right, measure="auc", reductions=savings, dose_label=name)
     _one_legend(figure)
+    return Drawing(
+        figure,
+        "Two graphs: d' and the AUC against dose, with a curve for each system.",
+        f"The {results.d_prime_measure.name} against dose, and the same as d'. Bars are 95% "
+        "intervals, and curves are fits within the measured doses.",
+    )
 
 
-def dose_by_subensemble(
-    results: Results, measure: Literal["d_prime", "auc"], figure: Figure
-) -> None:
+def dose_by_subensemble(results: Results, measure: Literal["d_prime", "auc"]) -> Drawing:
     """Draw d' or the AUC against dose for each sub-ensemble."""
     labels, name = results.subensembles[:MOST_PANELS], results.conditions.dose
-    figure.set_size_inches(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2))
+    figure = Figure(figsize=(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2)))
     axes = panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
         plots.dose_curves(results.doses.curves(label), ax, measure=measure, dose_label=name)
@@ -124,6 +147,10 @@ def dose_by_subensemble(
     for ax in axes[1::2]:
         ax.set_ylabel("")
     _one_legend(figure)
+    if measure == "auc":
+        return Drawing(figure, "For each sub-ensemble, the AUC against dose.", "The same as AUCs.")
+    caption = f"d' against dose in each sub-ensemble.{_first_few(results)}"
+    return Drawing(figure, "For each sub-ensemble, d' against dose.", caption)
 
 
 def _one_legend(figure: Figure) -> None:
@@ -136,12 +163,12 @@ def _one_legend(figure: Figure) -> None:
         legend.remove()
 
 
-def setting_map(results: Results, figure: Figure) -> None:
+def setting_map(results: Results) -> Drawing:
     """Draw the estimates over two numeric factors, with the best setting and those near it."""
     levels = results.conditions.levels
     index = pd.MultiIndex.from_frame(levels)
     values = [results.estimate(name, results.quoted.key).value for name in levels.index]
-    figure.set_size_inches(WIDTH, 3.6)
+    figure = Figure(figsize=(WIDTH, 3.6))
     plots.setting_map(
         pd.Series(values, index),
         figure.subplots(),
@@ -149,12 +176,18 @@ def setting_map(results: Results, figure: Figure) -> None:
         best=index[levels.index.get_loc(results.ranking()[0])],
         colour_label=results.quoted.name,
     )
+    return Drawing(
+        figure,
+        f"A map of the {results.quoted.noun} over the two factors.",
+        f"The {results.quoted_name} at each setting. The cross is the best, and the line encloses "
+        f"the settings within {IMPORTANT_AUC} of it.",
+    )
 
 
-def model(results: Results, figure: Figure) -> None:
+def model(results: Results) -> Drawing:
     """Draw the readers' figure against the model's, without and with internal noise."""
     agreement = results.d_prime_measure.agreement
-    figure.set_size_inches(3.9, 4.3)
+    figure = Figure(figsize=(3.9, 4.3))
     ax = figure.subplots()
     means = [panel.mean for panel in agreement.readers.values()]
     value, low, high = np.transpose([(each.value, each.low, each.high) for each in means])
@@ -175,12 +208,19 @@ def model(results: Results, figure: Figure) -> None:
     ax.set(xlabel=f"the model's {name}", ylabel=f"the readers' {name}", xlim=ends, ylim=ends)
     ax.set_aspect("equal")
     figure.legend(loc="outside lower center")
+    return Drawing(
+        figure,
+        "The readers' result against the model's, with a point for each condition.",
+        "Each condition, with the readers' 95% interval. A model that predicts the readers lies on "
+        "the dotted line.",
+    )
 
 
-def feature_gaps(ensemble: Ensemble, figure: Figure) -> None:
-    """Draw how far apart the classes are in each feature."""
-    parts = list(ensemble.split().items())[:MOST_CURVES]
-    figure.set_size_inches(WIDTH, 2.4)
+def feature_gaps(results: Results) -> Drawing:
+    """Draw how far apart the classes are in each feature, in the best condition."""
+    best = results.ranking()[0]
+    parts = list(results.study.ensembles[best].split().items())[:MOST_CURVES]
+    figure = Figure(figsize=(WIDTH, 2.4))
     ax, width, bars = figure.subplots(), 0.8 / len(parts), []
     for k, (_, part) in enumerate(parts):
         absent, present = (part.features[part.truth == truth] for truth in (0, 1))
@@ -192,3 +232,5 @@ def feature_gaps(ensemble: Ensemble, figure: Figure) -> None:
     if len(parts) > 1:
         labels = [plots.literal(short(label)) for label, _ in parts]
         ax.legend(bars, labels, loc="center left", bbox_to_anchor=(1, 0.5))
+    caption = f"How far apart the classes are in each feature{of_condition(results, 'in', best)}."
+    return Drawing(figure, "A bar for each feature.", caption)

@@ -10,8 +10,9 @@ from matplotlib.patheffects import withStroke
 from scipy import ndimage
 
 from .. import plots
+from ..report.section import Drawing
 from ..validation import Floats
-from .figures import WIDTH, short
+from .figures import WIDTH, of_condition, short
 from .images.previews import PREVIEW_SIDE, Preview
 from .results import results_of
 
@@ -31,12 +32,12 @@ def fixed_signals(study: Any, condition: str) -> dict[str, Preview]:
     return {label: fixed[label] for label in fixed if grids[label] == next(iter(grids.values()))}
 
 
-def whole_image(study: Any, figure: Figure, condition: str | None = None) -> None:
+def whole_image(study: Any, figure: Figure | None = None, condition: str | None = None) -> Drawing:
     """Draw the mean present image, with a circle of the stated size at each stated centre."""
-    results = results_of(study)
+    results, figure = results_of(study), figure or Figure()
     imaging = results.study.imaging
     assert imaging is not None
-    condition = results.ranking()[0] if condition is None else condition
+    condition = condition or results.ranking()[0]
     signals = fixed_signals(study, condition)
     wholes = list(dict.fromkeys(each.field for each in signals.values()))
     mean = np.average(
@@ -70,6 +71,13 @@ def whole_image(study: Any, figure: Figure, condition: str | None = None) -> Non
     for label in signals:
         if centre := imaging.sham_centres.get((condition, "" if label == "all" else label)):
             ax.plot(centre[1], centre[0], "x", color="white", markersize=8, path_effects=_OUTLINE)
+    cross = " A white cross is a sham site." if results.study.shams else ""
+    return Drawing(
+        figure,
+        "The mean image, with a labelled mark on each signal.",
+        f"The mean present image{of_condition(results, 'of', condition)}, slightly smoothed. Each "
+        f"circle has the size and the centre of the table below; a plus has no stated size.{cross}",
+    )
 
 
 def _around(mean: Floats, signal: Preview, block: int) -> Floats:
@@ -89,12 +97,12 @@ def _circle(ax: Axes, centre: tuple[float, float], size: float | None) -> None:
         ax.add_patch(Circle(centre, size / 2, fill=False, color=_MARK, path_effects=_OUTLINE))
 
 
-def differences(study: Any, figure: Figure, condition: str | None = None) -> None:
+def differences(study: Any, figure: Figure | None = None, condition: str | None = None) -> Drawing:
     """Draw the smoothed difference of the mean images around each of the first few signals."""
-    results = results_of(study)
+    results, figure = results_of(study), figure or Figure()
     imaging = results.study.imaging
     assert imaging is not None
-    condition = results.ranking()[0] if condition is None else condition
+    condition = condition or results.ranking()[0]
     signals = [(k, each) for (name, k), each in imaging.previews.items() if name == condition]
     signals = signals[:MOST_SIGNALS]
     columns = 1 if len(signals) == 1 else 2
@@ -112,3 +120,9 @@ def differences(study: Any, figure: Figure, condition: str | None = None) -> Non
         _circle(ax, (column, row), signal.size)
         figure.colorbar(image, shrink=0.85).ax.locator_params(nbins=3)
     figure.supxlabel("pixels from the stated centre", fontsize="medium")
+    return Drawing(
+        figure,
+        "The difference of the mean images around each stated centre.",
+        "The smoothed difference of the means around the stated centres"
+        f"{of_condition(results, 'in', condition)}. Colours are in the images' units.",
+    )

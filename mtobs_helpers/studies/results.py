@@ -150,6 +150,12 @@ class Results:
         """The measure to quote, and to rank the conditions by."""
         return self._complete[0]
 
+    @property
+    def quoted_name(self) -> str:
+        """That measure's name, as a mean if there are several readers."""
+        name = self.quoted.name
+        return f"mean {name.removeprefix('mean ')}" if self.several_readers else name
+
     @cached_property
     def d_prime_measure(self) -> Measure:
         """The first measure that has a d', or the quoted one if none has."""

@@ -16,8 +16,3 @@ class Analysis(Section):
     def applies(self) -> bool:
         """Say whether this study has the section."""
         return True
-
-    def of_the_best(self, preposition: str) -> str:
-        """Return " of A" or the like for a caption, if A is the best of several conditions."""
-        ranking = self.results.ranking()
-        return f" {preposition} {ranking[0]}" if len(ranking) > 1 else ""

@@ -1,6 +1,6 @@
 """Checks on a study's features: which carry the signal, and are they as the observer assumes?"""
 
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -31,10 +31,7 @@ class FeatureGaps(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
 
-        best = self.study.ensembles[self.results.ranking()[0]]
-        caption = f"How far apart the classes are in each feature{self.of_the_best('in')}."
-        draw = partial(figures.feature_gaps, best)
-        return {"gaps": Drawing(draw, "A bar for each feature.", caption)}
+        return {"gaps": figures.feature_gaps(self.results)}
 
 
 class Assumptions(Analysis):

@@ -1,6 +1,5 @@
 """Each condition's estimates, and which condition is the best."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,17 +29,13 @@ class Estimates(Analysis):
             return [self._one_condition()]
         return [] if self.study.conditions.several_doses else self._best_condition()
 
-    @property
-    def _name(self) -> str:
-        """The quoted measure's name, as a mean if there are several readers."""
-        name = self.results.quoted.name
-        return f"mean {name.removeprefix('mean ')}" if self.results.several_readers else name
-
     def _one_condition(self) -> str:
         """Give the estimate of a study's only condition."""
         results, (condition,) = self.results, self.results.names
         whose = "The readers'" if results.several_readers else "The"
-        found = f"{whose} {self._name} is {results.estimate(condition, results.quoted.key)}"
+        found = (
+            f"{whose} {results.quoted_name} is {results.estimate(condition, results.quoted.key)}"
+        )
         if not results.quoted.has_d_prime:
             return f"{found}."
         value, low, high = results.d_prime(condition, results.quoted.key)
@@ -54,9 +49,7 @@ class Estimates(Analysis):
             self.results.differences(),
         )
         subject = f"Condition {best}" if best.isdigit() else best
-        highest = (
-            f"{subject} has the highest {self._name}, {results.estimate(best, results.quoted.key)}."
-        )
+        highest = f"{subject} has the highest {results.quoted_name}, {results.estimate(best, results.quoted.key)}."
         own = differences[differences["condition"] == best]
         if own.empty:
             untested = (
@@ -101,31 +94,13 @@ class Estimates(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
 
-        results, conditions, found = self.results, self.study.conditions, {}
+        conditions, found = self.study.conditions, {}
         if conditions.dose:
-            found["dose"] = Drawing(
-                partial(figures.dose, results),
-                "Two graphs: d' and the AUC against dose, with a curve for each system.",
-                f"The {results.d_prime_measure.name} against dose, and the same as d'. Bars are "
-                "95% intervals, and curves are fits within the measured doses.",
-            )
+            found["dose"] = figures.dose(self.results)
         if len(conditions.numeric) == len(conditions.levels.columns) == 2:
-            found["map"] = Drawing(
-                partial(figures.setting_map, results),
-                f"A map of the {results.quoted.noun} over the two factors.",
-                f"The {self._name} at each setting. The cross is the best, and the line encloses "
-                f"the settings within {IMPORTANT_AUC} of it.",
-            )
+            found["map"] = figures.setting_map(self.results)
         if not conditions.dose:
-            most = figures.MOST_CONDITIONS
-            which = (
-                "each condition" if len(results.names) <= most else f"the best {most} conditions"
-            )
-            found["ranking"] = Drawing(
-                partial(figures.ranking, results),
-                f"The {results.quoted.noun} of each condition as a point on its interval.",
-                f"The {self._name} of {which}.",
-            )
+            found["ranking"] = figures.ranking(self.results)
         return found
 
     def table(self) -> pd.DataFrame:

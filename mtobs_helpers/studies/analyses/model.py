@@ -1,6 +1,5 @@
 """A model observer against the readers whom it is meant to stand for."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,13 +46,7 @@ class ModelAgainstReaders(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
 
-        drawing = Drawing(
-            partial(figures.model, self.results),
-            "The readers' result against the model's, with a point for each condition.",
-            "Each condition, with the readers' 95% interval. A model that predicts the readers "
-            "lies on the dotted line.",
-        )
-        return {"model": drawing} if len(self.results.names) > 1 else {}
+        return {"model": figures.model(self.results)} if len(self.results.names) > 1 else {}
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(

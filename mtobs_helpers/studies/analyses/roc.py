@@ -1,7 +1,5 @@
 """The scores behind the estimates: their ROC and LROC curves, and scores.csv."""
 
-from functools import partial
-
 import pandas as pd
 
 from ...metrics.lroc import LROC
@@ -21,11 +19,7 @@ class RocCurves(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import curves
 
-        if not self.study.designs:
-            return {}
-        caption = f"The scores behind the {self.results.empirical.name}. {_which(self)}"
-        draw = partial(curves.roc, self.results)
-        return {"roc": Drawing(draw, "ROC curves above the diagonal of guessing.", caption)}
+        return {"roc": curves.roc(self.results)} if self.study.designs else {}
 
     def numbers(self) -> pd.DataFrame:
         return self.results.score_table(self.results)
@@ -51,21 +45,4 @@ class LrocCurves(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import curves
 
-        drawing = Drawing(
-            partial(curves.lroc, self.results),
-            "LROC curves, which end below the top of the graph.",
-            "The lesions that are both called present and marked in the right place, against the "
-            "false alarms. A curve ends at the share of the lesions that got the mark. "
-            f"{_which(self)}",
-        )
-        return {"lroc": drawing}
-
-
-def _which(analysis: Analysis) -> str:
-    """Say whose the curves are."""
-    from ..figures import MOST_CURVES
-
-    text = f"Each curve is one {'reader' if analysis.results.panels else 'condition'}'s"
-    if len(analysis.results.names) > MOST_CURVES:
-        text += f", in the best {MOST_CURVES} conditions"
-    return text + (", and the thick one is the model's." if analysis.study.options.model else ".")
+        return {"lroc": curves.lroc(self.results)}

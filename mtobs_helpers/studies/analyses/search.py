@@ -1,6 +1,5 @@
 """Where a searching observer looked, and how near its marks were."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -46,14 +45,7 @@ class MarkRadius(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import curves
 
-        drawing = Drawing(
-            partial(curves.mark_radius, self._searches, self.results.ranking()),
-            "The LROC area rising with the radius, for each condition.",
-            "The same marks, judged by other radii, with 95% intervals. The dotted line is the "
-            "radius of the results above. Where the curves are flat, its exact value does not "
-            "matter.",
-        )
-        return {"mark-radius": drawing}
+        return {"mark-radius": curves.mark_radius(self._searches, self.results.ranking())}
 
     def table(self) -> pd.DataFrame:
         areas = self.numbers().pivot(index="condition", columns="mark_radius", values="value")

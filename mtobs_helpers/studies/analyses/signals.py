@@ -1,6 +1,6 @@
 """Checks on a study's images: is each signal where stated, and do the scans differ in level?"""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,21 +52,8 @@ class Signals(Analysis):
 
         found = {}
         if pictures.fixed_signals(self.results, self.results.ranking()[0]):
-            cross = " A white cross is a sham site." if self.study.shams else ""
-            found["sites"] = Drawing(
-                partial(pictures.whole_image, self.results),
-                "The mean image, with a labelled mark on each signal.",
-                f"The mean present image{self.of_the_best('of')}, slightly smoothed. Each circle "
-                f"has the size and the centre of the table below; a plus has no stated "
-                f"size.{cross}",
-            )
-        found["signals"] = Drawing(
-            partial(pictures.differences, self.results),
-            "The difference of the mean images around each stated centre.",
-            "The smoothed difference of the means around the stated centres"
-            f"{self.of_the_best('in')}. Colours are in the images' units.",
-        )
-        return found
+            found["sites"] = pictures.whole_image(self.results)
+        return found | {"signals": pictures.differences(self.results)}
 
     def table(self) -> pd.DataFrame:
         return tables.signals(self.checks, self.study.options.units)

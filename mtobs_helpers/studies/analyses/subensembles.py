@@ -1,7 +1,5 @@
 """The results of each sub-ensemble, and the other ways to combine them."""
 
-from functools import partial
-
 import pandas as pd
 
 from ...report.section import Drawing
@@ -26,26 +24,11 @@ class EachSubensemble(Analysis):
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
 
-        results, most = self.results, figures.MOST_PANELS
-        first_few = f" These are the first {most}." if len(results.subensembles) > most else ""
         if not self.study.conditions.dose:
-            drawing = Drawing(
-                partial(figures.by_subensemble, results),
-                f"For each sub-ensemble, the {results.quoted.noun} of each condition.",
-                f"The {results.quoted.name} in each sub-ensemble.{first_few}",
-            )
-            return {"lesions": drawing}
+            return {"lesions": figures.by_subensemble(self.results)}
         return {
-            "lesions-d-prime": Drawing(
-                partial(figures.dose_by_subensemble, results, "d_prime"),
-                "For each sub-ensemble, d' against dose.",
-                f"d' against dose in each sub-ensemble.{first_few}",
-            ),
-            "lesions-auc": Drawing(
-                partial(figures.dose_by_subensemble, results, "auc"),
-                "For each sub-ensemble, the AUC against dose.",
-                "The same as AUCs.",
-            ),
+            "lesions-d-prime": figures.dose_by_subensemble(self.results, "d_prime"),
+            "lesions-auc": figures.dose_by_subensemble(self.results, "auc"),
         }
 
     def table(self) -> pd.DataFrame:
