@@ -32,7 +32,7 @@ def console(sections: Sequence[Section]) -> str:
     parts = ["\n".join(textwrap.fill(each, _WIDTH, break_on_hyphens=False) for each in opening)]
     for section in (each for each in sections if each.printed):
         if len(table := section.table()):
-            parts.append(f"{section.title()}:\n{_aligned(table)}")
+            parts.append(f"{section.title}:\n{_aligned(table)}")
         if notes := section.notes():
             parts.append("\n".join(notes))
     return "\n\n".join(parts)

@@ -22,20 +22,12 @@ _NEVER_FACTORS = ("truth", "case", "subensemble", "image")
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """The conditions of a study, and what tells them apart.
+    """The conditions of a study, and what tells them apart."""
 
-    Attributes
-    ----------
-    levels : pandas.DataFrame
-        A row for each condition, indexed by its name, and a column for each factor. A factor
-        whose labels are all numbers holds numbers. Without factors there is no column.
-    dose : str
-        The factor that is a dose, or "".
-    reference : str
-        The system against which doses are saved, if the user named one.
-    """
-
+    #: A row for each condition, indexed by its name, and a column for each factor, if there are
+    #: any. A factor whose labels are all numbers holds numbers.
     levels: pd.DataFrame
+    #: The factor that is a dose, and the system against which doses are saved, if they were named.
     dose: str = ""
     reference: str = ""
 
@@ -55,13 +47,9 @@ class Conditions:
         return bool(self.dose) and self.levels[self.dose].nunique() > 1
 
     @cached_property
-    def _levels_by_name(self) -> dict[str, dict[str, Any]]:
-        """The same as `levels`, in a form that is quick to look up."""
+    def by_name(self) -> dict[str, dict[str, Any]]:
+        """Each condition's level of each factor."""
         return self.levels.astype(object).to_dict("index")
-
-    def of(self, condition: str) -> dict[str, Any]:
-        """Return a condition's level of each factor."""
-        return self._levels_by_name.get(condition, {})
 
     def pairs(self) -> list[tuple[str, str, str]]:
         """Return the conditions to compare, and the factor in which each pair differs.

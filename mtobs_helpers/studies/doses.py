@@ -1,7 +1,7 @@
 """A study's systems along its dose factor."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,11 @@ _FAR = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Doses:
-    """Dose curves and reductions from each condition's AUC. Each is computed once."""
+    """Dose curves and reductions from each condition's AUC."""
 
     conditions: Conditions
     aucs: Mapping[str, Measurement]
-    _curves: dict[Hashable, dict[str, DoseCurve]] = field(default_factory=dict)
-    _reductions: dict[tuple[str, str, Hashable], DoseReduction] = field(default_factory=dict)
+    subensembles: list[Any]
 
     @cached_property
     def systems(self) -> dict[str, dict[float, str]]:
@@ -60,17 +59,16 @@ class Doses:
     def curves(self, subensemble: Hashable = None) -> dict[str, DoseCurve]:
         """Return each system's curve."""
         label = self._label(subensemble)
-        if label not in self._curves:
-            self._curves[label] = {
-                name: dose_curve(self._at_doses(name), subensemble=label) for name in self.systems
-            }
-        return dict(self._curves[label])
+        return {name: dose_curve(self._at_doses(name), subensemble=label) for name in self.systems}
 
     def reduction(self, new: str, reference: str, subensemble: Hashable = None) -> DoseReduction:
         """Return what one system saves against another."""
         new, reference = (find_label(n, list(self.systems), "system") for n in (new, reference))
-        key = new, reference, self._label(subensemble)
-        if key not in self._reductions:
-            results = self._at_doses(new), self._at_doses(reference)
-            self._reductions[key] = dose_reduction(*results, subensemble=key[2])
-        return self._reductions[key]
+        results = self._at_doses(new), self._at_doses(reference)
+        return dose_reduction(*results, subensemble=self._label(subensemble))
+
+    @cached_property
+    def savings(self) -> dict[tuple[str, str, Hashable], DoseReduction]:
+        """What is saved, by (system, reference, sub-ensemble). None stands for all together."""
+        keys = [(*pair, label) for pair in self.pairs for label in [None, *self.subensembles]]
+        return {key: self.reduction(*key) for key in keys}

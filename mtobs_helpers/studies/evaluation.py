@@ -229,7 +229,7 @@ class Evaluation:
         """
         key, rows = strategy or self.measure, []
         rank = {name: k for k, name in enumerate(self.ranking(key))}
-        for row in self.estimates.differences(key).itertuples():
+        for row in self.estimates.differences_in(key).itertuples():
             higher, lower = sorted([row.condition, row.against], key=rank.__getitem__)
             gap = self.estimates.difference(higher, lower, key)
             values = gap.value, gap.se, gap.low, gap.high, gap.p_value, row.p_adjusted
@@ -292,7 +292,7 @@ class Evaluation:
             As mark_radii.csv: condition, mark_radius, value, se, low, high, and localized, the
             share of the lesions that were found. It is empty without a search.
         """
-        return numbers(self.sections, "mark_radii.csv").copy()
+        return numbers(self.sections, "mark_radii.csv")
 
     def records(self) -> list[dict[str, Any]]:
         """Return what ``mtobs evaluate --json`` prints.

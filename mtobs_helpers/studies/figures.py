@@ -121,8 +121,8 @@ def dose(results: Results) -> Drawing:
     """Draw d' and the AUC against dose, for the pooled sub-ensembles."""
     figure = Figure(figsize=(WIDTH + 0.6, 3.1))
     left, right = figure.subplots(1, 2)
-    savings = {pair[0]: results.doses.reduction(*pair) for pair in results.doses.pairs}
-    curves, name = results.doses.curves(), results.conditions.dose
+    savings = {new: results.doses.savings[new, old, None] for new, old in results.doses.pairs}
+    curves, name = results.doses.curves(), results.study.conditions.dose
     plots.dose_curves(curves, left, measure="d_prime", reductions=savings, dose_label=name)
     plots.dose_curves(curves, right, measure="auc", reductions=savings, dose_label=name)
     _one_legend(figure)
@@ -136,7 +136,7 @@ def dose(results: Results) -> Drawing:
 
 def dose_by_subensemble(results: Results, measure: Literal["d_prime", "auc"]) -> Drawing:
     """Draw d' or the AUC against dose for each sub-ensemble."""
-    labels, name = results.subensembles[:MOST_PANELS], results.conditions.dose
+    labels, name = results.subensembles[:MOST_PANELS], results.study.conditions.dose
     figure = Figure(figsize=(WIDTH + 0.6, 0.8 + 1.9 * ceil(len(labels) / 2)))
     axes = panels(figure, len(labels), sharey=False)
     for ax, label in zip(axes, labels):
@@ -165,9 +165,9 @@ def _one_legend(figure: Figure) -> None:
 
 def setting_map(results: Results) -> Drawing:
     """Draw the estimates over two numeric factors, with the best setting and those near it."""
-    levels = results.conditions.levels
+    levels = results.study.conditions.levels
     index = pd.MultiIndex.from_frame(levels)
-    values = [results.estimate(name, results.quoted.key).value for name in levels.index]
+    values = [results.estimate(name).value for name in levels.index]
     figure = Figure(figsize=(WIDTH, 3.6))
     plots.setting_map(
         pd.Series(values, index),

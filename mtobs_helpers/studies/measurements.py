@@ -8,9 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ..metrics.empirical import AUC
 from ..metrics.estimate import Difference, Estimate
-from ..metrics.metric import Metric
 from ..stats.comparison import StrategyComparison, covariance
 from ..stats.readers.panel import Panel, panel_covariance
 from ..stats.trained.result import FullyTrained, TrainedEstimates
@@ -49,50 +47,49 @@ class Measurement(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Empirical(Measurement):
-    """A figure of merit that was counted from one observer's scores, fixed or held out."""
+class OneObserver(Measurement):
+    """One observer's figure of merit, by one strategy or in one sub-ensemble."""
 
-    source: StrategyComparison
+    source: Any
     strategy: str = "pooled"
-    metric: Metric = AUC
     subensemble: Hashable = None
 
-    def estimate(self) -> Estimate:
-        return _look_up(self.source, self.strategy, self.subensemble)
+    def _pick(self, result: StrategyComparison | TrainedEstimates) -> Estimate:
+        """Return this strategy's estimate, or this sub-ensemble's."""
+        label = self.subensemble
+        return getattr(result, self.strategy) if label is None else result.subensembles[label]
 
-    def d_prime(self) -> Floats:
-        return self.metric.d_prime(_three(self.estimate())) if self.metric.d_prime else _NONE
+    def estimate(self) -> Estimate:
+        return self._pick(self.source)
 
     def within(self, subensemble: Hashable) -> Self:
         return replace(self, subensemble=subensemble)
 
     def minus(self, other: Self) -> Difference:
         return self.source.minus(other.source, self.strategy, subensemble=self.subensemble)
+
+
+class Empirical(OneObserver):
+    """A figure of merit that was counted from scores, fixed or held out."""
+
+    source: StrategyComparison
+
+    def d_prime(self) -> Floats:
+        convert = self.source.metric.d_prime
+        return convert(_three(self.estimate())) if convert else _NONE
 
     def covariance(self, all_conditions: Sequence[Self]) -> Floats:
         return covariance([each.source for each in all_conditions], self.strategy)[0]
 
 
-@dataclass(frozen=True, eq=False)
-class Extrapolated(Measurement):
+class Extrapolated(OneObserver):
     """The AUC that the linear discriminant would reach with unlimited training."""
 
     source: FullyTrained
-    strategy: str = "pooled"
-    subensemble: Hashable = None
-    test: ClassVar[str] = ", by combining the two intervals with their correlation (MOVER)"
-
-    def estimate(self) -> Estimate:
-        return _look_up(self.source, self.strategy, self.subensemble)
+    test = ", by combining the two intervals with their correlation (MOVER)"
 
     def d_prime(self) -> Floats:
-        return _three(_look_up(self.source.d_prime, self.strategy, self.subensemble))
-
-    def within(self, subensemble: Hashable) -> Self:
-        return replace(self, subensemble=subensemble)
-
-    def minus(self, other: Self) -> Difference:
-        return self.source.minus(other.source, self.strategy, subensemble=self.subensemble)
+        return _three(self._pick(self.source.d_prime))
 
     def covariance(self, all_conditions: Sequence[Self]) -> Floats:
         by_case = [each.source.influence(self.strategy) for each in all_conditions]
@@ -106,7 +103,7 @@ class ReaderMean(Measurement):
 
     source: Panel
     model: Panel | None = None
-    test: ClassVar[str] = ", by t tests, each from the data of its own two conditions"
+    test = ", by t tests, each from the data of its own two conditions"
 
     def estimate(self) -> Estimate:
         return self.source.mean
@@ -124,13 +121,6 @@ class ReaderMean(Measurement):
 
     def covariance(self, all_conditions: Sequence[Self]) -> Floats:
         return panel_covariance([each.source for each in all_conditions])
-
-
-def _look_up(
-    result: StrategyComparison | TrainedEstimates, strategy: str, subensemble: Hashable
-) -> Estimate:
-    """Return a strategy's estimate, or that of one sub-ensemble."""
-    return getattr(result, strategy) if subensemble is None else result.subensembles[subensemble]
 
 
 def _three(estimate: Estimate) -> Floats:

@@ -1,6 +1,6 @@
 """Every estimate of a study and every difference, whatever kind of study it is."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,6 @@ from ..stats.readers.model import ModelAgreement, compare_model
 from ..stats.readers.panel import Panel
 from ..stats.trained.result import FullyTrained
 from ..validation import Floats
-from .conditions import Conditions
 from .doses import Doses
 from .measurements import Measurement, ReaderMean
 from .study import Study
@@ -31,33 +30,21 @@ _DIFFERENCE_COLUMNS = [
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One figure of merit, estimated in one way, in each condition that has it.
+    """One figure of merit, estimated in one way, in each condition that has it."""
 
-    Attributes
-    ----------
-    key, name : str
-        What it is called in the JSON and the CSV files, and in a sentence.
-    conditions : mapping of Measurement
-    meaning : str
-        A sentence that explains it, if it needs one.
-    noun : str
-        Its shortest name.
-    main : bool
-        Whether it is a main result, which each sub-ensemble has too. The others are further ways
-        to combine the sub-ensembles.
-    shown : bool
-        Whether the tables show it. If not, it only repeats another.
-    extrapolated : bool
-        Whether it is for unlimited training. The JSON keeps those apart from the others.
-    """
-
+    #: What it is called in the JSON and the CSV files, and in a sentence.
     key: str
     name: str
     conditions: Mapping[str, Measurement]
+    #: A sentence that explains it, if it needs one.
     meaning: str = ""
+    #: Its shortest name.
     noun: str = "AUC"
+    #: A main result is given for each sub-ensemble too. The others are ways to combine those.
     main: bool = True
+    #: The tables leave out a measure that only repeats another.
     shown: bool = True
+    #: Whether it is for unlimited training. The JSON keeps those apart from the others.
     extrapolated: bool = False
 
     @classmethod
@@ -97,37 +84,22 @@ class Measure:
 class Results:
     """What a task measured: estimates by measure, condition, sub-ensemble and reader.
 
-    Attributes
-    ----------
-    study : Study
-    measures : list of Measure
-        The first one that all conditions have is the one to quote.
-    advice : str
-        Which one that is, and why.
-    methods, cautions : list of str
-        How they were measured, and what casts doubt on that.
-    scores : dict of Scores
-        Each condition's scores, if the task had to make them.
-    score_table : callable
-        From these results to the table of scores.csv. It is called only if that is needed.
-    details : object
-        Whatever else the task found, for an analysis of its own.
+    Where a method takes the `key` of a measure, the default is the measure to quote.
     """
 
     study: Study
+    #: The first one that all conditions have is the one to quote; `advice` says why.
     measures: list[Measure]
     advice: str
+    #: Sentences on how they were measured, and on what casts doubt on that.
     methods: list[str]
     cautions: list[str] = field(default_factory=list)
+    #: Each condition's scores, if the task had to make them.
     scores: dict[str, Scores] = field(default_factory=dict)
+    #: Makes the table of scores.csv. It is called only if that is needed.
     score_table: Callable[["Results"], pd.DataFrame]
+    #: Whatever else the task found, for an analysis of its own.
     details: object = None
-    _differences: dict[tuple[str, bool], pd.DataFrame] = field(default_factory=dict)
-
-    @property
-    def conditions(self) -> Conditions:
-        """The factors of each condition."""
-        return self.study.conditions
 
     @property
     def names(self) -> list[str]:
@@ -192,10 +164,12 @@ class Results:
     @cached_property
     def doses(self) -> Doses:
         """The systems along the dose factor."""
-        return Doses(self.conditions, self.d_prime_measure.conditions)
+        return Doses(self.study.conditions, self.d_prime_measure.conditions, self.subensembles)
 
     def measure(self, key: str) -> Measure:
         """Return the measure that has this key. The strategies all apply to fixed scores too."""
+        if not key:
+            return self.quoted
         by_key = {each.key: each for each in self.measures}
         if key in ("pooled", "single") and key not in by_key and "auc" in by_key:
             return by_key["auc"]
@@ -210,29 +184,29 @@ class Results:
             raise ValueError(f"there is no measure {key!r} for the condition {condition!r}")
         return found[condition] if subensemble is None else found[condition].within(subensemble)
 
-    def estimate(self, condition: str, key: str, subensemble: Hashable = None) -> Estimate:
+    def estimate(self, condition: str, key: str = "", subensemble: Hashable = None) -> Estimate:
         """Return one estimate."""
         return self._measurement(condition, key, subensemble).estimate()
 
-    def d_prime(self, condition: str, key: str, subensemble: Hashable = None) -> Floats:
+    def d_prime(self, condition: str, key: str = "", subensemble: Hashable = None) -> Floats:
         """Return the same as d': the value and the ends of its interval, or NaN."""
         return self._measurement(condition, key, subensemble).d_prime()
 
-    def difference(self, a: str, b: str, key: str, subensemble: Hashable = None) -> Difference:
+    def difference(self, a: str, b: str, key: str = "", subensemble: Hashable = None) -> Difference:
         """Return the estimate of condition `a` minus that of `b`."""
         first, second = (self._measurement(name, key, subensemble) for name in (a, b))
         return first.minus(second)
 
     def ranking(self, key: str = "") -> list[str]:
-        """Return the conditions from the highest down, by default in the quoted measure."""
-        measure = self.measure(key) if key else self.quoted
+        """Return the conditions from the highest down."""
+        measure = self.measure(key)
         if measure not in self._complete:
             raise ValueError(f"not every condition has the measure {key!r}, so it ranks none")
         return list(measure.ranking)
 
     def in_order(self) -> list[str]:
         """Return the conditions along the dose if there is one, and otherwise the best first."""
-        if not self.conditions.dose:
+        if not self.study.conditions.dose:
             return self.ranking()
         return [doses[dose] for doses in self.doses.systems.values() for dose in sorted(doses)]
 
@@ -256,7 +230,7 @@ class Results:
         taken = {*numbers, "d_prime", "d_prime_low", "d_prime_high"}
         levels = {
             f"factor {name}" if name in taken else name: level
-            for name, level in self.conditions.of(condition).items()
+            for name, level in self.study.conditions.by_name[condition].items()
         }
         levels.pop("condition", None)
         return {"condition": condition or "all", **levels, **numbers}
@@ -266,7 +240,7 @@ class Results:
         """The conditions to compare, the better one first, with their factor and their pairing."""
         rank, cases = {name: k for k, name in enumerate(self.ranking())}, self.study.cases
         pairs = []
-        for *names, factor in self.conditions.pairs():
+        for *names, factor in self.study.conditions.pairs():
             a, b = sorted(names, key=rank.__getitem__)
             if cases[a] == cases[b]:
                 pairing = "paired"
@@ -275,43 +249,45 @@ class Results:
             pairs.append((a, b, factor, pairing))
         return sorted(pairs, key=lambda pair: (rank[pair[0]], rank[pair[1]]))
 
-    def differences(self, key: str = "", *, by_subensemble: bool = False) -> pd.DataFrame:
-        """Return one family of differences, with p-values that are adjusted within it."""
-        measure = self.measure(key) if key else self.quoted
-        if (measure.key, by_subensemble) not in self._differences:
-            rows = [
-                dict(zip(_DIFFERENCE_COLUMNS, (a, b, factor, pairing, measure.key, label)))
-                | vars(self.difference(a, b, measure.key, label))
-                for a, b, factor, pairing in self.pairs
-                if a in measure.conditions and b in measure.conditions
-                for label in (self.subensembles if by_subensemble else [None])
-            ]
-            columns = [*_DIFFERENCE_COLUMNS, "dof"] if self.panels else _DIFFERENCE_COLUMNS
-            table = _frame(rows, columns)
-            table["p_adjusted"] = holm(table["p_value"].to_numpy(dtype=float))
-            self._differences[measure.key, by_subensemble] = table
-        return self._differences[measure.key, by_subensemble].copy()
+    def differences_in(self, key: str, labels: Sequence[Hashable] = (None,)) -> pd.DataFrame:
+        """Return one family of differences, with p-values that are adjusted within it.
 
+        `labels` are the sub-ensembles in which to take them. None stands for all together.
+        """
+        measure = self.measure(key)
+        rows = [
+            dict(zip(_DIFFERENCE_COLUMNS, (a, b, factor, pairing, measure.key, label)))
+            | vars(self.difference(a, b, key, label))
+            for a, b, factor, pairing in self.pairs
+            if a in measure.conditions and b in measure.conditions
+            for label in labels
+        ]
+        table = _frame(rows, [*_DIFFERENCE_COLUMNS, "dof"] if self.panels else _DIFFERENCE_COLUMNS)
+        return table.assign(p_adjusted=holm(table["p_value"].to_numpy(dtype=float)))
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The differences in the quoted measure."""
+        return self.differences_in(self.quoted.key)
+
+    @cached_property
     def all_differences(self) -> pd.DataFrame:
-        """Return those of every measure, and of the quoted one in every sub-ensemble."""
-        tables = [self.differences(each.key) for each in self.measures]
-        tables.append(self.differences(by_subensemble=True))
+        """Those of every measure, and of the quoted one in every sub-ensemble."""
+        tables = [self.differences_in(each.key) for each in self.measures]
+        tables.append(self.differences_in(self.quoted.key, self.subensembles))
         filled = [table for table in tables if len(table)]
         return pd.concat(filled, ignore_index=True) if filled else tables[0]
 
-    def _quoted_values(self) -> Floats:
-        """Return each condition's value in the quoted measure."""
-        return np.array([self.estimate(name, self.quoted.key).value for name in self.names])
-
     def near_optimal(self) -> list[str]:
         """Return the conditions that are too near the highest for the gap to matter."""
-        values = self._quoted_values()
-        return [k for k, value in zip(self.names, values) if value >= values.max() - IMPORTANT_AUC]
+        least = self.estimate(self.ranking()[0]).value - IMPORTANT_AUC
+        return [name for name in self.names if self.estimate(name).value >= least]
 
     def optimism(self) -> float:
         """Estimate by how much the best value is too high for having been picked as the best."""
         measurements = [self.quoted.conditions[name] for name in self.names]
-        return optimism(self._quoted_values(), measurements[0].covariance(measurements))
+        values = np.array([each.estimate().value for each in measurements])
+        return optimism(values, measurements[0].covariance(measurements))
 
 
 def _frame(rows: list[dict[str, Any]], columns: list[str] | None = None) -> pd.DataFrame:

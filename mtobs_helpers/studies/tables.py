@@ -1,12 +1,24 @@
 """The tables to read that the chapters show as well as the console and the report."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import pandas as pd
 
 from ..report.phrases import Shown, number, p_value, shown
 from .results import Measure, Results
 from .study import Study
+
+
+def from_rows(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """Make a table, in which a study's only condition is "all" if it has no name."""
+    return pd.DataFrame(rows).replace({"Condition": {"": "all"}, "condition": {"": "all"}})
+
+
+def d_prime(results: Results, condition: str) -> Shown:
+    """Write one condition's quoted estimate as a d'."""
+    value, low, high = results.d_prime(condition)
+    return Shown.of(value, low, high, 2)
 
 
 def heading(measure: Measure) -> str:
@@ -30,19 +42,18 @@ def conditions(results: Results) -> pd.DataFrame:
     """Return each condition's main results, the quoted one first and also as d'."""
     quoted, main, rows = results.quoted, [each for each in results.measures if each.main], []
     for name in results.in_order():
-        row = {"Condition": name or "all"} | estimates(results, [quoted], name)
+        row = {"Condition": name} | estimates(results, [quoted], name)
         if quoted.has_d_prime:
-            value, low, high = results.d_prime(name, quoted.key)
-            row["As d'"] = Shown.of(value, low, high, 2)
+            row["As d'"] = d_prime(results, name)
         rows.append(row | estimates(results, main, name))
-    return pd.DataFrame(rows)
+    return from_rows(rows)
 
 
 def subensembles(results: Results) -> pd.DataFrame:
     """Return a row for each sub-ensemble of each condition."""
     main, names = [each for each in results.measures if each.main], results.in_order()
-    return pd.DataFrame(
-        {"Sub-ensemble": label, "Condition": name or "all"} | estimates(results, main, name, label)
+    return from_rows(
+        {"Sub-ensemble": label, "Condition": name} | estimates(results, main, name, label)
         for label in results.subensembles
         for name in names
     )
@@ -51,7 +62,7 @@ def subensembles(results: Results) -> pd.DataFrame:
 def differences(results: Results) -> pd.DataFrame:
     """Return the differences in the quoted measure. A panel's design is stated elsewhere."""
     rows = []
-    for row in results.differences().to_dict("records"):
+    for row in results.differences.to_dict("records"):
         difference = Shown.of(row["value"], row["low"], row["high"], signed=True)
         named = {"Higher": row["condition"], "Lower": row["against"], "Difference": difference}
         tested = {"p": p_value(row["p_value"]), "Adjusted p": p_value(row["p_adjusted"])}
@@ -94,9 +105,9 @@ def signals(checks: pd.DataFrame, units: str) -> pd.DataFrame:
 
 def shams(checks: pd.DataFrame) -> pd.DataFrame:
     """Sum up `Evaluation.sham_checks`."""
-    return pd.DataFrame(
+    return from_rows(
         {
-            "Condition": row.condition or "all",
+            "Condition": row.condition,
             "Row, column": "varies" if pd.isna(row.row) else f"{row.row:.0f}, {row.column:.0f}",
             "AUC": Shown.of(row.value, row.low, row.high),
             "Control": "passed" if row.passed else "failed",

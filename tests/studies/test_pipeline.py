@@ -81,10 +81,8 @@ def test_a_new_figure_of_merit_reaches_the_json_the_differences_and_the_report(
 
 def test_a_new_analysis_reaches_every_output(tmp_path, monkeypatch):
     class Spread(Analysis):
+        title = "Spread"
         file = "results.csv"
-
-        def title(self):
-            return "Spread"
 
         def findings(self):
             return ["The scores vary."]

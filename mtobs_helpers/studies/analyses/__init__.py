@@ -3,11 +3,11 @@
 Each imports its figures only when they are drawn, since that loads matplotlib.
 """
 
-from .advice import Advice, Supplied
+from .advice import AdviceAndCounts
 from .assumptions import Assumptions, FeatureGaps
 from .differences import Differences
 from .dose import DoseSaved
-from .estimates import Estimates, FullyTrainedRecord
+from .estimates import Estimates
 from .forced_choice import ForcedChoice
 from .model import Efficiency, ModelAgainstReaders
 from .readers import Decisions, EachReader
@@ -20,7 +20,6 @@ from .subensembles import EachSubensemble, OtherStrategies
 #: In the order of the answer's sentences, of the tables and of the page.
 ANALYSES = (
     Estimates,
-    FullyTrainedRecord,
     Differences,
     DoseSaved,
     Decisions,
@@ -38,6 +37,5 @@ ANALYSES = (
     ShamSite,
     FeatureGaps,
     Assumptions,
-    Advice,
-    Supplied,
+    AdviceAndCounts,
 )

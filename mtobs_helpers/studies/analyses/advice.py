@@ -10,27 +10,16 @@ from .. import tables
 from .analysis import Analysis
 
 
-class Advice(Analysis):
-    """The task's own last words."""
+class AdviceAndCounts(Analysis):
+    """The task's last words, what each condition was given, and how the table was understood."""
+
+    title = "Supplied"
 
     def findings(self) -> list[str]:
         return [self.results.advice]
 
     def cautions(self) -> list[str]:
-        return self.results.cautions
-
-    def record(self, condition: str) -> dict[str, Any]:
-        return {"quote": {"measure": self.results.quoted.key, "why": self.results.advice}}
-
-
-class Supplied(Analysis):
-    """The counts of what each condition was given, and how the table was understood."""
-
-    def title(self) -> str:
-        return "Supplied"
-
-    def cautions(self) -> list[str]:
-        return list(self.study.doubts)
+        return [*self.results.cautions, *self.study.doubts]
 
     def table(self) -> pd.DataFrame:
         return tables.counts(self.study)
@@ -44,3 +33,6 @@ class Supplied(Analysis):
     def methods(self) -> list[str]:
         versions = ", ".join(f"{name} {version(name)}" for name in ("mtobs", "numpy", "scipy"))
         return [f"Software: {versions}; seed {self.study.options.seed}."]
+
+    def record(self, condition: str) -> dict[str, Any]:
+        return {"quote": {"measure": self.results.quoted.key, "why": self.results.advice}}

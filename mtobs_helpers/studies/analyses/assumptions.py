@@ -20,13 +20,11 @@ _MOST_CHECKED = 60
 class FeatureGaps(Analysis):
     """How far apart the classes are in each feature of a table of features."""
 
+    title = "Which features carry the signal?"
     drawing_names = ("gaps",)
 
     def applies(self) -> bool:
         return self.study.kind == "features"
-
-    def title(self) -> str:
-        return "Which features carry the signal?"
 
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
@@ -37,13 +35,11 @@ class FeatureGaps(Analysis):
 class Assumptions(Analysis):
     """Whether each sub-ensemble is normal, with one covariance for both classes."""
 
+    title = "Do the assumptions hold?"
     printed = False
 
     def applies(self) -> bool:
         return bool(self.study.ensembles) and not self.study.options.known_signal
-
-    def title(self) -> str:
-        return "Do the assumptions hold?"
 
     def explanation(self) -> list[str]:
         text = (

@@ -20,6 +20,7 @@ class Differences(Analysis):
     file = "differences.csv"
     page_rows = 30
 
+    @cached_property
     def title(self) -> str:
         return f"Differences in {self.results.quoted.name}"
 
@@ -71,26 +72,24 @@ class Differences(Analysis):
         return self._records[condition]
 
     def numbers(self) -> pd.DataFrame:
-        return self.results.all_differences()
+        return self.results.all_differences
 
 
 def difference_in_words(row: pd.Series, among: int) -> str:
     """Write one row of the differences, with its interval and its adjusted p-value."""
-    shown, p = (
-        Shown.of(row["value"], row["low"], row["high"], signed=True),
-        p_clause(row["p_adjusted"]),
-    )
+    shown = Shown.of(row["value"], row["low"], row["high"], signed=True)
+    p = p_clause(row["p_adjusted"])
     p += f" after adjusting for {among} comparisons" if among > 1 else ""
     return f"{shown.value} (95% CI {shown.interval}, {p})"
 
 
 def factor_summaries(results: Results) -> list[str]:
     """Sum up each two labels of a factor over all settings of the other factors."""
-    conditions = results.conditions
+    conditions = results.study.conditions
     if not conditions.crossed:
         return []
     levels, found = conditions.levels, []
-    for factor, rows in results.differences().groupby("factor", sort=False):
+    for factor, rows in results.differences.groupby("factor", sort=False):
         if factor == conditions.dose or levels[factor].nunique() > MOST_RIVALS:
             continue
         if factor in conditions.numeric and not conditions.dose:

@@ -11,20 +11,18 @@ from .differences import MOST_RIVALS, factor_summaries
 class DoseSaved(Analysis):
     """Dose reductions at equal detectability, pooled and in each sub-ensemble."""
 
+    title = "Dose saved at equal detectability"
     file = "dose_reductions.csv"
 
     def applies(self) -> bool:
         return bool(self.study.conditions.dose)
 
-    def title(self) -> str:
-        return "Dose saved at equal detectability"
-
     def findings(self) -> list[str]:
         results, found = self.results, []
         if self.study.conditions.several_doses:
-            found = self._savings() + (
-                factor_summaries(results) if len(results.doses.pairs) == 1 else []
-            )
+            found += self._savings()
+            if len(results.doses.pairs) == 1:
+                found += factor_summaries(results)
         if results.d_prime_measure is not results.quoted:
             found.append(
                 f"Doses are compared on the {results.d_prime_measure.name}, since the "
@@ -40,7 +38,7 @@ class DoseSaved(Analysis):
         found = [
             f"The dose that {conditions.called(new)} saves while matching "
             f"{conditions.called(reference)} at its highest dose "
-            f"({max(doses.systems[reference]):g}) is {doses.reduction(new, reference)}."
+            f"({max(doses.systems[reference]):g}) is {doses.savings[new, reference, None]}."
             for new, reference in doses.pairs[:MOST_RIVALS]
         ]
         if len(doses.pairs) > MOST_RIVALS:
@@ -65,10 +63,9 @@ class DoseSaved(Analysis):
                 "System": new,
                 "Against": reference,
                 "Sub-ensemble": "pooled" if label is None else label,
-                "Dose saved": str(self.results.doses.reduction(new, reference, label)),
+                "Dose saved": str(saved),
             }
-            for new, reference in self.results.doses.pairs
-            for label in [None, *self.results.subensembles]
+            for (new, reference, label), saved in self.results.doses.savings.items()
         )
 
     def methods(self) -> list[str]:
@@ -83,19 +80,18 @@ class DoseSaved(Analysis):
             "d' at its highest dose, and was never extrapolated."
         ]
 
-    def _rows(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
-        """List what each (new, reference) saves, pooled and in each sub-ensemble."""
+    def _rows(self) -> list[dict[str, Any]]:
+        """List what each system saves, pooled and in each sub-ensemble."""
         return [
             {"system": new, "against": reference, "subensemble": None if k is None else str(k)}
-            | self.results.doses.reduction(new, reference, k).record()
-            for new, reference in pairs
-            for k in [None, *self.results.subensembles]
+            | saved.record()
+            for (new, reference, k), saved in self.results.doses.savings.items()
         ]
 
     def record(self, condition: str) -> dict[str, Any]:
-        doses = self.results.doses
-        own = [pair for pair in doses.pairs if condition in doses.systems[pair[0]].values()]
-        return {"dose_reductions": self._rows(own)}
+        systems = self.results.doses.systems
+        own = [row for row in self._rows() if condition in systems[row["system"]].values()]
+        return {"dose_reductions": own}
 
     def numbers(self) -> pd.DataFrame:
-        return pd.DataFrame(self._rows(self.results.doses.pairs))
+        return pd.DataFrame(self._rows())

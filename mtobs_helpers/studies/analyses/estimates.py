@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...report.phrases import Shown, number
+from ...report.phrases import number
 from ...report.section import Drawing
 from ...stats.diagnostics import IMPORTANT_AUC
-from ...stats.trained.result import TrainedEstimates
+from ...stats.trained.result import FullyTrained, TrainedEstimates
 from .. import tables
 from ..results import Measure
 from .analysis import LEVEL, Analysis
@@ -18,11 +18,9 @@ from .differences import difference_in_words
 class Estimates(Analysis):
     """The main table, its figure, and the opening of the answer."""
 
+    title = "Conditions, with 95% intervals"
     file = "results.csv"
     drawing_names = ("dose", "map", "ranking")
-
-    def title(self) -> str:
-        return "Conditions, with 95% intervals"
 
     def findings(self) -> list[str]:
         if len(self.results.names) == 1:
@@ -33,24 +31,17 @@ class Estimates(Analysis):
         """Give the estimate of a study's only condition."""
         results, (condition,) = self.results, self.results.names
         whose = "The readers'" if results.several_readers else "The"
-        found = (
-            f"{whose} {results.quoted_name} is {results.estimate(condition, results.quoted.key)}"
-        )
+        found = f"{whose} {results.quoted_name} is {results.estimate(condition)}"
         if not results.quoted.has_d_prime:
             return f"{found}."
-        value, low, high = results.d_prime(condition, results.quoted.key)
-        return f"{found}, which is a d' of {Shown.of(value, low, high, 2)}."
+        return f"{found}, which is a d' of {tables.d_prime(results, condition)}."
 
     def _best_condition(self) -> list[str]:
         """Name the best condition, and compare it with the next."""
-        results, best, differences = (
-            self.results,
-            self.results.ranking()[0],
-            self.results.differences(),
-        )
+        results, best = self.results, self.results.ranking()[0]
         subject = f"Condition {best}" if best.isdigit() else best
-        highest = f"{subject} has the highest {results.quoted_name}, {results.estimate(best, results.quoted.key)}."
-        own = differences[differences["condition"] == best]
+        highest = f"{subject} has the highest {results.quoted_name}, {results.estimate(best)}."
+        own = results.differences[results.differences["condition"] == best]
         if own.empty:
             untested = (
                 "No other condition differs from it in only one factor, so it was not tested."
@@ -62,16 +53,15 @@ class Estimates(Analysis):
         which = f"the next best{which}, " if len(own) > 1 else ""
         compared = (
             f"It {outcome} {which}{rival['against']}: the difference is "
-            f"{difference_in_words(rival, len(differences))}."
+            f"{difference_in_words(rival, len(results.pairs))}."
             f"{self._at_the_ceiling(best, rival['against'])}"
         )
         return [highest, compared, *([self._among_many(own)] if len(results.names) > 2 else [])]
 
     def _at_the_ceiling(self, *names: str) -> str:
         """Give d' where the AUCs are too near 1 to show a difference."""
-        key = self.results.quoted.key
-        first, second = (self.results.d_prime(name, key)[0] for name in names)
-        if self.results.estimate(names[1], key).value < 0.999 or not np.isfinite(first + second):
+        first, second = (self.results.d_prime(name)[0] for name in names)
+        if self.results.estimate(names[1]).value < 0.999 or not np.isfinite(first + second):
             return ""
         return f" Their d' are {number(first, 2)} and {number(second, 2)}."
 
@@ -115,7 +105,7 @@ class Estimates(Analysis):
         with_d_prime = [key for key in keys if results.measure(key).has_d_prime] or keys
         record = {
             "condition": condition or None,
-            "factors": self.study.conditions.of(condition),
+            "factors": self.study.conditions.by_name[condition],
             **{key: results.estimate(condition, key) for key in keys},
             "d_prime": {key: results.d_prime(condition, key)[0] for key in with_d_prime},
             "subensembles": _by_subensemble(results.empirical, condition),
@@ -123,7 +113,7 @@ class Estimates(Analysis):
         if not results.quoted.extrapolated and results.quoted is not results.empirical:
             key = f"{results.quoted.key}_subensembles"
             record[key] = _by_subensemble(results.quoted, condition)
-        return record
+        return record | {"fully_trained": _trained_record(results.fully_trained.get(condition))}
 
     def numbers(self) -> pd.DataFrame:
         return self.results.table()
@@ -135,14 +125,9 @@ def _by_subensemble(measure: Measure, condition: str) -> dict[Any, Any]:
     return {label: whole.within(label).estimate() for label in whole.source.subensembles}
 
 
-class FullyTrainedRecord(Analysis):
-    """The key "fully_trained" of the JSON, which is null for a condition that has no such AUC."""
-
-    def record(self, condition: str) -> dict[str, Any]:
-        trained = self.results.fully_trained.get(condition)
-        if trained is None:
-            return {"fully_trained": None}
-        return {"fully_trained": _strategies(trained) | {"d_prime": _strategies(trained.d_prime)}}
+def _trained_record(trained: FullyTrained | None) -> dict[str, Any] | None:
+    """Return a condition's fully trained AUCs and d' for the JSON, if it has any."""
+    return _strategies(trained) | {"d_prime": _strategies(trained.d_prime)} if trained else None
 
 
 def _strategies(estimates: TrainedEstimates) -> dict[str, Any]:

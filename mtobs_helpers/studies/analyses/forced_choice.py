@@ -26,12 +26,7 @@ class ForcedChoice(Analysis):
     file = "results.csv"
 
     def applies(self) -> bool:
-        return bool(self._alternatives) or self.study.kind == "choices"
-
-    @property
-    def _alternatives(self) -> int:
-        """The number of images in a trial, or 0."""
-        return self.study.options.alternatives
+        return bool(self.study.options.alternatives) or self.study.kind == "choices"
 
     @cached_property
     def _predicted(self) -> dict[str, Estimate]:
@@ -39,16 +34,14 @@ class ForcedChoice(Analysis):
         if self.results.panels:
             return {}
         if self.study.scores:
-            scores = self.study.scores.items()
-            return {k: predict_forced_choice(each, self._alternatives).mean for k, each in scores}
+            scores, alternatives = self.study.scores.items(), self.study.options.alternatives
+            return {k: predict_forced_choice(each, alternatives).mean for k, each in scores}
         return {name: self._from_d_primes(name) for name in self.results.names}
 
     def _from_d_primes(self, name: str) -> Estimate:
         """Shift all sub-ensembles alike in d', until their mean AUC is at each end in turn."""
-        aucs, shares = (
-            self.results.quoted.conditions[name].source,
-            self.study.ensembles[name].shares,
-        )
+        aucs = self.results.quoted.conditions[name].source
+        shares, alternatives = self.study.ensembles[name].shares, self.study.options.alternatives
         parts, mean = [each.value for each in aucs.subensembles.values()], aucs.averaged
         d_primes = detectability(np.clip(parts, _MARGIN, 1 - _MARGIN))
 
@@ -58,7 +51,7 @@ class ForcedChoice(Analysis):
             shift = optimize.brentq(
                 lambda by: shares @ auc_from_detectability(d_primes + by) - auc, -40, 40
             )
-            return float(shares @ proportion_correct(d_primes + shift, self._alternatives))
+            return float(shares @ proportion_correct(d_primes + shift, alternatives))
 
         value, low, high = map(proportion, (mean.value, mean.low, mean.high))
         stretch = (high - low) / (mean.high - mean.low) if mean.high > mean.low else 1.0
@@ -69,7 +62,7 @@ class ForcedChoice(Analysis):
             return []
         found = [f"{self._predicted[k]}{f' for {k}' if k else ''}" for k in self.results.ranking()]
         return [
-            f"With {self._alternatives} alternatives, the predicted proportion correct is "
+            f"With {self.study.options.alternatives} alternatives, the predicted proportion correct is "
             f"{listing(found, 4)}."
         ]
 
@@ -82,12 +75,12 @@ class ForcedChoice(Analysis):
                 f"each sub-ensemble's {self.results.quoted.name}, for independent normal scores of "
                 "equal variance"
             )
-        opening = f"The proportion correct for {self._alternatives} alternatives was predicted"
-        return [f"{opening} from {source}."]
+        count = self.study.options.alternatives
+        return [f"The proportion correct for {count} alternatives was predicted from {source}."]
 
     def record(self, condition: str) -> dict[str, Any]:
         predicted = {"proportion_correct": self._predicted[condition]} if self._predicted else {}
-        return predicted | {"alternatives": self._alternatives or None}
+        return predicted | {"alternatives": self.study.options.alternatives or None}
 
     def numbers(self) -> pd.DataFrame:
         return pd.DataFrame(

@@ -1,5 +1,6 @@
 """A model observer against the readers whom it is meant to stand for."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...report.records import as_record
 from ...report.section import Drawing
 from ...stats.multiplicity import holm
 from ...stats.readers.model import ModelAgreement
+from .. import tables
 from .analysis import LEVEL, Analysis
 
 
@@ -22,6 +24,7 @@ class ModelAgainstReaders(Analysis):
     def applies(self) -> bool:
         return bool(self.study.options.model)
 
+    @cached_property
     def title(self) -> str:
         return f"{self.study.options.model} against the readers"
 
@@ -49,9 +52,9 @@ class ModelAgainstReaders(Analysis):
         return {"model": figures.model(self.results)} if len(self.results.names) > 1 else {}
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
+        return tables.from_rows(
             {
-                "Condition": name or "all",
+                "Condition": name,
                 "Measure": measure.name,
                 "Model": shown(measure.agreement.model[name].mean),
                 "Model minus readers": shown(measure.agreement.differences[name]),
@@ -87,9 +90,12 @@ class ModelAgainstReaders(Analysis):
         return {"model": model}
 
     def numbers(self) -> pd.DataFrame:
-        tables = {each.key: each.agreement.table() for each in self.results.measures if each.shown}
-        table = pd.concat(tables, names=["measure", None]).reset_index(0).reset_index(drop=True)
-        return table.assign(condition=table["condition"].replace("", "all"))
+        return tables.from_rows(
+            {"measure": each.key} | row
+            for each in self.results.measures
+            if each.shown
+            for row in each.agreement.table().to_dict("records")
+        )
 
 
 def _ranks(agreement: ModelAgreement) -> list[str]:
@@ -107,6 +113,7 @@ def _ranks(agreement: ModelAgreement) -> list[str]:
 class Efficiency(Analysis):
     """The readers' d' beside the model's, and the internal noise that would match them."""
 
+    title = "Efficiency and internal noise"
     file = "model.csv"
 
     def applies(self) -> bool:
@@ -116,9 +123,6 @@ class Efficiency(Analysis):
     def _agreement(self) -> ModelAgreement:
         """The model against the readers, in the measure that has a d'."""
         return self.results.d_prime_measure.agreement
-
-    def title(self) -> str:
-        return "Efficiency and internal noise"
 
     def findings(self) -> list[str]:
         efficiencies = list(self._agreement.efficiency.values())
@@ -172,7 +176,7 @@ class Efficiency(Analysis):
     def table(self) -> pd.DataFrame:
         rows = []
         for name in self.results.ranking():
-            row: dict[str, object] = {"Condition": name or "all", "Efficiency": "none"}
+            row: dict[str, object] = {"Condition": name, "Efficiency": "none"}
             if efficiency := self._agreement.efficiency.get(name):
                 row["Efficiency"] = shown(efficiency, 2)
             if prediction := self._agreement.predictions.get(name):
@@ -180,7 +184,7 @@ class Efficiency(Analysis):
                 row["Prediction"] = number(prediction.value)
                 row["Prediction minus readers"] = shown(prediction.error)
             rows.append(row)
-        return pd.DataFrame(rows).fillna("none")
+        return tables.from_rows(rows).fillna("none")
 
     def methods(self) -> list[str]:
         found = [

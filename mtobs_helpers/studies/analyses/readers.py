@@ -22,6 +22,7 @@ _MODEL_NAME = re.compile(r"cad|ai|cho|npwe?|cnn|(model|network|algorithm)\b.*")
 class EachReader(Analysis):
     """The results of each reader, and whom the conclusions hold for."""
 
+    title = "Each reader"
     file = "readers.csv"
     page_rows = 80
 
@@ -32,9 +33,6 @@ class EachReader(Analysis):
     def _design(self) -> str:
         """The name of the design, such as "fully crossed"."""
         return design_name(list(self.results.panels.values()))
-
-    def title(self) -> str:
-        return "Each reader"
 
     def cautions(self) -> list[str]:
         panels, several, found = self.results.panels.values(), self.results.several_readers, []
@@ -75,8 +73,8 @@ class EachReader(Analysis):
         measures = {
             tables.heading(m): m.sources() for m in (results.quoted, results.d_prime_measure)
         }
-        return pd.DataFrame(
-            {"Condition": name or "all", "Reader": reader}
+        return tables.from_rows(
+            {"Condition": name, "Reader": reader}
             | {heading: shown(own[name].readers[reader]) for heading, own in measures.items()}
             for name in (results.ranking() if results.several_readers else [])
             for reader in results.panels[name].readers
@@ -110,11 +108,11 @@ class EachReader(Analysis):
             panels = [(key, each.source) for key, each in means]
             panels += [(key, each.model) for key, each in means if each.model]
             rows += [
-                {"condition": name or "all", "reader": reader, "measure": key} | asdict(estimate)
+                {"condition": name, "reader": reader, "measure": key} | asdict(estimate)
                 for key, panel in panels
                 for reader, estimate in panel.readers.items()
             ]
-        return pd.DataFrame(rows)
+        return tables.from_rows(rows)
 
     def numbers(self) -> pd.DataFrame:
         return self.listed() if self.results.several_readers else pd.DataFrame()
@@ -122,6 +120,8 @@ class EachReader(Analysis):
 
 class Decisions(Analysis):
     """For three probabilities, how often each class is the most probable for each true class."""
+
+    title = "How often each class was the most probable"
 
     def applies(self) -> bool:
         return bool(self.study.options.classes)
@@ -136,13 +136,10 @@ class Decisions(Analysis):
         by_condition = people.groupby("condition", sort=False)
         return {name: operating_point(rows, options.fixed_readers) for name, rows in by_condition}
 
-    def title(self) -> str:
-        return "How often each class was the most probable"
-
     def table(self) -> pd.DataFrame:
         classes = self.study.options.classes
-        return pd.DataFrame(
-            {"Condition": name or "all", "True class": true_class}
+        return tables.from_rows(
+            {"Condition": name, "True class": true_class}
             | {f"Decided {decided}": shown(row[k]) for decided, row in zip(classes, point)}
             for name, point in self._points.items()
             for k, true_class in enumerate(classes)

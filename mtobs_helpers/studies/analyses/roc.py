@@ -10,11 +10,9 @@ from .analysis import Analysis
 class RocCurves(Analysis):
     """The ROC curves of a study with two classes."""
 
+    title = "ROC curves"
     file = "scores.csv"
     drawing_names = ("roc",)
-
-    def title(self) -> str:
-        return "ROC curves"
 
     def drawings(self) -> dict[str, Drawing]:
         from .. import curves
@@ -28,13 +26,11 @@ class RocCurves(Analysis):
 class LrocCurves(Analysis):
     """What marks add: the LROC curves, and the AUC that ignores the marks."""
 
+    title = "LROC curves"
     drawing_names = ("lroc",)
 
     def applies(self) -> bool:
         return any(each.key == LROC.key for each in self.results.measures)
-
-    def title(self) -> str:
-        return "LROC curves"
 
     def findings(self) -> list[str]:
         if len(self.results.names) > 1:

@@ -13,6 +13,7 @@ from .analysis import Analysis
 class MarkRadius(Analysis):
     """The same marks, judged by several radii."""
 
+    title = "LROC area by the radius within which a mark counts"
     file = "mark_radii.csv"
     drawing_names = ("mark-radius",)
 
@@ -24,9 +25,6 @@ class MarkRadius(Analysis):
         """What the search found besides its areas."""
         assert isinstance(self.results.details, Searches)
         return self.results.details
-
-    def title(self) -> str:
-        return "LROC area by the radius within which a mark counts"
 
     def findings(self) -> list[str]:
         searches, conditions = self._searches, self._searches.conditions.values()

@@ -35,6 +35,8 @@ _COLUMNS = ["condition", "row", "column", "value", "se", "low", "high", "p_value
 class ShamSite(Analysis):
     """The control of each condition that has room for one."""
 
+    title = "Control at a sham site, where the AUC should be 0.5"
+
     def applies(self) -> bool:
         return self.study.imaging is not None
 
@@ -50,9 +52,6 @@ class ShamSite(Analysis):
         table = pd.DataFrame(rows, columns=_COLUMNS)
         clear = table["p_value"] * len(table) < _LEVEL
         return table.assign(passed=~(clear & ((table["value"] - 0.5).abs() > IMPORTANT_AUC)))
-
-    def title(self) -> str:
-        return "Control at a sham site, where the AUC should be 0.5"
 
     def cautions(self) -> list[str]:
         failed = self.checks[~self.checks["passed"]].sort_values("p_value")

@@ -15,6 +15,7 @@ from .analysis import Analysis
 class Signals(Analysis):
     """The verdict on each stated centre."""
 
+    title = "Signals"
     drawing_names = ("sites", "signals")
 
     def applies(self) -> bool:
@@ -31,9 +32,6 @@ class Signals(Analysis):
                 rows.append((name, label or "all", *place, found.verdict, found.strength, *shift))
         stated = ["condition", "subensemble", "row", "column", "slice", "size", "contrast"]
         return pd.DataFrame(rows, columns=[*stated, "verdict", "strength", "down", "across"])
-
-    def title(self) -> str:
-        return "Signals"
 
     def cautions(self) -> list[str]:
         wrong = self.checks[self.checks["verdict"] == "elsewhere"]
@@ -85,13 +83,11 @@ def _misplaced(label: str, rows: pd.DataFrame) -> str:
 class Offsets(Analysis):
     """The difference in grey level between the classes' scans, which was taken out."""
 
+    title = "Do the scans differ by more than the signal?"
     printed = False
 
     def applies(self) -> bool:
         return self.study.imaging is not None
-
-    def title(self) -> str:
-        return "Do the scans differ by more than the signal?"
 
     def explanation(self) -> list[str]:
         return [
@@ -104,8 +100,8 @@ class Offsets(Analysis):
     def table(self) -> pd.DataFrame:
         found: dict[str, list[float]] = {}
         for (condition, _), preview in self.study.previews.items():
-            found.setdefault(condition or "all", []).append(preview.offset)
-        return pd.DataFrame(
+            found.setdefault(condition, []).append(preview.offset)
+        return tables.from_rows(
             {"Condition": name, "Present minus absent": spanning(values, "+z.2g")}
             for name, values in found.items()
         )

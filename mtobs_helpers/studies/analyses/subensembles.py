@@ -11,15 +11,13 @@ from .analysis import Analysis
 class EachSubensemble(Analysis):
     """The main results within each sub-ensemble."""
 
+    title = "Each sub-ensemble"
     file = "results.csv"
     page_rows = 80
     drawing_names = ("lesions", "lesions-d-prime", "lesions-auc")
 
     def applies(self) -> bool:
         return bool(self.results.subensembles)
-
-    def title(self) -> str:
-        return "Each sub-ensemble"
 
     def drawings(self) -> dict[str, Drawing]:
         from .. import figures
@@ -38,6 +36,7 @@ class EachSubensemble(Analysis):
 class OtherStrategies(Analysis):
     """The measures that do not pool the sub-ensembles' own scores."""
 
+    title = "Other ways to combine the sub-ensembles"
     file = "results.csv"
 
     def applies(self) -> bool:
@@ -48,9 +47,6 @@ class OtherStrategies(Analysis):
         """The measures that belong in its table."""
         return [each for each in self.results.measures if each.shown and not each.main]
 
-    def title(self) -> str:
-        return "Other ways to combine the sub-ensembles"
-
     def explanation(self) -> list[str]:
         opening = (
             "The results above pool the scores of all sub-ensembles into one ROC curve. “Averaged” "
@@ -59,7 +55,7 @@ class OtherStrategies(Analysis):
         return [" ".join([opening, *(each.meaning for each in self._measures if each.meaning)])]
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"Condition": name or "all"} | tables.estimates(self.results, self._measures, name)
+        return tables.from_rows(
+            {"Condition": name} | tables.estimates(self.results, self._measures, name)
             for name in self.results.in_order()
         )
