@@ -24,8 +24,6 @@ class Section:
     Each part is a method, so that nothing is computed for an output that nobody asked for.
     """
 
-    #: Its heading.
-    title: str = ""
     #: Whether the console shows its table. The page shows every section.
     printed: ClassVar[bool] = True
     #: The rows of its table that the page shows.
@@ -34,6 +32,11 @@ class Section:
     file: ClassVar[str] = ""
     #: Every name that `drawings` can give, so that their files are known before the work starts.
     drawing_names: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def title(self) -> str:
+        """Its heading, which most subclasses give as a plain attribute."""
+        return ""
 
     def findings(self) -> list[str]:
         """Return its sentences of the answer, which opens the text and the page."""

@@ -1,7 +1,7 @@
 """A study's conditions: the combinations of its factors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ from ..io.cells import Cells, column_key, label_key
 from .options import ReadOptions
 
 Label = TypeVar("Label")
+Found = TypeVar("Found")
 
 _NUMBER = re.compile(r"(\d+(?:[.,]\d+)?|[.,]\d+)")
 _NEVER_FACTORS = ("truth", "case", "subensemble", "image")
@@ -96,6 +97,17 @@ def in_condition(name: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"condition {name!r}: {error}" if name else str(error)) from None
+
+
+def for_each_condition(
+    data: Mapping[str, Any], function: Callable[..., Found], *args: Any, **keywords: Any
+) -> dict[str, Found]:
+    """Call a function on each condition's data. Any ValueError says which condition it is about."""
+    found = {}
+    for name, own in data.items():
+        with in_condition(name):
+            found[name] = function(own, *args, **keywords)
+    return found
 
 
 def find_label(wanted: object, labels: list[Label], what: str) -> Label:

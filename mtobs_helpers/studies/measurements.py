@@ -1,7 +1,7 @@
 """One estimate of one condition, with the same questions answered whichever way it was made."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -22,6 +22,8 @@ class Measurement(ABC):
 
     #: The library's result that it is taken from.
     source: Any
+    #: The model that is to be set against it, if it is a mean over readers and there is one.
+    model: Panel | None = None
     #: How two of them are compared, as a clause of the methods paragraph.
     test: ClassVar[str] = ""
 
@@ -53,6 +55,11 @@ class OneObserver(Measurement):
     source: Any
     strategy: str = "pooled"
     subensemble: Hashable = None
+
+    @classmethod
+    def of_each(cls, sources: Mapping[str, Any], strategy: str = "pooled") -> dict[str, Self]:
+        """Take one strategy from each condition's result."""
+        return {name: cls(source, strategy) for name, source in sources.items()}
 
     def _pick(self, result: StrategyComparison | TrainedEstimates) -> Estimate:
         """Return this strategy's estimate, or this sub-ensemble's."""
@@ -99,7 +106,7 @@ class Extrapolated(OneObserver):
 
 @dataclass(frozen=True, eq=False)
 class ReaderMean(Measurement):
-    """The mean over a panel of readers, with the model that is to be set against them, if any."""
+    """The mean over a panel of readers."""
 
     source: Panel
     model: Panel | None = None

@@ -14,20 +14,13 @@ from ..validation import finite_array, positive_array, require_type, whole_numbe
 
 @dataclass(frozen=True)
 class ValueType:
-    """A kind of value.
+    """A kind of value."""
 
-    Attributes
-    ----------
-    name : str
-        What the documentation calls it.
-    clean : callable
-        From a value and the option's name to that value in its one usual form, or a ValueError.
-    flag : dict
-        What `argparse` needs to know to read it.
-    """
-
+    #: What the documentation calls it.
     name: str
+    #: From a value and the option's name to that value in its one usual form, or a ValueError.
     clean: Callable[[Any, str], Any]
+    #: What `argparse` needs to know to read it.
     flag: dict[str, Any] = field(default_factory=dict)
 
 

@@ -72,8 +72,8 @@ class Measure:
     @cached_property
     def agreement(self) -> ModelAgreement:
         """The model against the readers, for a study that names one."""
-        means = {k: each for k, each in self.conditions.items() if isinstance(each, ReaderMean)}
-        return compare_model({k: v.model for k, v in means.items() if v.model}, self.sources())
+        models = {name: each.model for name, each in self.conditions.items() if each.model}
+        return compare_model(models, self.sources())
 
     def sources(self) -> dict[str, Any]:
         """Return the library's result for each condition."""

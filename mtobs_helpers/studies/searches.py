@@ -16,54 +16,33 @@ _MULTIPLES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 
 @dataclass(frozen=True, eq=False)
 class Searched:
-    """The search of one condition.
-
-    Attributes
-    ----------
-    result : SearchResult
-    marks : pandas.DataFrame
-        For each image: mark_slice (in volumes), mark_row, mark_column, and distance.
-    places : dict of int
-        The number of candidate places in each sub-ensemble.
-    clipped : bool
-        Whether places were left out at the images' edges.
-    guessing : float
-        The share of the lesions that a mark on a random place would hit.
-    """
+    """The search of one condition."""
 
     result: SearchResult
+    #: For each image: mark_slice (in volumes), mark_row, mark_column, and distance.
     marks: pd.DataFrame
+    #: The number of candidate places in each sub-ensemble.
     places: dict[Any, int]
+    #: Whether places were left out at the images' edges.
     clipped: bool
+    #: The share of the lesions that a mark on a random place would hit.
     guessing: float
 
 
 @dataclass(frozen=True, eq=False)
 class Searches:
-    """The searches of all conditions.
-
-    Attributes
-    ----------
-    conditions : dict of Searched
-    region : float or str
-        The radius that was searched, or the file of the mask.
-    mark_radius : float
-        The distance within which a mark counts.
-    usual_radius : float
-        The default for that distance.
-    units : {"pixels", "mm"}
-    measured : bool
-        Whether `mark_radius` was measured from the images, because the table gives no size.
-    guessed : bool
-        Whether some lesion's size is neither stated nor to be seen, so that it may be too small.
-    """
+    """The searches of all conditions."""
 
     conditions: dict[str, Searched]
+    #: The radius that was searched, or the file of the mask.
     region: float | str
+    #: The distance within which a mark counts, the default for it, and "pixels" or "mm".
     mark_radius: float
     usual_radius: float
     units: str
+    #: Whether `mark_radius` was measured from the images, because the table gives no size.
     measured: bool
+    #: Whether some lesion's size is neither stated nor to be seen, so that it may be too small.
     guessed: bool
 
     @cached_property

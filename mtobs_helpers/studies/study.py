@@ -14,6 +14,9 @@ from .images.extraction import Imaging
 from .images.previews import Preview
 from .options import ReadOptions
 
+#: What is counted in each condition, unless the study holds people's answers.
+IMAGE_COUNTS = ["absent", "present", "sub-ensembles", "cases"]
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study:
@@ -53,10 +56,10 @@ class Study:
         the stated centres alone.
     ignored : list of str
         The columns that were not used.
-    case_notes, notes : tuple of str
-        How the cases were formed, and whatever else a user should know about the reading.
+    case_notes, header_notes : tuple of str
+        How the cases were formed, and how the header was understood.
     doubts : tuple of str
-        Those of the notes that cast doubt on the results.
+        What casts doubt on the results.
     objection : str
         Why `evaluate` would refuse these cases, or nothing.
     """
@@ -77,7 +80,7 @@ class Study:
     looks: dict[str, pd.DataFrame] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     case_notes: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    header_notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     objection: str = ""
 
@@ -95,6 +98,11 @@ class Study:
         ignored = f"Ignored columns: {', '.join(map(repr, self.ignored)) or 'none'}."
         read = f"Read {self.rows} rows of {self.path.name}."
         return "\n".join([read, holds, *self.case_notes, ignored, *self.notes])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The notes on the header, and then the doubts."""
+        return (*self.header_notes, *self.doubts)
 
     @property
     def path(self) -> Path:
@@ -132,23 +140,6 @@ class Study:
             {k: pd.Series(each.shares, each.subensemble_labels) for k, each in self.designs.items()}
         )
 
-    def with_origins(self, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-        """Join tables that have a row for each image to the rows that the images came from.
-
-        Parameters
-        ----------
-        tables : dict of pandas.DataFrame
-            By condition, in the order of its images.
-
-        Returns
-        -------
-        pandas.DataFrame
-            condition, row and image, and then the tables' own columns.
-        """
-        joined = {name: self.origins[name].join(table) for name, table in tables.items()}
-        table = pd.concat(joined, names=["condition", None]).reset_index(0).reset_index(drop=True)
-        return table.astype({"localized": int}) if "localized" in table else table
-
     def counts(self) -> pd.DataFrame:
         """Count what each condition was given.
 
@@ -160,6 +151,13 @@ class Study:
             and rows, apart from the model's.
         """
         return self.supplied.rename(index={"": "all"}).rename_axis("condition")
+
+
+def with_origins(study: Study, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Stack the conditions' tables, which have a row for each image, and say where each is from."""
+    joined = {name: study.origins[name].join(table) for name, table in tables.items()}
+    table = pd.concat(joined, names=["condition", None]).reset_index(0).reset_index(drop=True)
+    return table.astype({"localized": int}) if "localized" in table else table
 
 
 def mixes_of(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Checks on a study's features: which carry the signal, and are they as the observer assumes?"""
 
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -54,14 +53,10 @@ class Assumptions(Analysis):
             )
         return [text]
 
-    @cached_property
-    def _checks(self) -> pd.DataFrame:
-        """The checks of the best conditions' first sub-ensembles."""
-        best_first = {name: self.study.ensembles[name] for name in self.results.ranking()}
-        return assumption_checks(best_first, self.study.options.seed, _MOST_CHECKED)
-
     def table(self) -> pd.DataFrame:
-        return tables.assumptions(self._checks)
+        best_first = {name: self.study.ensembles[name] for name in self.results.ranking()}
+        checks = assumption_checks(best_first, self.study.options.seed, _MOST_CHECKED)
+        return tables.assumptions(checks)
 
 
 def assumption_checks(

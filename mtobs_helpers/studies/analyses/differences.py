@@ -20,7 +20,7 @@ class Differences(Analysis):
     file = "differences.csv"
     page_rows = 30
 
-    @cached_property
+    @property
     def title(self) -> str:
         return f"Differences in {self.results.quoted.name}"
 

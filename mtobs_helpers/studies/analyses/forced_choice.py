@@ -61,10 +61,8 @@ class ForcedChoice(Analysis):
         if not self._predicted:
             return []
         found = [f"{self._predicted[k]}{f' for {k}' if k else ''}" for k in self.results.ranking()]
-        return [
-            f"With {self.study.options.alternatives} alternatives, the predicted proportion correct is "
-            f"{listing(found, 4)}."
-        ]
+        opening = f"With {self.study.options.alternatives} alternatives"
+        return [f"{opening}, the predicted proportion correct is {listing(found, 4)}."]
 
     def methods(self) -> list[str]:
         if not self.study.designs:

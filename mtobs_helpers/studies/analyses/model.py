@@ -1,6 +1,5 @@
 """A model observer against the readers whom it is meant to stand for."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ class ModelAgainstReaders(Analysis):
     def applies(self) -> bool:
         return bool(self.study.options.model)
 
-    @cached_property
+    @property
     def title(self) -> str:
         return f"{self.study.options.model} against the readers"
 

@@ -12,7 +12,6 @@ from ...report.phrases import listing, shown
 from ...stats.readers.designs import INCOMPLETE, design_name
 from ...stats.readers.panel import Panel
 from .. import tables
-from ..measurements import ReaderMean
 from ..tasks.three_classes import operating_point
 from .analysis import Analysis
 
@@ -80,16 +79,11 @@ class EachReader(Analysis):
             for reader in results.panels[name].readers
         )
 
-    def _means(self, condition: str) -> dict[str, ReaderMean]:
-        """Return one condition's mean over the readers, in each measure."""
-        found = {each.key: each.conditions[condition] for each in self.results.measures}
-        return {key: each for key, each in found.items() if isinstance(each, ReaderMean)}
-
     def record(self, condition: str) -> dict[str, Any]:
-        means = self._means(condition)
-        plain: Panel = means[self.results.empirical.key].source
+        panels = {each.key: each.conditions[condition].source for each in self.results.measures}
+        plain: Panel = panels[self.results.empirical.key]
         readers = {
-            reader: asdict(estimate) | {k: each.source.readers[reader] for k, each in means.items()}
+            reader: asdict(estimate) | {key: each.readers[reader] for key, each in panels.items()}
             for reader, estimate in plain.readers.items()
             if reader != ""
         }
@@ -104,7 +98,7 @@ class EachReader(Analysis):
         """Return a row for each condition, measure and reader, and then the model's."""
         rows = []
         for name in self.results.names if self.applies() else []:
-            means = self._means(name).items()
+            means = [(each.key, each.conditions[name]) for each in self.results.measures]
             panels = [(key, each.source) for key, each in means]
             panels += [(key, each.model) for key, each in means if each.model]
             rows += [

@@ -72,7 +72,7 @@ def study_of_answers(
         answers=answers[[*first, *answers.columns.drop(first)]],
         ignored=ignored,
         case_notes=(case_note,),
-        notes=(*notes_on_header(cells), *doubts),
+        header_notes=notes_on_header(cells),
         doubts=tuple(doubts),
     )
 

@@ -31,9 +31,13 @@ def with_usual_names(cells: Cells, options: ReadOptions) -> Cells:
     return replace(cells, header=header, renamed=renamed) if renamed else cells
 
 
-def notes_on_header(cells: Cells) -> list[str]:
+def notes_on_header(cells: Cells) -> tuple[str, ...]:
     """Say which rows were passed over, and which columns were renamed."""
-    notes = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
-    return notes + [
-        f"Read {own!r} as the column {usual!r}." for usual, own in cells.renamed.items()
-    ]
+    titles = [f"Passed over {cells.titles} row(s) above the header."] if cells.titles else []
+    renamed = [f"Read {own!r} as the column {usual!r}." for usual, own in cells.renamed.items()]
+    return (*titles, *renamed)
+
+
+def channel_names(count: int) -> list[str]:
+    """Name features that have no columns of their own."""
+    return [f"channel {k + 1}" for k in range(count)]

@@ -44,6 +44,11 @@ def find_contents(cells: Cells, options: ReadOptions) -> Contents:
     return contents
 
 
+def holds(kind: str, cells: Cells, options: ReadOptions) -> bool:
+    """Say whether a table's rows hold this kind of thing."""
+    return find_contents(cells, options).kind == kind
+
+
 def _contents_by_header(cells: Cells) -> Contents:
     """Tell from the columns' names what the rows hold."""
     matches = {name: FEATURE.fullmatch(column_key(name)) for name in cells.header}

@@ -13,7 +13,8 @@ from ...scores import Scores
 from ...validation import require_type
 from ..conditions import read_conditions
 from ..options import ReadOptions
-from ..study import Study, common_shares
+from ..study import IMAGE_COUNTS, Study, common_shares
+from .column_names import channel_names
 
 
 def study_in_memory(given: Mapping[Any, Ensemble | Scores], options: ReadOptions) -> Study:
@@ -40,14 +41,15 @@ def study_in_memory(given: Mapping[Any, Ensemble | Scores], options: ReadOptions
         name: [*each.counts.sum(axis=0), len(each.shares), len(each.case_labels)]
         for name, each in designs.items()
     }
+    channels = 0 if fixed else max(each.features.shape[1] for each in designs.values())
     study = Study(
         name="the scores" if fixed else "the ensembles",
         options=replace(options, train=True),  # an Ensemble is never a table of scores by mistake
         kind="scores" if fixed else "features",
         conditions=conditions,
-        features=["values"] if fixed else _channel_names(list(designs.values())),
+        features=["values"] if fixed else channel_names(channels),
         rows=sum(map(len, designs.values())),
-        supplied=pd.DataFrame(counts, ["absent", "present", "sub-ensembles", "cases"]).T,
+        supplied=pd.DataFrame(counts, IMAGE_COUNTS).T,
         scores=designs if fixed else {},
         ensembles={} if fixed else designs,
         origins={
@@ -74,8 +76,3 @@ def _settings(keys: list[Any], options: ReadOptions) -> pd.DataFrame:
                 "with factors=[...]"
             )
     return pd.DataFrame(rows, columns=columns)
-
-
-def _channel_names(ensembles: list[Ensemble]) -> list[str]:
-    """Number the features, which have no names of their own."""
-    return [f"channel {k + 1}" for k in range(max(each.features.shape[1] for each in ensembles))]

@@ -1,21 +1,22 @@
 """The rows of a table of features, scores or images, with their cases settled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...cases import Cases, settle_cases
+from ...cases import settle_cases
 from ...io.cells import Cells
 from ...io.design import read_design, typed_labels
+from ...scores import Scores
 from ...validation import Floats
 from ..conditions import Conditions, read_conditions
 from ..images.sources import filled_in_cases
 from ..options import ReadOptions
-from ..study import Study, common_shares, mixes_of
-from .column_names import notes_on_header
+from ..study import IMAGE_COUNTS, Study, common_shares, mixes_of
+from .column_names import channel_names, notes_on_header
 from .contents import Contents, find_contents
 from .ignored import doubts_on_ignored, ignored_columns
 
@@ -45,79 +46,75 @@ class TableDesign:
         return images, self.cells.floats(self.contents.columns)[rows]
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledRows:
-    """A row for each use of an image. `kept` has those that are not mere copies."""
+def settle_rows(
+    table: TableDesign,
+    images: pd.DataFrame,
+    values: Floats,
+    sketches: Floats | None = None,
+    levelling: Floats | float = 0,
+) -> tuple[Study, pd.DataFrame]:
+    """Find the images that belong together, whether or not the table says so.
 
-    table: TableDesign
-    images: pd.DataFrame
-    kept: pd.DataFrame
-    cases: Cases
+    `images` and `values` have a row for each use of an image. The `levelling` of the classes is
+    added to the values only afterwards, so that an image in both classes is still a copy. Return
+    the study, which has no ensembles or scores yet, and the rows that are not mere copies.
+    """
+    cells, contents, positions = table.cells, table.contents, images["row"]
+    images = images.assign(case=filled_in_cases(cells, images))
+    images["row"] = np.array(cells.numbers)[positions]
+    columns = ["row", "image", "condition", "subensemble", "truth", "case", "source", "y", "x"]
+    labels = images[columns].assign(slice=images["z"])
+    try:
+        cases = settle_cases(labels, values, sketches, trained=contents.kind != "scores")
+    except ValueError as error:
+        raise ValueError(f"{cells.name}: {error}") from None
+    subensembles = typed_labels(images["subensemble"].replace("", "all"))
+    kept = images.assign(case=cases.labels, subensemble=subensembles)[cases.keep]
 
-    @classmethod
-    def settle(
-        cls,
-        table: TableDesign,
-        images: pd.DataFrame,
-        values: Floats,
-        sketches: Floats | None = None,
-    ) -> "LabelledRows":
-        """Find the images that belong together, whether or not the table says so."""
-        cells = table.cells
-        images = images.assign(case=filled_in_cases(cells, images), position=images["row"])
-        images["row"] = np.array(cells.numbers)[images["row"]]
-        columns = ["row", "image", "condition", "subensemble", "truth", "case", "source", "y", "x"]
-        labels, trained = (
-            images[columns].assign(slice=images["z"]),
-            table.contents.kind != "scores",
+    ignored = ignored_columns(cells, contents, table.conditions, images, table.options)
+    levelled = (values + levelling)[cases.keep]
+    doubts = doubts_on_ignored(cells, ignored, kept.assign(row=positions[cases.keep]), levelled)
+    numbered = kept.assign(image=kept["image"] + 1).groupby("condition", sort=False)
+    study = Study(
+        name=cells.name,
+        options=table.options,
+        kind=contents.kind,
+        conditions=table.conditions,
+        features=contents.columns or channel_names(values.shape[1]),
+        rows=len(cells),
+        supplied=_supplied(images, kept),
+        origins={name: rows[["row", "image"]].reset_index(drop=True) for name, rows in numbered},
+        ignored=ignored,
+        case_notes=cases.notes,
+        header_notes=notes_on_header(cells),
+        doubts=(*cases.doubts, *doubts),
+        objection=cases.objection,
+    )
+    return study, kept
+
+
+def _supplied(images: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
+    """Count each image once, and a volume once for each slice at which it is read."""
+    uses = images.groupby(["condition", "truth", "source", "subensemble"])["z"]
+    slices = uses.nunique(dropna=False).groupby(["condition", "truth", "source"]).max()
+    by_class = slices.groupby(["condition", "truth"]).sum().unstack()
+    labels = kept.groupby("condition", sort=False)[["subensemble", "case"]].nunique()
+    return pd.concat([by_class.loc[labels.index], labels], axis=1).set_axis(IMAGE_COUNTS, axis=1)
+
+
+def by_condition(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
+    """Yield each condition, its rows, and their labels as `Ensemble` and `Scores` take them."""
+    shares = common_shares(mixes_of(rows))
+    for name, own in rows.groupby("condition", sort=False):
+        labels = {key: own[key].to_numpy() for key in ("truth", "subensemble", "case")}
+        yield name, own, labels | {"shares": shares}
+
+
+def scores_of(rows: pd.DataFrame) -> dict[str, Scores]:
+    """Return each condition's scores, with any readers and marks that the rows have."""
+    return {
+        name: Scores(
+            own["score"], reader=own.get("reader"), localized=own.get("localized"), **labels
         )
-        try:
-            cases = settle_cases(labels, values, sketches, trained=trained)
-        except ValueError as error:
-            raise ValueError(f"{cells.name}: {error}") from None
-        subensembles = typed_labels(images["subensemble"].replace("", "all"))
-        kept = images.assign(case=cases.labels, subensemble=subensembles)[cases.keep]
-        return cls(table, images, kept, cases)
-
-    def by_condition(self) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
-        """Yield each condition, its rows, and their labels as `Ensemble` and `Scores` take them."""
-        shares = common_shares(mixes_of(self.kept))
-        for name, rows in self.kept.groupby("condition", sort=False):
-            labels = {key: rows[key].to_numpy() for key in ("truth", "subensemble", "case")}
-            yield name, rows, labels | {"shares": shares}
-
-    def study(
-        self, names: list[str], values: Floats, doubts: Sequence[str] = (), **data: Any
-    ) -> Study:
-        """Return the study that has these rows, the features' `names`, and the `data`."""
-        cells, contents, options = self.table.cells, self.table.contents, self.table.options
-        ignored = ignored_columns(cells, contents, self.table.conditions, self.images, options)
-        positions = self.kept.assign(row=self.kept["position"])
-        doubts = [*doubts, *self.cases.doubts]
-        doubts += doubts_on_ignored(cells, ignored, positions, values[self.cases.keep])
-        numbered = self.kept.assign(image=self.kept["image"] + 1).groupby("condition", sort=False)
-        return Study(
-            name=cells.name,
-            options=options,
-            kind=contents.kind,
-            conditions=self.table.conditions,
-            features=names,
-            rows=len(cells),
-            supplied=self._supplied(),
-            origins={k: rows[["row", "image"]].reset_index(drop=True) for k, rows in numbered},
-            ignored=ignored,
-            case_notes=self.cases.notes,
-            notes=(*notes_on_header(cells), *doubts),
-            doubts=tuple(doubts),
-            objection=self.cases.objection,
-            **data,
-        )
-
-    def _supplied(self) -> pd.DataFrame:
-        """Count each image once, and a volume once for each slice at which it is read."""
-        uses = self.images.groupby(["condition", "truth", "source", "subensemble"])["z"]
-        slices = uses.nunique(dropna=False).groupby(["condition", "truth", "source"]).max()
-        images = slices.groupby(["condition", "truth"]).sum().unstack()
-        labels = self.kept.groupby("condition", sort=False)[["subensemble", "case"]].nunique()
-        counts = pd.concat([images.loc[labels.index], labels], axis=1)
-        return counts.set_axis(["absent", "present", "sub-ensembles", "cases"], axis=1)
+        for name, own, labels in by_condition(rows)
+    }

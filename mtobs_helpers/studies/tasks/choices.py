@@ -7,23 +7,15 @@ import pandas as pd
 from ...io.cells import Cells, column_key
 from ...stats.readers.choices import forced_choice
 from ...stats.readers.panel import Panel
-from ..conditions import read_conditions
+from ..conditions import for_each_condition, read_conditions
+from ..measurements import ReaderMean
 from ..options import Group, ReadOptions, options_in
 from ..results import Measure, Results
 from ..study import Study
 from ..table.answers import PROBABILITY_COLUMNS, read_labels, study_of_answers
 from ..table.contents import FEATURE
-from .panels import measure_panels
+from .panels import answers_by_condition, reader_means, reader_teams, results_of_panels
 from .task import Task
-
-PROPORTION_CORRECT = Measure(
-    key="proportion_correct",
-    name="proportion correct",
-    conditions={},
-    meaning="The proportion correct depends on the number of alternatives; guessing gives one over "
-    "that number.",
-    noun="proportion correct",
-)
 
 
 def _recognises(cells: Cells, options: ReadOptions) -> bool:
@@ -43,22 +35,33 @@ def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     return study_of_answers(cells, options, "choices", conditions, answers, ["correct"])
 
 
+def proportion(name: str, means: dict[str, ReaderMean]) -> Measure:
+    """Return the measure of the proportion correct, found or predicted."""
+    meaning = (
+        "The proportion correct depends on the number of alternatives; guessing gives one over "
+        "that number."
+    )
+    return Measure("proportion_correct", name, means, meaning, noun="proportion correct")
+
+
+def _panel(rows: pd.DataFrame, study: Study) -> Panel:
+    """Return the proportions correct among one condition's answers."""
+    return forced_choice(
+        rows["correct"],
+        rows["case"],
+        reader=rows["reader"],
+        alternatives=study.options.alternatives,
+        subensemble=rows["subensemble"],
+        shares=study.mixes.mean(axis=1).to_dict(),
+        fixed_readers=study.options.fixed_readers,
+    )
+
+
 def _measure(study: Study, progress: bool) -> Results:
     """Estimate each condition's proportion correct."""
-    alternatives = study.options.alternatives
-
-    def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
-        panel = forced_choice(
-            rows["correct"],
-            rows["case"],
-            reader=rows["reader"],
-            alternatives=alternatives,
-            subensemble=rows["subensemble"],
-            shares=study.mixes.mean(axis=1).to_dict(),
-            fixed_readers=study.options.fixed_readers,
-        )
-        return {PROPORTION_CORRECT.key: panel}
-
+    teams, alternatives = reader_teams(study), study.options.alternatives
+    panels = for_each_condition(answers_by_condition(study), _panel, study)
+    measure = proportion("proportion correct", reader_means(panels, teams))
     definitions, cautions = ["The figure of merit is the proportion of correct answers."], []
     if alternatives:
         definitions.append(
@@ -67,8 +70,7 @@ def _measure(study: Study, progress: bool) -> Results:
         )
     else:
         cautions.append("A d' needs the number of alternatives in a trial; give --alternatives.")
-    results = measure_panels(study, [PROPORTION_CORRECT], panels_of, definitions)
-    return replace(results, cautions=cautions)
+    return replace(results_of_panels(study, [measure], definitions), cautions=cautions)
 
 
 CHOICES = Task(

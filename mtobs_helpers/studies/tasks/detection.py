@@ -1,5 +1,7 @@
 """Measure a model observer who is told where the signal would be, on features or on images."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ from ...stats.trained.requirements import NotApplicableError
 from ...stats.trained.result import FullyTrained, fully_trained
 from ..measurements import Empirical, Extrapolated
 from ..results import Measure, Results
-from ..study import Study
+from ..study import Study, with_origins
 from . import methods
 from .observer import describe_observer
 
@@ -66,10 +68,7 @@ def _fully_trained(study: Study) -> tuple[dict[str, FullyTrained], dict[str, str
 
 def _strategies(swept: Sweep, learns: bool) -> list[Measure]:
     """Return the measures of the pooled, the averaged and the single-template strategy."""
-
-    def of(strategy: str) -> dict[str, Empirical]:
-        return {name: Empirical(each, strategy) for name, each in swept.results.items()}
-
+    of = partial(Empirical.of_each, swept.results)
     held_out = "held-out " if learns else ""
     single = (
         "“Single-template” is an observer who has one template for all images, which is a harder "
@@ -91,10 +90,7 @@ def _strategies(swept: Sweep, learns: bool) -> list[Measure]:
 
 def _extrapolated(trained: dict[str, FullyTrained]) -> tuple[Measure, Measure]:
     """Return the measures of the pooled and the averaged strategy with unlimited training."""
-    pooled, averaged = (
-        {name: Extrapolated(each, strategy) for name, each in trained.items()}
-        for strategy in ("pooled", "averaged")
-    )
+    pooled, averaged = Extrapolated.of_each(trained), Extrapolated.of_each(trained, "averaged")
     name = "fully trained averaged AUC"
     return (
         Measure("fully_trained", "fully trained AUC", pooled, AUC.meaning, extrapolated=True),
@@ -175,4 +171,4 @@ def _score_table(results: Results) -> pd.DataFrame:
         if single.noise is not None:
             table.insert(table.columns.get_loc("noise"), "single_noise", single.noise)
         tables[name] = table.rename(columns={"score": "multi_score", "noise": "multi_noise"})
-    return results.study.with_origins(tables)
+    return with_origins(results.study, tables)

@@ -1,5 +1,10 @@
 """Detection from a table of features, on which an observer is trained."""
 
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
 from ...ensemble import Ensemble
 from ...io.cells import Cells
 from ...io.design import describe_group
@@ -9,34 +14,29 @@ from ...validation import Floats
 from ..options import Group, ReadOptions, options_in
 from ..results import Results
 from ..study import Study
-from ..table.contents import find_contents, refuse_scores_as_features
-from ..table.labelled_rows import LabelledRows, TableDesign
+from ..table.contents import holds, refuse_scores_as_features
+from ..table.labelled_rows import TableDesign, by_condition, settle_rows
 from .detection import measure_detection
 from .observer import named_observer
 from .task import Task
-
-
-def _recognises(cells: Cells, options: ReadOptions) -> bool:
-    """Say whether the rows hold features."""
-    return find_contents(cells, options).kind == "features"
 
 
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     """Read an ensemble for each condition."""
     table, observer = TableDesign.of(cells, options), named_observer(options, images=False)
     images, values = table.rows_as_images()
-    rows, names = LabelledRows.settle(table, images, values), table.contents.columns
-    return rows.study(names, values, ensembles=ensembles_of(rows, names, values, observer))
+    study, rows = settle_rows(table, images, values)
+    return replace(study, ensembles=ensembles_of(study, rows, values, observer))
 
 
 def ensembles_of(
-    rows: LabelledRows, names: list[str], values: Floats, observer: Observer | None
+    study: Study, rows: pd.DataFrame, values: Floats, observer: Observer | None
 ) -> dict[str, Ensemble]:
     """Return each condition's ensemble, unless a feature gives the truth away."""
     ensembles = {}
-    for condition, own, labels in rows.by_condition():
+    for condition, own, labels in by_condition(rows):
         ensembles[condition] = Ensemble(values[own.index], observer=observer, **labels)
-        _refuse_noiseless(rows.table.cells.name, ensembles[condition], names, condition)
+        _refuse_noiseless(study.name, ensembles[condition], study.features, condition)
     return ensembles
 
 
@@ -64,7 +64,7 @@ def _measure(study: Study, progress: bool) -> Results:
 FEATURES = Task(
     holds="features and no images",
     options=options_in(Group.TABLE, Group.DOSE, Group.OBSERVER),
-    recognises=_recognises,
+    recognises=partial(holds, "features"),
     read=_read,
     measure=_measure,
 )

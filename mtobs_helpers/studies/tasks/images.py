@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from ..images.extraction import extract_features
 from ..options import Group, ReadOptions, options_in
 from ..results import Results
 from ..study import Study
-from ..table.contents import find_contents
-from ..table.labelled_rows import LabelledRows, TableDesign
+from ..table.contents import holds
+from ..table.labelled_rows import TableDesign, settle_rows
 from .detection import measure_detection
 from .features import ensembles_of
 from .observer import named_observer
@@ -27,28 +28,19 @@ _CLEARLY = 1.7
 _OPPOSITE = {"bright": "dark", "dark": "bright"}
 
 
-def _recognises(cells: Cells, options: ReadOptions) -> bool:
-    """Say whether the rows name image files."""
-    return find_contents(cells, options).kind == "images"
-
-
 def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
     """Turn the images into an ensemble for each condition, at the lesions and at sham sites."""
     table, observer = TableDesign.of(cells, options), named_observer(options, images=True)
     found = extract_features(cells, table.design, options, progress)
-    rows = LabelledRows.settle(table, found.images, found.features, found.sketches)
-    # The classes are levelled only now, so that an image in both of them was still a copy.
-    values = found.features + found.levelling
-    names = [f"channel {k + 1}" for k in range(values.shape[1])]
-    ensembles, shams, looks = ensembles_of(rows, names, values, observer), {}, {}
-    for name, own, _ in rows.by_condition():
+    study, rows = settle_rows(table, found.images, found.features, found.sketches, found.levelling)
+    ensembles = ensembles_of(study, rows, found.features + found.levelling, observer)
+    shams, looks = {}, {}
+    for name, own in rows.groupby("condition", sort=False):
         if sham := _at_sham_sites(ensembles[name], found.at_shams[own.index]):
             shams[name] = sham
         if "searched" in own:
             looks[name] = own[["row", "source", "searched"]]
-    return rows.study(
-        names, values, ensembles=ensembles, imaging=found.imaging, shams=shams, looks=looks
-    )
+    return replace(study, ensembles=ensembles, imaging=found.imaging, shams=shams, looks=looks)
 
 
 def _at_sham_sites(ensemble: Ensemble, features: Floats) -> Ensemble | None:
@@ -98,7 +90,7 @@ def perhaps_opposite(study: Study, aucs: Mapping[str, StrategyComparison]) -> li
 IMAGES = Task(
     holds="the names of images",
     options=options_in(Group.TABLE, Group.DOSE, Group.OBSERVER, Group.FILES, Group.SIGNALS),
-    recognises=_recognises,
+    recognises=partial(holds, "images"),
     read=_read,
     measure=_measure,
 )

@@ -1,48 +1,51 @@
 """Measure the answers of one reader or several: what ratings, choices and three classes share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-
 import pandas as pd
 
 from ...report.phrases import spanning
 from ...stats.readers.designs import design_name
 from ...stats.readers.panel import FEWEST_RANDOM_READERS, Panel
 from ...stats.readers.variance import refuse_partly_crossed
-from ..conditions import in_condition
 from ..measurements import ReaderMean
 from ..results import Measure, Results
 from ..study import Study
 from . import methods
 
 
-def measure_panels(
-    study: Study,
-    measures: Sequence[Measure],
-    panels_of: Callable[[str, pd.DataFrame], dict[str, Panel]],
-    definitions: Sequence[str],
-    aside: str = "",
-) -> Results:
-    """Fill in some measures for every condition, with the model apart from the readers.
+def answers_by_condition(study: Study) -> dict[str, pd.DataFrame]:
+    """Split a study's answers by their condition."""
+    return dict(list(study.answers.groupby("condition", sort=False)))
 
-    `panels_of` gives a condition's panel for each measure's key, from its name and its answers.
+
+def reader_teams(study: Study) -> dict[str, list[str]]:
+    """Return each condition's readers without the model, unless they cannot be compared."""
+    answers = answers_by_condition(study).items()
+    teams = {name: _team(name, rows, study.options.model) for name, rows in answers}
+    _refuse_unsupported_teams(teams, study.options.fixed_readers)
+    return teams
+
+
+def reader_means(panels: dict[str, Panel], teams: dict[str, list[str]]) -> dict[str, ReaderMean]:
+    """Split each condition's panel into its team of readers and the model, if there is one."""
+    means = {}
+    for name, panel in panels.items():
+        model = [reader for reader in panel.merits if reader not in teams[name]]
+        means[name] = ReaderMean(panel.only(teams[name]), panel.only(model) if model else None)
+    return means
+
+
+def results_of_panels(
+    study: Study, measures: list[Measure], definitions: list[str], aside: str = ""
+) -> Results:
+    """Add the sentences that readers' measures need.
+
     `definitions` go into the methods paragraph, and `aside` explains the measure to quote.
     """
-    model, groups = study.options.model, dict(list(study.answers.groupby("condition", sort=False)))
-    teams = {name: _team(name, rows, model) for name, rows in groups.items()}
-    _refuse_unsupported_teams(teams, study.options.fixed_readers)
-    means: dict[str, dict[str, ReaderMean]] = {each.key: {} for each in measures}
-    for name, rows in groups.items():
-        with in_condition(name):
-            for key, panel in panels_of(name, rows).items():
-                own = panel.only([model]) if model else None
-                means[key][name] = ReaderMean(panel.only(teams[name]), own)
-    filled = [replace(each, conditions=means[each.key]) for each in measures]
-    panels = list(filled[0].sources().values())
+    panels = list(measures[0].sources().values())
     return Results(
         study=study,
-        measures=filled,
-        advice=_advice(filled[0].name, aside, panels),
+        measures=measures,
+        advice=_advice(measures[0].name, aside, panels),
         methods=[*_data(study, panels), *definitions, *_weights(study), *_intervals(panels)],
         score_table=_answers,
     )

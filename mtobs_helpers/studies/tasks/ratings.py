@@ -6,18 +6,19 @@ import pandas as pd
 
 from ...io.cells import Cells
 from ...io.design import read_design
-from ...scores import Scores
+from ...metrics.empirical import AUC
 from ...stats.readers.choices import predict_forced_choice
-from ...stats.readers.panel import Panel, weighted_panel
+from ...stats.readers.panel import weighted_panel
 from ...stats.readers.ratings import rated_panel
-from ..conditions import read_conditions
+from ..conditions import for_each_condition, read_conditions
 from ..options import Group, ReadOptions, options_in
 from ..results import Measure, Results
-from ..study import Study, common_shares
+from ..study import Study
 from ..table.answers import filled_labels, study_of_answers
+from ..table.labelled_rows import scores_of
 from ..table.marks import read_localized
-from .choices import PROPORTION_CORRECT
-from .panels import measure_panels
+from .choices import proportion
+from .panels import reader_means, reader_teams, results_of_panels
 from .scores import SCORES, metrics_for
 from .task import Task
 
@@ -41,40 +42,26 @@ def _read(cells: Cells, options: ReadOptions, progress: bool) -> Study:
         answers["localized"] = localized[rows]
         columns.append("localized")
     study = study_of_answers(cells, options, "ratings", conditions, answers, columns)
-    shares = common_shares(study.mixes)
-    scores = {
-        name: Scores(
-            *(own[column] for column in ("score", "truth", "subensemble", "case")),
-            shares=shares,
-            reader=own["reader"],
-            localized=own.get("localized"),
-        )
-        for name, own in study.answers.groupby("condition", sort=False)
-    }
-    return replace(study, scores=scores)
+    return replace(study, scores=scores_of(study.answers))
 
 
 def _measure(study: Study, progress: bool) -> Results:
     """Estimate each figure of merit for each reader, and their means."""
+    scores, teams = study.scores, reader_teams(study)
     fixed, alternatives = study.options.fixed_readers, study.options.alternatives
-    chosen = metrics_for(study.scores.values())
-
-    def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
-        scores = study.scores[condition]
-        panels = {metric.key: rated_panel(scores, metric, fixed) for metric in chosen}
-        parts = list(panels["auc"].subensembles.values())
-        panels["averaged"] = weighted_panel(parts, scores.shares)
-        if alternatives:
-            predicted = predict_forced_choice(scores, alternatives, fixed_readers=fixed)
-            panels[PROPORTION_CORRECT.key] = predicted
-        return panels
-
-    measures = [Measure.of(metric, {}) for metric in chosen]
-    shown = len(study.mixes) > 1
-    measures.append(Measure("averaged", "averaged AUC", {}, main=False, shown=shown))
+    chosen = metrics_for(scores.values())
+    rated = {metric: for_each_condition(scores, rated_panel, metric, fixed) for metric in chosen}
+    measures = [Measure.of(metric, reader_means(rated[metric], teams)) for metric in chosen]
+    averaged = {
+        name: weighted_panel(list(panel.subensembles.values()), scores[name].shares)
+        for name, panel in rated[AUC].items()
+    }
+    means, shown = reader_means(averaged, teams), len(study.mixes) > 1
+    measures.append(Measure("averaged", "averaged AUC", means, main=False, shown=shown))
     if alternatives:
-        measures.append(replace(PROPORTION_CORRECT, name="predicted proportion correct"))
-    return measure_panels(study, measures, panels_of, [metric.definition for metric in chosen])
+        found = for_each_condition(scores, predict_forced_choice, alternatives, fixed_readers=fixed)
+        measures.append(proportion("predicted proportion correct", reader_means(found, teams)))
+    return results_of_panels(study, measures, [metric.definition for metric in chosen])
 
 
 RATINGS = Task(

@@ -13,7 +13,7 @@ from ..conditions import in_condition
 from ..options import Group, ReadOptions, options_in
 from ..results import Results
 from ..searches import Searches
-from ..study import Study
+from ..study import Study, with_origins
 from . import methods
 from .detection import unequal_training
 from .images import IMAGES, perhaps_opposite
@@ -70,7 +70,7 @@ def _measure(study: Study, progress: bool) -> Results:
 def _score_table(searches: Searches, results: Results) -> pd.DataFrame:
     """List each image's highest score, and where it was."""
     found = searches.conditions.items()
-    return results.study.with_origins({k: v.result.scores.table().join(v.marks) for k, v in found})
+    return with_origins(results.study, {k: v.result.scores.table().join(v.marks) for k, v in found})
 
 
 def _search(study: Study, progress: bool) -> Searches:
@@ -111,15 +111,11 @@ def _measured_radii(study: Study) -> list[float | None]:
     """
     assert study.imaging is not None
     radii: dict[str, float | None] = {}
-    for group, each in study.previews.items():
+    for (name, label), each in study.previews.items():
         if each.region.size is None:
-            size, known = (
-                each.size or study.imaging.centre_checks[group].size,
-                radii.get(group[1]),
-            )
-            radii[group[1]] = (
-                max(round(size / 2) * each.region.step[1], known or 0) if size else known
-            )
+            known = radii.setdefault(label, None)
+            if size := each.size or study.imaging.centre_checks[name, label].size:
+                radii[label] = max(round(size / 2) * each.region.step[1], known or 0)
     return list(radii.values())
 
 

@@ -38,11 +38,7 @@ class SearchedCondition:
     @classmethod
     def of(cls, study: Study, name: str) -> "SearchedCondition":
         """Find the candidate places of the condition that has this name."""
-        ensemble, uses, region = (
-            study.ensembles[name],
-            study.looks[name],
-            study.options.search,
-        )
+        ensemble, uses, region = study.ensembles[name], study.looks[name], study.options.search
         assert region is not None
         looks, features = uses["searched"].tolist(), ensemble.features.shape[1]
         candidates = [

@@ -11,24 +11,15 @@ from ..study import Study
 
 @dataclass(frozen=True)
 class Task:
-    """A kind of study.
+    """A kind of study."""
 
-    Attributes
-    ----------
-    holds : str
-        What a message calls the rows of its table.
-    options : tuple of str
-        The options that it has a use for, besides those of any study.
-    recognises : callable
-        Whether a table is of this kind.
-    read, measure : callable
-        From the table to a `Study`, and from that to `Results`. Their last argument says whether
-        to show progress.
-    """
-
+    #: What a message calls the rows of its table.
     holds: str
+    #: The options that it has a use for, besides those of any study.
     options: tuple[str, ...]
+    #: Says whether a table is of this kind.
     recognises: Callable[[Cells, ReadOptions], bool]
+    #: The two steps. Their last argument says whether to show progress.
     read: Callable[[Cells, ReadOptions, bool], Study]
     measure: Callable[[Study, bool], Results]
 

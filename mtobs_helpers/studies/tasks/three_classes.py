@@ -1,6 +1,7 @@
 """Scores or probabilities of three classes, from one reader or several."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -15,43 +16,36 @@ from ...stats.readers.ratings import group_rows, rated_panel, require_two_cases
 from ...threeclass.criteria import Criteria
 from ...threeclass.volume import volume_placements
 from ...validation import Floats
+from ..conditions import for_each_condition
 from ..options import Group, options_in
 from ..results import Measure, Results
 from ..study import Study
 from ..table.answers import PROBABILITY_COLUMNS
 from ..table.three_classes import has_three_classes, read_three_classes
-from .panels import measure_panels
+from .panels import answers_by_condition, reader_means, reader_teams, results_of_panels
 from .task import Task
-
-#: The measure of each pair of classes, the lower class first.
-PAIRS = {"auc_12": (1, 2), "auc_13": (1, 3), "auc_23": (2, 3)}
 
 
 def _measure(study: Study, progress: bool) -> Results:
     """Estimate the volume under the ROC surface, and the AUC of each pair of classes."""
     classes, fixed = list(study.options.classes), study.options.fixed_readers
-
-    def panels_of(condition: str, rows: pd.DataFrame) -> dict[str, Panel]:
-        panels = {"vus": _volume(rows, classes, fixed)}
-        pairs = {key: _pair(rows, *pair, fixed) for key, pair in PAIRS.items()}
-        if "score" not in rows:
-            panels["pairwise_auc"] = weighted_panel(list(pairs.values()), [1 / 3] * 3)
-        return panels | pairs
-
-    pairs = [
-        Measure(key, f"AUC of {classes[higher - 1]} against {classes[lower - 1]}", {})
-        for key, (lower, higher) in PAIRS.items()
-    ]
+    teams, answers = reader_teams(study), answers_by_condition(study)
+    volumes = reader_means(for_each_condition(answers, _volume, classes, fixed), teams)
+    pairs, panels = [], []
+    for lower, higher in combinations((1, 2, 3), 2):
+        panels.append(for_each_condition(answers, _pair, lower, higher, fixed))
+        name = f"AUC of {classes[higher - 1]} against {classes[lower - 1]}"
+        pairs.append(Measure(f"auc_{lower}{higher}", name, reader_means(panels[-1], teams)))
     if "score" in study.answers:
         what = "the chance that one score of each class is in the right order"
-        volume = Measure("vus", "VUS", {}, f"The VUS is {what}; guessing gives 1/6.", "VUS")
+        volume = Measure("vus", "VUS", volumes, f"The VUS is {what}; guessing gives 1/6.", "VUS")
         definition = (
             "The volume under the ROC surface (VUS) is the share of triples whose scores are in "
             f"the order {' < '.join(classes)}, with ties broken at random (Nakas and Yiannoutsos "
             "2004)."
         )
         aside = f", {what} (1/6 by guessing)"
-        return measure_panels(study, [volume, *pairs], panels_of, [definition], aside)
+        return results_of_panels(study, [volume, *pairs], [definition], aside)
     meaning = (
         "Each pair of classes has an AUC, for which guessing gives 0.5. The VUS means something "
         "only if the classes have an order."
@@ -61,9 +55,10 @@ def _measure(study: Study, progress: bool) -> Results:
         "probabilities, and the three AUCs were averaged. The decision was the most probable "
         "class, and the volume under the ROC surface is that of the expected class."
     )
-    mean = Measure("pairwise_auc", "mean pairwise AUC", {}, meaning)
-    volume = Measure("vus", "VUS of the expected class", {})
-    return measure_panels(study, [mean, *pairs, volume], panels_of, [definition])
+    averaged = {k: weighted_panel([pair[k] for pair in panels], [1 / 3] * 3) for k in answers}
+    mean = Measure("pairwise_auc", "mean pairwise AUC", reader_means(averaged, teams), meaning)
+    volume = Measure("vus", "VUS of the expected class", volumes)
+    return results_of_panels(study, [mean, *pairs, volume], [definition])
 
 
 def _volume(rows: pd.DataFrame, classes: list[str], fixed_readers: bool) -> Panel:
