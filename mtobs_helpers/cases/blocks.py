@@ -82,6 +82,7 @@ class _Cut:
 
     @property
     def count(self) -> int:
+        """The number of blocks."""
         return int(self.block.max()) + 1
 
 
@@ -154,6 +155,7 @@ def form_blocks(
 
 
 def _finding(where: str, likeness: Autocorrelation) -> str:
+    """Say how alike neighbouring images are."""
     how = f"are correlated by {likeness.correlations.max():.2f}"
     return (
         f"{where}, neighbouring images {how if likeness.clear else 'seem weakly correlated'}, like "
@@ -162,6 +164,7 @@ def _finding(where: str, likeness: Autocorrelation) -> str:
 
 
 def _note(finding: str, cut: _Cut, keep: Mask) -> str:
+    """Say how the images were cut into blocks, and what the gaps left out."""
     note = f"In {finding}, so {cut.count} blocks of consecutive images are the cases."
     if cut.gap:
         note += (
@@ -172,6 +175,7 @@ def _note(finding: str, cut: _Cut, keep: Mask) -> str:
 
 
 def _doubt(where: str, likeness: Autocorrelation) -> str:
+    """Write the caution for a drift that may outlast the blocks."""
     doubt = (
         f"In {where}, the images seem to drift along the table, and the data cannot show how far "
         "that likeness reaches. If it outlasts the blocks, two scans differ by chance as if by a "

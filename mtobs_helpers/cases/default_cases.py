@@ -50,6 +50,7 @@ def _tests(features: Floats, truth: Ints, cases: Ints) -> list[tuple[float, str]
 
 
 def _refusal(finding: str) -> ValueError:
+    """Return the error for an ensemble whose default cases are not independent."""
     return ValueError(
         f"{finding}, so the default cases are not independent; give the Ensemble a `case` that is "
         "equal for related images, or pass a table to mt.evaluate, which forms the cases itself"

@@ -42,6 +42,7 @@ class Runs:
 
     @cached_property
     def _overall(self) -> float:
+        """The p-value for runs of alike images, over both classes."""
         return runs_p_value(self.absent + self.present)
 
     @cached_property
@@ -107,10 +108,12 @@ def _is_weaker(course: Floats, other: Floats, noise: float, level: float) -> boo
 
 
 def _without_steps(points: Floats) -> Floats:
+    """Subtract a running median, which follows any steps in level."""
     return points - ndimage.median_filter(points, _MEDIAN_WIDTH, axes=0, mode="mirror")
 
 
 def _without_course(points: Floats) -> Floats:
+    """Take out the slowest cosines along the rows."""
     weights = fft.dct(points, axis=0, norm="ortho")
     weights[: _COSINES + 1] = 0
     return fft.idct(weights, axis=0, norm="ortho")

@@ -65,6 +65,7 @@ class _Findings:
 
 
 def _rule(study: Study) -> str:
+    """Say how the cases were formed before any check."""
     if study.stated is not None:
         return "The cases are those of the case column."
     if not study.trained:

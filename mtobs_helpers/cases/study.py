@@ -132,6 +132,7 @@ class Study:
         return [self._part(rows[at]) for at in members(self.stratum[rows])]
 
     def _part(self, rows: Ints) -> Part:
+        """Return some rows, with the views of them that the checks can use."""
         track = numbered(self.track[rows])
         views = [View(*whitened(self.features[rows], track))]
         # With nearly as many features as images, whitening makes all distances alike.

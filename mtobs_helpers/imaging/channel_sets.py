@@ -73,6 +73,7 @@ class Family:
         return values * np.prod(step)
 
     def _round(self, radius: Floats, region: Region) -> Floats:
+        """Return the rotationally symmetric channels at these distances from the centre."""
         if self.name == "laguerre-gauss":
             assert region.size is not None
             return profiles.laguerre_gauss(radius, WIDTH_PER_SIZE * region.size, self.count)

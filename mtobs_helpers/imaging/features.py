@@ -96,6 +96,7 @@ def with_level_channel(weights: Floats) -> Floats:
 
 
 def _strips(channels: ChannelSet, region: Region) -> list[range]:
+    """Cut a region's rows into strips whose channels fit in memory."""
     slices, rows, columns = region.shape
     height = max(1, _STRIP_VALUES // ((len(channels) + 1) * slices * columns))
     return [range(top, min(top + height, rows)) for top in range(0, rows, height)]

@@ -130,6 +130,7 @@ class MatchedFilter:
         return self._smoothed_at(values, point)
 
     def _smoothed_at(self, images: Floats, point: Sequence[float]) -> Floats:
+        """Return the images' response at one point to a Gaussian of each size."""
         down, across = (
             np.exp(-0.5 * ((np.arange(length) - at) / self.sds[:, None]) ** 2)
             for length, at in zip(self.difference.shape, point)

@@ -31,6 +31,7 @@ class MeanImages:
         self._count(truth, image[source] - self._zero, inside)
 
     def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
+        """Add an image's values to the running sums of its class."""
         self._counts[truth][inside] += 1
         self._sums[truth][inside] += values
 
@@ -56,6 +57,7 @@ class ClassMeans(MeanImages):
         self._added = [0, 0]
 
     def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
+        """Add an image's values to the running sums of its class."""
         super()._count(truth, values, inside)
         self._squares[truth][inside] += values**2
         if self._added[truth] < _PAIRS_KEPT:

@@ -70,6 +70,7 @@ class Correlator:
         self._spectra = [self._transform(channel).conj() for channel in channels]
 
     def _transform(self, values: Floats) -> np.ndarray:
+        """Return the Fourier transform, padded to the lengths of the correlation."""
         return fft.rfftn(values, self._lengths, self._axes, workers=-1)
 
     def at(self, patch: Floats, starts: Ints) -> Floats:
@@ -161,6 +162,7 @@ class ImageScanner:
 
 @lru_cache(maxsize=64)
 def _extent(shifts: Shifts) -> tuple[list[int], list[int]]:
+    """Return the smallest and the largest shift along each axis."""
     return shifts.pixels.min(axis=0).tolist(), shifts.pixels.max(axis=0).tolist()
 
 

@@ -76,6 +76,7 @@ class SignalImage:
 
     @cached_property
     def _spline(self) -> Floats:
+        """The coefficients from which the signal is interpolated between pixels."""
         return ndimage.spline_filter(np.pad(self.values, 8), mode="mirror")
 
     def over(self, region: Region, rows: range) -> Floats:
@@ -123,6 +124,7 @@ def equivalent_diameter(signal: ChannelSet, region: Region) -> float:
 
 @lru_cache(maxsize=1)
 def _filtered_twice(eye: ThroughEye, region: Region) -> Floats:
+    """Pass the signal through the eye filter twice, which gives the NPWE template."""
     _, rows, columns = region.shape
     down = np.fft.fftfreq(rows, region.step[1])
     across = np.fft.rfftfreq(columns, region.step[2])

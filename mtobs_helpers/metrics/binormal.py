@@ -127,10 +127,12 @@ def _refuse_degenerate(counts: Floats) -> None:
 
 
 def _density(z: Floats) -> Floats:
+    """Return the standard normal density."""
     return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
 
 
 def _category_probabilities(cuts: Floats) -> Floats:
+    """Return the probability that a standard normal value falls between each two cuts."""
     low, high = np.append(-np.inf, cuts), np.append(cuts, np.inf)
     side = np.where(low > 0, -1, 1)  # the upper tail is accurate only from the other side
     return side * (special.ndtr(side * high) - special.ndtr(side * low))

@@ -85,6 +85,7 @@ def roc_curve(scores: ArrayLike, truth: ArrayLike, *, weights: ArrayLike | None 
 
 
 def _placements(scores: Scores) -> Floats:
+    """Return the AUC's placements, averaged over any internal noise."""
     if scores.noise is None:
         return auc_placements(scores.values, scores.truth, scores.weights)
     return noisy_placements(scores.values, scores.noise, scores.truth, scores.weights)

@@ -75,6 +75,7 @@ class LrocCurve:
         return float(np.trapezoid(heights, places))
 
     def _points_up_to(self, fpf: float) -> int:
+        """Count the curve's points up to a false-positive fraction."""
         # Sums of weights are rounded, so a point at `fpf` may seem to lie just beyond it.
         return int(np.searchsorted(self.fpf, fpf + 1e-12))
 
@@ -135,6 +136,7 @@ def _with_misses_last(scores: Floats, truth: Ints, localized: Mask) -> Floats:
 
 
 def _placements(scores: Scores) -> Floats:
+    """Return the AUC's placements, once each missed lesion is below every score."""
     assert scores.localized is not None
     if scores.noise is not None and scores.noise.any():
         raise ValueError(

@@ -59,5 +59,6 @@ class BestTemplateObserver(LabelledObserver):
         return self.labels_[self._template_scores(features).argmax(axis=0)]
 
     def _template_scores(self, features: ArrayLike) -> Floats:
+        """Return each template's discriminant plus the log of its share."""
         pairs = zip(self.templates_, np.log(self.shares_))
         return np.array([template.discriminant(features) + prior for template, prior in pairs])

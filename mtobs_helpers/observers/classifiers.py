@@ -32,6 +32,7 @@ def last_step(observer: Observer) -> Any:
 
 
 def _settings(observer: Observer) -> dict[str, Any]:
+    """Return a scikit-learn estimator's parameters, and none for any other observer."""
     return observer.get_params() if isinstance(observer, BaseEstimator) else {}
 
 
@@ -145,6 +146,7 @@ def _errors_named(model: Any, failure: str) -> Iterator[None]:
 
 
 def _prior_log_odds(model: Any, truth: Ints) -> float:
+    """Return the log odds of a signal that a classifier's probabilities assume."""
     if not hasattr(model, "predict_proba"):
         return 0.0
     # scikit-learn has two names for priors that need not be the prevalence in the training.

@@ -78,6 +78,7 @@ def make_splits(ensemble: Ensemble, observer: Observer, fold: Ints, *, single: b
 
 
 def _first_of_each_cell(ensemble: Ensemble, rows: Ints, wanted: Ints) -> Ints:
+    """Keep the wanted number of rows of each class of each sub-ensemble."""
     cell = ensemble.cell[rows]
     place = pd.Series(cell).groupby(cell).cumcount().to_numpy()
     return np.sort(rows[place < wanted[cell]])

@@ -93,6 +93,7 @@ class ModelObserver(ClassifierMixin, BaseEstimator):
         return (self.decision_function(features) > 0).astype(np.int64)
 
     def _scores(self, features: ArrayLike) -> Floats:
+        """Return the trained observer's score for each image."""
         raise NotImplementedError
 
     def _training_data(
@@ -136,6 +137,7 @@ class UnlabelledObserver(ModelObserver):
         return self
 
     def _train(self, features: Floats, truth: Ints, weights: Floats) -> None:
+        """Learn from the training images, which count by their weights."""
         raise NotImplementedError
 
 
@@ -177,6 +179,7 @@ class LabelledObserver(ModelObserver):
         return self
 
     def _train(self, ensemble: Ensemble, weights: Floats) -> None:
+        """Learn from the training images, which count by their weights."""
         raise NotImplementedError
 
 

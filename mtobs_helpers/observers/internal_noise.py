@@ -55,6 +55,7 @@ class HeldOutNoise:
         return own[self.block_of_row], average[self.case[self.block_of_row]]
 
     def _variance(self, sums: Floats) -> Floats:
+        """Return the noise's variance, from the weighted sums of features and their squares."""
         mean, mean_square = (sums[:, 1:] / sums[:, :1]).reshape(len(sums), 2, -1).swapaxes(0, 1)
         return self.level * np.maximum(mean_square - mean**2, 0)
 

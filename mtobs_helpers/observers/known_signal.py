@@ -70,6 +70,7 @@ class KnownSignalObserver(ModelObserver):
         return (vectors(features, "features", 1)[..., 0] - self.midpoint_) / self.sd_
 
     def _scorer(self, ensemble: Ensemble, single: bool) -> Scorer:
+        """Score every image once, since there is nothing to train again."""
         check_internal_noise(self.internal_noise)
         values, noise = np.empty((2, len(ensemble)))
         for rows in ensemble.members:

@@ -115,6 +115,7 @@ class LinearDiscriminant(LabelledObserver):
         return np.sqrt((weights**2 * self.fit_.noise).sum(axis=1))[self._positions(subensemble)]
 
     def _positions(self, subensemble: ArrayLike) -> Ints:
+        """Return where each label stands among the sub-ensembles of the training."""
         labels, known = pd.Series(subensemble), self.fit_.ensemble.subensemble_labels
         positions = pd.Index(known).get_indexer(labels)
         if (positions < 0).any():
@@ -126,6 +127,7 @@ class LinearDiscriminant(LabelledObserver):
         return positions
 
     def _check_settings(self) -> None:
+        """Refuse a sharing or an internal noise that cannot be used."""
         check_sharing(self.sharing)
         check_internal_noise(self.internal_noise)
         if self.sharing and not self.prewhiten:

@@ -100,6 +100,7 @@ class LowRankSet:
         return weights * (shares[:, None] * left.sum(axis=0) / left).ravel()[cell]
 
     def _score_group(self, group: Group, copies: Floats) -> Floats:
+        """Score a group's held-out cases by Woodbury's update of one shared inverse."""
         from .woodbury import centre_and_weigh, score_cases_low_rank  # numba loads on first use
 
         truth, weights = self.folds.cell & 1, self._weights(group.folds[0], copies)
@@ -139,6 +140,7 @@ def _savings(training: TrainingSet, resamples: int) -> Floats:
 
 
 def _setup_cost(training: TrainingSet) -> float:
+    """Estimate the work of preparing that shared inverse."""
     rows, channels = training.residuals.shape
     return 55_000 + rows * channels * (4 + channels / 10) + channels**3 / 3
 

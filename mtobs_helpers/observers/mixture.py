@@ -120,6 +120,7 @@ class MixtureObserver(UnlabelledObserver):
         return self._log_density(1, whitened) - self._log_density(0, whitened)
 
     def _log_density(self, truth: int, whitened: Floats) -> Floats:
+        """Return the log density of one class's mixture."""
         model, weights = self.mixtures_[truth], self.weights_[truth]
         if np.allclose(weights, weights[0]):
             return model.score_samples(whitened)

@@ -41,6 +41,7 @@ class SliceScoresObserver(UnlabelledObserver):
         return self.across_slices_.discriminant(by_slice @ self.in_slice_)
 
     def _by_slice(self, features: Floats) -> Floats:
+        """Reshape the features to (images, slices, channels)."""
         if features.shape[1] % whole_number(self.slices, "slices"):
             raise ValueError(
                 f"{features.shape[1]} features do not divide into {self.slices} slices"

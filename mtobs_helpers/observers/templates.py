@@ -37,6 +37,7 @@ class Template:
         return float(-self.weights @ self.midpoint)
 
     def _checked(self, features: ArrayLike) -> Floats:
+        """Return the features, which must have one entry for each weight."""
         return vectors(features, "features", len(self.weights))
 
     def hotelling(self, features: ArrayLike) -> Floats:
@@ -202,6 +203,7 @@ class LinearFit:
         ]
 
     def _template(self, rows: Ints, noise: Floats, name: str) -> Template:
+        """Estimate the template of some rows."""
         truth = self.ensemble.truth[rows]
         means = group_means(self.ensemble.features[rows], truth, self.weights[rows])
         if not self.prewhiten:
@@ -211,6 +213,7 @@ class LinearFit:
         return _prewhitened(means, covariance, noise, white)
 
     def _sharing_templates(self) -> list[Template]:
+        """Estimate each sub-ensemble's template, with its covariance moved towards that of all."""
         ensemble, sharing = self.ensemble, self.sharing
         white = self._coordinates(np.arange(len(ensemble)), ensemble.cell, "the ensemble")
         cell_means = group_means(ensemble.features, ensemble.cell, self.weights)
@@ -225,6 +228,7 @@ class LinearFit:
         return templates
 
     def _coordinates(self, rows: Ints, classes: Ints, name: str) -> Whitening:
+        """Whiten some rows, which must be enough to train on."""
         features, cell = self.ensemble.features[rows], self.ensemble.cell[rows]
         white = whiten(features, classes)
         white.require_training_rows(len(rows), name)

@@ -53,6 +53,7 @@ def _run_starts(keys: Ints) -> Ints:
 
 
 def _folds(ensemble: Ensemble, rows: Ints, *, by_subensemble: bool) -> Folds:
+    """Order some rows so that those to be held out together stand together."""
     keys = ensemble.case_index[rows] * ensemble.counts.size + ensemble.cell[rows]
     order = np.argsort(keys, kind="stable")
     rows, keys = rows[order], keys[order]
@@ -65,6 +66,7 @@ def _folds(ensemble: Ensemble, rows: Ints, *, by_subensemble: bool) -> Folds:
 def _coordinates(
     ensemble: Ensemble, folds: Folds, classes: Ints, largest_case: int, name: str, noisy: bool
 ) -> Whitening:
+    """Whiten the rows, which must be enough to train on without their largest case."""
     features = ensemble.features[folds.rows]
     white = whiten(features, classes)
     white.require_training_rows(len(features) - largest_case, f"{name}, with one case held out,")
@@ -134,6 +136,7 @@ def training_sets(
 def _training_set(
     ensemble: Ensemble, rows: Ints, name: str, prewhiten: bool, noisy: bool
 ) -> TrainingSet:
+    """Prepare some rows for training a template with each case held out."""
     folds = _folds(ensemble, rows, by_subensemble=False)
     truth = ensemble.truth[folds.rows]
     shares = ensemble.shares if len(rows) == len(ensemble) else np.ones(1)

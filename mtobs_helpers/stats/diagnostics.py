@@ -15,6 +15,7 @@ IMPORTANT_AUC = 0.01
 
 
 def _matrices(values: ArrayLike, name: str) -> Floats:
+    """Return one or more square matrices, or say what is wrong with them."""
     array = finite_array(values, name)
     if array.ndim < 2 or array.shape[-1] != array.shape[-2]:
         raise ValueError(f"{name} must be a square covariance matrix, but has shape {array.shape}")
@@ -155,6 +156,7 @@ def class_covariances(ensemble: Ensemble) -> Floats:
 
 
 def _covariances(features: Floats, truth: Ints) -> Floats:
+    """Return the sample covariance of each class."""
     covariances = []
     for label in (0, 1):
         own = features[truth == label]
@@ -174,6 +176,7 @@ def _reshuffled_classes(part: Ensemble, generator: np.random.Generator) -> Ints:
 
 
 def _require_enough_images(part: Ensemble, white: Whitening, label: object) -> None:
+    """Refuse a sub-ensemble with too few images to estimate its covariances."""
     absent, present = part.counts[0].tolist()
     if min(absent, present) < white.rank + 3:
         channels = part.features.shape[1]
@@ -224,6 +227,7 @@ def _covariance_distances(
 def _diagnose_part(
     part: Ensemble, label: object, permutations: int, generator: np.random.Generator
 ) -> dict[str, object]:
+    """Return one sub-ensemble's row of `diagnose`."""
     white = whiten(part.features, part.truth)
     _require_enough_images(part, white, label)
     shuffles = [_reshuffled_classes(part, generator) for _ in range(permutations)]

@@ -11,8 +11,18 @@ from .fixed import compare_metric
 class LrocComparison(StrategyComparison):
     """LROC areas with 95% intervals, under the names that `StrategyComparison` gives to AUCs.
 
-    `pooled` is the area over all pairs of an absent and a present image, and so is `single`.
-    `averaged` is the weighted mean of the areas in `subensembles`. Guessing gives nearly 0.
+    Guessing gives nearly 0.
+
+    Attributes
+    ----------
+    single, pooled : Estimate
+        Both are the area over all pairs of an absent and a present image.
+    averaged : Estimate
+        The weighted mean of the areas in `subensembles`.
+    subensembles : dict of Estimate
+        Each sub-ensemble's area.
+    resamples, spreads, subensemble_spreads, metric : object
+        As in `StrategyComparison`.
     """
 
     def __repr__(self) -> str:

@@ -100,6 +100,7 @@ class Sample:
 
     @cached_property
     def _independent(self) -> bool:
+        """Whether every image is a case of its own."""
         return bool(np.bincount(self.case).max() == 1)
 
     @cached_property
@@ -134,10 +135,12 @@ class Sample:
 
 
 def _count_cases(case: Ints) -> float:
+    """Count the distinct cases."""
     return float(np.count_nonzero(np.bincount(case)))
 
 
 def _centred(values: Floats, cell: Ints) -> Floats:
+    """Subtract each cell's mean."""
     return values - np.bincount(cell, values)[cell] / np.bincount(cell)[cell]
 
 

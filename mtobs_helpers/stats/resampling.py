@@ -139,4 +139,5 @@ def balanced_signs(pairs: int, cases: int, rng: np.random.Generator) -> Signs:
 
 
 def _is_prime(number: int) -> bool:
+    """Say whether a number above 1 is prime."""
     return all(number % divisor for divisor in range(2, math.isqrt(number) + 1))

@@ -57,6 +57,7 @@ class Retrainer:
         )
 
     def _noisy_aucs(self, scores: HeldOut, copies: Floats) -> list[float]:
+        """Return the AUCs of one resample, averaged over the internal noise."""
         assert scores.noise is not None
         values, noise, truth = scores.values, scores.noise, self.ensemble.truth
         weights = self.ensemble.weights_for(copies)

@@ -28,6 +28,7 @@ def _summarise(
     pooled: Floats,
     area: Callable[[Floats, Ints, Floats], float] = weighted_auc,
 ) -> StrategyAucs:
+    """Return the three strategies' AUCs, from the scores that each one uses."""
     truth, weights, parts = ensemble.truth, ensemble.weights, {}
     for j, label in enumerate(ensemble.subensemble_labels.tolist()):
         rows = ensemble.subensemble_index == j

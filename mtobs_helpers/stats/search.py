@@ -198,18 +198,21 @@ def search_on_resamples(
 
 
 def _within(distances: Floats, radius: float) -> Mask:
+    """Say which marks are near enough to count."""
     if finite_array(radius, "the radius within which a mark counts", 0) < 0:
         raise ValueError(f"the radius within which a mark counts cannot be {radius}")
     return distances <= radius * _RADIUS_TOLERANCE
 
 
 def _marked(design: Search | Scores, values: Floats, distances: Floats, radius: float) -> Scores:
+    """Return the scores, with whether each mark counts."""
     labels = design.truth, design.subensemble, design.case
     localized = _within(distances, radius)
     return Scores(values, *labels, shares=design.stated_shares, localized=localized)
 
 
 def _require_reachable_lesions(search: Search, mark_radius: float) -> None:
+    """Refuse a lesion that no mark could be near enough to."""
     gaps = np.where(search.truth == 1, search.distances(search.nearest_places()), 0)
     if not _within(gaps, mark_radius).all():
         raise ValueError(

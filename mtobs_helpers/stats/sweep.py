@@ -50,6 +50,7 @@ class Sweep:
 
     @property
     def _metric(self) -> Metric:
+        """What was measured."""
         return next(iter(self.results.values())).metric
 
     def optimum(self, strategy: str) -> Any:
@@ -135,6 +136,7 @@ class Sweep:
         return pd.Series(dofs, pd.Index(list(self.results)), name="dof")
 
     def _values_and_covariance(self, strategy: str) -> tuple[list[float], Floats]:
+        """Return each setting's estimate, and their sampling covariance."""
         if strategy not in self._covariances:
             self._covariances[strategy] = self.covariance(strategy).to_numpy()
         values = [result[strategy].value for result in self.results.values()]

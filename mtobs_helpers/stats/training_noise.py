@@ -90,6 +90,7 @@ class TrainingNoise:
 
 
 def _leverage(observer: Observer, channels: int, images: float, all_images: float) -> float:
+    """Return the mean leverage of a training image on the observer's covariance."""
     if type(observer) is not LinearDiscriminant:
         return _NEUTRAL_LEVERAGE
     if not observer.prewhiten:

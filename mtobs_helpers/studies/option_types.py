@@ -87,7 +87,7 @@ def number(most: float = np.inf) -> ValueType:
     def clean(value: Any, name: str) -> float:
         value = float(finite_array(value, name, 0))
         if value < 0:
-            raise ValueError(f"{name} cannot be negative, but is {value:g}")
+            raise ValueError(f"{name} cannot be {value:g}, which is negative")
         if value > most:
             raise ValueError(f"{name} is {value:g}, and must be from 0 to {most:g}")
         return value

@@ -25,7 +25,8 @@ def test_npw_is_the_dot_product_with_a_disc_of_the_stated_size(tmp_path):
     table = stacks(tmp_path, *classes, row=12.25, column=19.5, size=7)
     study = mt.evaluate(table, observer="npw")
     assert pooled(study) == pytest.approx(product_auc(classes, signal), abs=1e-3)
-    assert mt.strategy_aucs(mt.read_ensemble(table, observer="npw")).pooled == pooled(study)
+    read = mt.strategy_aucs(mt.read_ensemble(table, observer="npw"))
+    assert read.pooled == pytest.approx(pooled(study), rel=1e-14)  # summed in another order
     assert study.records()[0]["fully_trained"] is None
     assert "learns nothing" in study.answer()[-1]
 

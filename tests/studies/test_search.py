@@ -228,7 +228,7 @@ def test_a_second_lesion_in_the_region_is_refused(tmp_path):
         ({"search": "nan"}, "search"),
         ({"search": "missing.npy"}, "does not exist"),
         ({"mark_radius": 2}, "is for a search"),
-        ({"search": 3, "internal_noise": 1}, "no internal noise"),
+        ({"search": 3, "internal_noise": 1}, "no use for --internal-noise"),
         ({"search": 3, "observer": mt.QuadraticObserver()}, "one linear template"),
         ({"search": np.eye(5)}, "mask of the images' size"),
         ({"search": np.zeros((28, 30))}, "no mask"),

@@ -116,6 +116,7 @@ class _Subensemble:
             yield np.concatenate([group, *lacking])
 
     def _train(self, sums: Sums) -> Scanner:
+        """Return the scanning observer that these training sums give."""
         if self.search.known_signal:
             return known_signal_scanner(sums)
         return trained_scanner(sums, self.sites)
@@ -128,6 +129,7 @@ class _Subensemble:
             yield batch, self.search.maps.read(self.rows[batch])
 
     def _sums(self, images: Ints, weights: Floats) -> Sums:
+        """Add up what training needs from some images, for each set of weights."""
         runs, absent, present = len(weights), *(images[self.present[images] == t] for t in (0, 1))
 
         def by_half(chosen: Ints) -> Floats:

@@ -122,6 +122,7 @@ class Search(Design):
         return search
 
     def _keep(self, **attributes: object) -> None:
+        """Store attributes on this frozen object."""
         for name, value in attributes.items():
             object.__setattr__(self, name, value)
 

@@ -104,6 +104,7 @@ def _signal(present: Floats, present_count: Floats, background: Floats) -> Float
 
 
 def _covariance(sums: Sums, background: Floats, signal: Floats) -> Floats:
+    """Return the features' covariance over the lesions and the absent images' places."""
     absent = sums.absent[..., sampled_places(sums.absent.shape[-1])].sum(axis=0, dtype=float)
     absent_count = sums.absent_count.sum(axis=0)[:, None, None]
     present, present_count = sums.present.sum(axis=0), sums.present_count.sum(axis=0)[:, None]

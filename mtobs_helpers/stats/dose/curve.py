@@ -146,6 +146,7 @@ def dose_curve(
 
 
 def _slope(fit: Fit) -> Estimate:
+    """Estimate the slope of log d' against log dose, from the lowest dose to the highest."""
     knots = fit.splines[0].knots
     weights = np.zeros(len(knots))
     weights[[0, -1]] = np.array([-1, 1]) / (knots[-1] - knots[0])

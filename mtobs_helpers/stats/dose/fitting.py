@@ -99,6 +99,7 @@ class Fit:
         return bool(together or singly)
 
     def _deviates(self, log_d_primes: Floats) -> Floats:
+        """Return by how many standard errors each proposed log d' lies above its point."""
         return np.array([point.deviate(value) for point, value in zip(self.points, log_d_primes)])
 
     def _solve(self, weights: Floats, claimed: float) -> tuple[Floats, float, Floats]:

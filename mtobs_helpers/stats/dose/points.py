@@ -91,6 +91,7 @@ def require_alike(points: Sequence[Point]) -> None:
 
 
 def _point(dose: float, result: Result, subensemble: Hashable | None) -> Point:
+    """Return what one condition's result says about its d'."""
     d_primes = np.exp(LOG_D_PRIMES)
     if isinstance(result, FullyTrained):
         auc, d_prime = (
@@ -109,6 +110,7 @@ def _point(dose: float, result: Result, subensemble: Hashable | None) -> Point:
 
 
 def _as_d_prime(auc: Estimate) -> Estimate:
+    """Convert an AUC and its interval to d'."""
     low, value, high = detectability([auc.low, auc.value, auc.high]).tolist()
     se = (high - low) / (2 * Z_95)
     return Estimate(value, se, low, high)

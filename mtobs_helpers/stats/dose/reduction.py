@@ -81,9 +81,11 @@ class DoseReduction(Estimate):
         return f"{self.phrase} ({self._interval()}{note})"
 
     def _bound(self, kind: Kind) -> float | None:
+        """Return the saving at the edge of the measured doses, if this kind is a bound."""
         return {"at least": self.most, "less than": self.least}.get(kind)
 
     def _phrase(self, number: float, kind: Kind) -> str:
+        """Write a saving, or the bound that stands in its place."""
         # A bound is rounded to the side on which it stays true.
         if kind == "at least":
             return f"at least {math.floor(100 * self.most + 1e-9)}%"
@@ -92,6 +94,7 @@ class DoseReduction(Estimate):
         return f"{round(100 * number)}%" if kind == "value" else kind
 
     def _interval(self) -> str:
+        """Write the interval, whose ends may be bounds."""
         low, high = self._phrase(self.low, self.low_is), self._phrase(self.high, self.high_is)
         if self.low_is == self.high_is != "value":
             return "as is its whole 95% CI"

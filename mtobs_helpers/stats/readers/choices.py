@@ -83,6 +83,7 @@ def forced_choice(
 
 
 def _labels(values: ArrayLike | None, name: str, count: int, default: str = "") -> np.ndarray:
+    """Return a label for each answer, or the default if none are given."""
     if values is None and name != "case":
         return np.full(count, default, dtype=object)
     if np.shape(np.asarray(values)) != (count,) or pd.Series(values).isna().any():
@@ -91,6 +92,7 @@ def _labels(values: ArrayLike | None, name: str, count: int, default: str = "") 
 
 
 def _averaged(parts: dict[Hashable, Panel], weights: Floats) -> Panel:
+    """Return the weighted mean of the sub-ensembles' panels, which it keeps."""
     whole = weighted_panel(list(parts.values()), weights / weights.sum())
     return replace(whole, subensembles=parts)
 

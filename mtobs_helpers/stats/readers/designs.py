@@ -29,4 +29,5 @@ def design_name(panels: Sequence[Panel]) -> str:
 
 
 def _apart(groups: Sequence[frozenset[Hashable]]) -> bool:
+    """Say whether no two groups have a member in common."""
     return len(frozenset().union(*groups)) == sum(map(len, groups))

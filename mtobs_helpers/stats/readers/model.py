@@ -144,6 +144,7 @@ class ModelAgreement:
 
     @cached_property
     def _d_primes(self) -> dict[Any, "_Pair"]:
+        """The model's d' and the readers', in the conditions where both can be used."""
         found = {}
         for name, model in self.model.items():
             if model.alternatives and model.d_prime[1] > 0:
@@ -228,6 +229,7 @@ class _DPrime:
 
     @classmethod
     def of(cls, panel: Panel) -> "_DPrime":
+        """Convert a panel's mean."""
         value = float(panel.d_prime[0])
         return cls(panel, value, _slope(value, panel.alternatives))
 
@@ -241,6 +243,7 @@ _Pair = tuple[_DPrime, _DPrime]
 
 
 def _slope(d_prime: float, alternatives: int) -> float:
+    """Return the derivative of the proportion correct with respect to d'."""
     lower, upper = proportion_correct([d_prime - _STEP, d_prime + _STEP], alternatives)
     return float(upper - lower) / (2 * _STEP)
 
@@ -282,6 +285,7 @@ def _ratio(pairs: list[_Pair]) -> Estimate:
 
 
 def _predict(model: _DPrime, readers: Panel, others: list[_Pair]) -> Prediction:
+    """Predict one condition's readers from the model and the other conditions' ratio of d'."""
     model_sum, readers_sum = (sum(each.value for each in side) for side in zip(*others))
     ratio = min(readers_sum / model_sum, 1.0)
     value = float(proportion_correct(ratio * model.value, readers.alternatives))
@@ -296,4 +300,5 @@ def _predict(model: _DPrime, readers: Panel, others: list[_Pair]) -> Prediction:
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+    """Return an estimate as three columns of a table."""
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

@@ -90,6 +90,7 @@ class Panel:
 
     @cached_property
     def _error(self) -> StandardError:
+        """The standard error of the mean over the readers."""
         return error_of_sum([term(1, self)])
 
     @cached_property
@@ -113,6 +114,7 @@ class Panel:
         }
 
     def _estimate(self, merit: SamplingError, error: StandardError, trials: int) -> Estimate:
+        """Give a figure of merit the interval of its metric, or else that of a proportion."""
         if self.metric:
             return self.metric.interval(merit.value, error.se, merit.sizes, error.dof)
         cases = len(merit.cases) if trials else min(merit.sizes)

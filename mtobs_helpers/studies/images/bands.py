@@ -37,10 +37,12 @@ def choose_bands(
 
 
 def _octaves_down(size: float) -> int:
+    """Return by how many octaves the bands must move down for a lesion of this size."""
     return ceil(log2(max(size / LARGEST_FOR_SIX_OCTAVES, 1)))
 
 
 def _needs_frequencies(options: ReadOptions) -> bool:
+    """Say whether the observer's channels or eye filter depend on the top frequency."""
     if options.known_signal:
         return options.observer == "npwe" and not options.eye_peak
     return options.channels in ("square", "dog", "gabor")

@@ -63,6 +63,7 @@ def find_candidates(images: list[SearchedImage], search: float | str, features: 
 
 
 def _in_mask(images: list[SearchedImage], name: str) -> tuple[Ints, bool]:
+    """Return the places that a mask marks, and whether some were too near the edge."""
     first = images[0]
     masks = {id(image.mask): image.mask for image in images if image.mask is not None}.values()
     mask, *others = masks
@@ -97,6 +98,7 @@ def _in_ball(images: list[SearchedImage], radius: float, coarsest: Floats) -> tu
 
 
 def _refuse_too_many(values: int) -> None:
+    """Refuse a search with more features in an image than the limit."""
     if values > MOST_VALUES:
         raise ValueError(
             f"this search has more than {MOST_VALUES:,} features in an image (places times "

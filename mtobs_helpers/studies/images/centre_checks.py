@@ -51,6 +51,7 @@ class _Checker:
         return self._filters[key]
 
     def _disc(self, group: Group) -> Triple:
+        """Return the row, column and radius of the disc around a group's lesion."""
         return self._sites[group].disc(self._levellings[group].excluded)
 
     def note_if_seen(self, groups: list[Group]) -> None:
@@ -76,6 +77,7 @@ class _Checker:
         return {group: _in_pixels(each, block) for group, each in found.items()}
 
     def _check(self, groups: list[Group]) -> CentreCheck:
+        """Judge one stated centre on the evidence of some groups together."""
         first = self._sites[groups[0]]
         y, x, own = self._disc(groups[0])
         seen = self._seen[groups[0][0], first.field.grid] if first.fixed else set()
@@ -84,5 +86,6 @@ class _Checker:
 
 
 def _in_pixels(found: CentreCheck, block: int) -> CentreCheck:
+    """Convert a check's shift and size from blocks to pixels."""
     shift = found.shift and (found.shift[0] * block, found.shift[1] * block)
     return replace(found, shift=shift, size=found.size and found.size * block)

@@ -66,6 +66,7 @@ class ChannelChoice:
 
     @cached_property
     def _own_middle(self) -> tuple[float, ...]:
+        """Where the user's own channels are centred, as a row and a column."""
         if self.own is None or not self.own.values.any():
             return 0.5, 0.5
         return middle_of(np.linalg.norm(self.own.values, axis=0))[1:]
@@ -92,6 +93,7 @@ class ChannelChoice:
         return Family(options.channels, self.count, self.top)
 
     def _known_signal(self, target: Target) -> ChannelSet:
+        """Return the template of a non-prewhitening observer."""
         if self.own is not None:
             if len(self.own) > 1 or target.signal or self.own.values.shape[1] < self.options.slices:
                 raise ValueError(

@@ -131,6 +131,7 @@ def extract_features(
 def _measure(
     cells: Cells, by_file: dict[ImageFile, list[Use]], measurer: StudyMeasurer, progress: bool
 ) -> list[Measurement]:
+    """Measure every use of every file, up to the limit on images."""
     measured = []
     for file in tqdm(by_file, "Reading", unit="file", leave=False, disable=not progress):
         for each in measurer.measure(cells, file, by_file[file]):
@@ -160,6 +161,7 @@ def _image_table(measured: list[Measurement], files: list[dict[ImageFile, str]])
 
 
 def _fixed_places(places: Places, levellings: dict[Group, Levelling]) -> pd.DataFrame:
+    """Return each group's centre, size and contrast, or NaN where they vary."""
     groups = places.design.groupby(GROUP, sort=False)[["y", "x", "z", "size", "contrast"]]
     fixed = groups.first().where(groups.nunique(dropna=False) == 1)
     fixed = fixed.set_axis(["row", "column", "slice", "size", "contrast"], axis=1)
@@ -170,6 +172,7 @@ def _fixed_places(places: Places, levellings: dict[Group, Levelling]) -> pd.Data
 
 
 def _guessed_signs(design: pd.DataFrame) -> dict[Group, str]:
+    """Return "bright" or "dark" for each group whose signal the user did not state."""
     return {
         (row.condition, row.subensemble): "dark" if row.contrast < 0 else "bright"
         for row in design[design["signal"] == ""].drop_duplicates(GROUP).itertuples()

@@ -46,6 +46,7 @@ class Orientations:
         return self._turns[axes]
 
     def _find_turn(self, axes: Floats) -> Turn:
+        """Find the flips and swaps that bring an image to the study's orientation."""
         for wanted in self._planes:
             if turn := turn_between(axes, wanted):
                 return turn
@@ -134,6 +135,7 @@ class PixelSizes:
         return (deep or down) / down, 1.0, 1.0
 
     def _admit(self, spacing: Spacing) -> None:
+        """Record a pixel size, unless it is at odds with the options or with the others."""
         options, first = self._options, next(iter(self._seen), spacing)
         self._seen[spacing] = None
         in_depth = options.slices > 1 and (
@@ -193,4 +195,5 @@ def same_lengths(lengths: Sequence, others: Sequence) -> bool:
 
 
 def _text(lengths: tuple) -> str:
+    """Write some lengths as "0.5 x 0.5"."""
     return " x ".join(f"{length:.4g}" for length in lengths)

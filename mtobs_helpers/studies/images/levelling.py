@@ -40,6 +40,7 @@ class Levelling:
         return self.site.widest_lesion if self.site.masked else self.lesion_size
 
     def _offsets(self, diameter: float, seen: Mask | None = None) -> Offsets:
+        """Measure the offsets between the classes, away from a lesion of this diameter."""
         site, field = self.site, self.site.field
         area, background = np.pi / 4 * (diameter / field.block) ** 2, site.background(diameter)
         seen = background if seen is None else seen

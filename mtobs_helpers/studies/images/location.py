@@ -130,5 +130,6 @@ class UnknownLocation(KnownLocation):
 
 
 def _geometry(roi: Roi) -> ScanGeometry:
+    """Return what a search needs to know of a region of interest."""
     centre, shape, cropped = roi.target.centre, roi.target.shape, roi.window is not None
     return ScanGeometry(roi.channels, roi.region, centre, shape, cropped, roi.slice_by_slice)

@@ -96,12 +96,14 @@ class StudyMeasurer:
         ]
 
     def _flush_if_full(self) -> None:
+        """Apply the channels to the waiting images, once they fill a batch."""
         if self._waiting_pixels > _BATCH_PIXELS:
             for recorder in (self.lesions, self.control.recorder):
                 recorder.features.measurer.flush()
             self._waiting_pixels = 0
 
     def _add(self, use: Use, slab: Slab, file: OpenImages) -> tuple[Roi, NDArray[np.float32]]:
+        """Record one use of an image, and return its region of interest and its sketch."""
         group, turn = use.place.group, self.orientations.turn(slab.axes)
         step = self.pixel_sizes.step(slab.image, use.pixel_size, file.default_spacing, turn)
         self.grey_scales.admit(slab.image, group[0], file.turned_over)

@@ -78,6 +78,7 @@ def _file_column(cells: Cells, design: pd.DataFrame, name: str, option: str) -> 
 
 
 def _path(cells: Cells, text: str) -> str:
+    """Return a file's path, counted from the table's folder."""
     return str(cells.folder / text.replace("\\", "/"))
 
 
@@ -113,6 +114,7 @@ def _at_sites(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> Place
 
 
 def _site_table(name: str, image: Image) -> pd.DataFrame:
+    """Find the lesions in a mask or a noise-free image."""
     try:
         sites = find_sites(image.values)
     except ValueError as error:
@@ -151,11 +153,13 @@ def _refuse_false_lesions(name: str, sites: list[Site], side: int) -> None:
 
 
 def _refuse(cells: Cells, design: pd.DataFrame, bad: pd.Series, column: str, problem: str) -> None:
+    """Raise an error that names the first bad row, if there is one."""
     if bad.any():
         raise cells.error(design["row"][bad.idxmax()], column, problem)
 
 
 def _check(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> None:
+    """Refuse centres, slices and sizes that are missing or impossible."""
     centre = (
         "give the signal's centre in the columns 'row' and 'column', in pixels from 0, or find it "
         "with --sites"

@@ -92,6 +92,7 @@ class RoiFinder:
         return turn.stored_slices(slices, depth)
 
     def _roi(self, place: Place, grid: Grid) -> Roi:
+        """Work out which pixels and which channels one place has, on one grid."""
         shape, step = self._orientations.turn(grid.axes).order(grid.shape), grid.step
         z, y, x = centre = self._centre(place, grid, (place.z or 0, place.y, place.x))
         if not (-0.5 <= y <= shape[1] - 0.5 and -0.5 <= x <= shape[2] - 0.5):

@@ -47,6 +47,7 @@ class ShamControl:
             self.recorder.add(use, slab, sham)
 
     def _clear_site(self, lesion: Roi, slab: Slab, grid: Grid) -> Roi | None:
+        """Return a sham site beside the lesion, if there is one that sees no lesion."""
         try:
             lesions = [self._finder.roi(place, grid) for place in slab.lesions]
         except ValueError:
@@ -140,6 +141,7 @@ def _fits(roi: Roi, *move: int) -> bool:
 
 
 def _moved(roi: Roi, rows: int, columns: int) -> Roi:
+    """Shift a region of interest by whole pixels."""
     roi = replace(roi, centre=(roi.centre[0] + rows, roi.centre[1] + columns))
     if roi.window is None:
         region = replace(roi.region, centre=(roi.region.centre[0], *roi.centre))

@@ -71,6 +71,7 @@ class SignalFiles:
         return self._placed[target]
 
     def _read_signal(self, path: Path) -> SignalImage:
+        """Read an image of the signal alone, without any uniform background."""
         image = read_whole(path, self.options)
         turn = self.orientations.turn(axes_of(image))
         values = turn.values(image.values)

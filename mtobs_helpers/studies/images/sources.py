@@ -39,6 +39,7 @@ def row_files(cells: Cells, options: ReadOptions) -> list[dict[ImageFile, str]]:
 
 
 def _file(cells: Cells, row: int, path: Path, settings: dict[str, str]) -> ImageFile:
+    """Return the file that a row names, or an error that points to the faulty cell."""
     try:
         return ImageFile(path, **settings)
     except ValueError as error:
@@ -62,6 +63,7 @@ def _matches(folder: Path, name: str) -> dict[Path, str]:
 
 
 def _numbers_in_order(name: str) -> tuple[list[str | int], str]:
+    """Return a key that sorts "2" before "10"."""
     parts = re.split(r"([0-9]+)", name)
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
 
