@@ -9,18 +9,18 @@ import numpy as np
 from .validation import Ints
 
 
-def reading_order(labels: np.ndarray) -> Ints:
+def natural_order(labels: np.ndarray) -> Ints:
     """Return the indices that put distinct labels in natural sort order.
 
     As a person would have it, 2, 2.0, "2", "P2" and "P02" all come before the tenth.
     """
     if labels.dtype.kind in "iuf":
         return labels.argsort()
-    keys = [reading_key(label) for label in labels.tolist()]
+    keys = [natural_key(label) for label in labels.tolist()]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__))
 
 
-def reading_key(label: Hashable) -> tuple[list[object], str]:
+def natural_key(label: Hashable) -> tuple[list[object], str]:
     """Return a label's natural sort key: its text and numbers by turns, then its spelling."""
     if isinstance(label, Real):
         return ["", label], ""

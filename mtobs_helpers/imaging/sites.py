@@ -75,7 +75,7 @@ def find_sites(image: ArrayLike) -> list[Site]:
         Site(y, x, z if len(volume) > 1 else None, size, contrast)
         for z, y, x, size, contrast in np.reshape(found, (-1, 5)).tolist()
     ]
-    return _in_reading_order(sites)
+    return _in_natural_order(sites)
 
 
 def _background(values: Floats) -> tuple[float, float]:
@@ -143,7 +143,7 @@ def _spots(excess: Floats, rim: Mask, corner: Floats) -> list[Floats]:
     return found
 
 
-def _in_reading_order(sites: list[Site]) -> list[Site]:
+def _in_natural_order(sites: list[Site]) -> list[Site]:
     """Sort so that the same phantom gets the same order on any grid of pixels."""
     if not sites:
         return []

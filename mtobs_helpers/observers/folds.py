@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
-from ..labels import reading_order
+from ..labels import natural_order
 from ..validation import Floats, Ints, Seed, whole_number
 from .classifiers import Trained, TrainingImages, last_step, train
 from .interface import HeldOut, ModelObserver, Observer, Scorer
@@ -28,7 +28,7 @@ def case_folds(ensemble: Ensemble, folds: int, rng: Seed) -> Ints:
     last_cell = np.zeros(cases, int)
     np.maximum.at(last_cell, ensemble.case_index, ensemble.cell)
     lots = np.empty(cases)
-    lots[reading_order(ensemble.case_labels)] = np.random.default_rng(rng).random(cases)
+    lots[natural_order(ensemble.case_labels)] = np.random.default_rng(rng).random(cases)
     order = np.lexsort((lots, last_cell))
     return (np.argsort(order) % folds)[ensemble.case_index]
 

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..labels import reading_key
+from ..labels import natural_key
 from ..validation import Floats, Seed, whole_number
 from .sampling_error import RetrainingErrors, SamplingError
 
@@ -103,7 +103,7 @@ def _draw(
     cases: frozenset[Hashable], pairs: int, seed: int
 ) -> tuple[dict[Hashable, int], Signs, str]:
     """Return each case's column, the signs, and their identity."""
-    labels = sorted(cases, key=reading_key)
+    labels = sorted(cases, key=natural_key)
     signs = balanced_signs(pairs, len(labels), np.random.default_rng(seed))
     # 1 and 1.0 are one label.
     names = [

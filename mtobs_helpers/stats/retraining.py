@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..ensemble import Ensemble
-from ..labels import reading_order
+from ..labels import natural_order
 from ..metrics.noisy import noisy_auc
 from ..observers.heldout import make_scorer
 from ..observers.interface import HeldOut, Observer
@@ -28,7 +28,7 @@ class Retrainer:
     ) -> None:
         self.ensemble = ensemble
         # The folds belong to the estimate, which neither a seed nor the labels' spelling may move.
-        self._order = reading_order(ensemble.case_labels)
+        self._order = natural_order(ensemble.case_labels)
         if (np.diff(self._order) < 0).any():
             ensemble = ensemble.with_cases(np.argsort(self._order)[ensemble.case_index])
         self._scorer = make_scorer(ensemble, observer, single=single, folds=folds, rng=0)

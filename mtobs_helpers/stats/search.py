@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..design import require_cases_per_cell
-from ..labels import reading_order
+from ..labels import natural_order
 from ..metrics.empirical import AUC
 from ..metrics.lroc import LROC
 from ..metrics.metric import Metric
@@ -186,7 +186,7 @@ def search_on_resamples(
     """Do `compare_search` on this search's part of the result of `draw_resamples`."""
     require_cases_per_cell(search, FEWEST_CASES, "a search")
     _require_reachable_lesions(search, mark_radius)
-    rank = np.argsort(reading_order(search.case_labels))
+    rank = np.argsort(natural_order(search.case_labels))
     found = held_out_marks(search, rank, np.ones((1, len(rank))))
     distances = search.distances(found.places[0])
     retrained, several = [], max(map(len, search.places)) > 1
