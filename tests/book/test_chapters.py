@@ -9,6 +9,7 @@ from stepping import run_and_vary
 from mtobs_helpers.publishing.chapters import all_chapters
 from mtobs_helpers.publishing.execution import execute, headline_numbers
 
+CLINICAL = {"population": "clinical"}
 SMALL = {
     "01-roc": {"pairs": 60, "trials": 30, "d_prime": 1.0},
     "02-hotelling": {"pairs": 40, "texture": 0.5},
@@ -17,11 +18,11 @@ SMALL = {
     "05-theorem-2": {"pairs": 300, "d_primes": [0.5, 1, 2, 3]},
     "06-strategies": {"pairs": 30, "trials": 5, "channels": 3},
     "07-spect-chain": {"anatomy": 3, "isotope": "Tl", "defect": 4, "iteration": 2},
-    "08-spect-subensembles": {"cases": 30, "isotope": "Tl", "cutoff": 0.14},
-    "09-spect-strategies": {"cases": 30, "isotope": "Tl", "resamples": 20},
+    "08-spect-subensembles": {"cases": 30, "isotope": "Tl", "cutoff": 0.14} | CLINICAL,
+    "09-spect-strategies": {"cases": 30, "isotope": "Tl", "resamples": 20} | CLINICAL,
     "10-three-class": {"samples": 200, "means": [1.5, -1], "variances": [1, 3]},
     "11-validation": {"conditions": 30, "samples": 200, "most_samples": 1000},
-    "12-three-class-spect": {"cases": 30, "iteration": 10},
+    "12-three-class-spect": {"cases": 30, "iteration": 10} | CLINICAL,
     "13-sample-size": {"sizes": [12, 40], "trials": 4},
     "14-covariances": {"samples": 1000, "trials": 7, "channels": 4},
     "15-clustering": {"pairs": 80, "trials": 2, "cases": 30},

@@ -1,4 +1,4 @@
-"""The study that comes with the book."""
+"""The two studies that come with the book."""
 
 import numpy as np
 import pytest
@@ -6,13 +6,18 @@ from scipy import stats
 
 import mtobs_helpers as mt
 from mtobs_helpers import scorecard, spect
-from mtobs_helpers.files import SOURCES
 from mtobs_helpers.spect.chain import ImagingChain
+from mtobs_helpers.spect.study import SHIPPED
+
+
+@pytest.fixture(scope="module", params=["clinical", "paper"])
+def population(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def study():
-    return spect.load_study()
+def study(population):
+    return spect.load_study(population=population)
 
 
 @pytest.fixture(scope="module")
@@ -22,11 +27,20 @@ def chain(study):
     )
 
 
-def test_it_is_the_full_study_with_the_default_parameters(study):
-    assert study.parameters == spect.Parameters()
+def test_it_is_the_full_study_of_its_population(study, population):
+    assert study.parameters == spect.Parameters.for_population(population)
+    assert (study.population, study.seed) == (population, 0)
     assert (len(study.settings("Tc")), len(study.settings("Tl"))) == (77, 56)
     assert study.ensemble("Tl", 20, 0.24).counts.tolist() == [[1080, 1080]] * 6
-    assert (SOURCES / "data" / "study.nc").stat().st_size < 25e6
+
+
+def test_the_default_is_clinical_and_a_path_outranks_a_population():
+    assert spect.load_study().population == "clinical"
+    assert spect.load_study(SHIPPED["clinical"], population="paper").population == "clinical"
+
+
+def test_the_files_are_small_enough_to_ship():
+    assert sum(file.stat().st_size for file in SHIPPED.values()) < 45e6
 
 
 @pytest.mark.parametrize("isotope", spect.ISOTOPES)
@@ -56,13 +70,14 @@ def test_defects_land_in_the_middle_with_the_anterior_wall_up(chain, defect, cav
     assert absent[44:].mean() > 2 * absent[:20].mean()  # the liver is below
 
 
-def test_channel_1_is_multimodal_overall_and_near_normal_within_a_type(study):
+def test_channel_1_is_multimodal_overall_and_has_one_hump_within_a_type(study, population):
     e = study.ensemble("Tc", 5, 0.1)
     assert scorecard.valley_depth(e.features[:, 0]) > 0.2
     for cell in range(12):
         values = e.features[e.cell == cell, 0]
         assert scorecard.valley_depth(values) < 0.1
-        assert max(abs(stats.skew(values)), abs(stats.kurtosis(values))) < 1
+        if population == "clinical":
+            assert max(abs(stats.skew(values)), abs(stats.kurtosis(values))) < 1
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +86,15 @@ def optimum(study):
     return max(results.items(), key=lambda item: item[1].pooled)
 
 
-def test_the_pooled_optimum_lies_inside_the_grid(study, optimum):
+def test_the_grid_reaches_past_the_pooled_optimum(study, population, optimum):
     (iteration, cutoff), _ = optimum
-    assert iteration in study.parameters.Tc.iterations[1:-1]
+    assert iteration < study.parameters.Tc.iterations[-1]
+    assert iteration > 1 or population == "paper"  # there can be no fewer
     assert cutoff in study.parameters.processing.cutoffs[1:-1]
 
 
 @pytest.mark.parametrize("defect", range(1, 7))
-def test_defect_aucs_at_the_best_setting_are_near_table_vi(optimum, defect):
+def test_defect_aucs_at_the_best_setting_are_near_table_vi(optimum, population, defect):
     paper = scorecard.published()["li"]["defect_aucs"]["pooled"]
-    assert optimum[1].subensembles[defect] == pytest.approx(paper[defect - 1], abs=0.05)
+    limit = {"clinical": 0.05, "paper": 0.04}[population]
+    assert optimum[1].subensembles[defect] == pytest.approx(paper[defect - 1], abs=limit)
