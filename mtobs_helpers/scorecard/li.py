@@ -149,7 +149,7 @@ def _causes(study: Study) -> list[Claim]:
     if study.population == "clinical":
         return explanations(factorial_summary())
     claim = "Pooled's larger lead for Tc comes from its activity and its liver"
-    why = "the experiment that tests this was run on the clinical population only"
+    why = "our experiment on this used the clinical population, so its scorecard has the test"
     return [no_test("Section IV.C", claim, "an argument", why)]
 
 
