@@ -9,7 +9,7 @@ from mtobs_helpers.files import OutputFolder, files_in
 from mtobs_helpers.publishing import cache, execution
 from mtobs_helpers.publishing.chapters import Chapter, find_chapter
 
-LIBRARY = ["mtobs_helpers/a.py", "mtobs_helpers/studies/report.html.j2", "data/study.nc"]
+LIBRARY = ["mtobs_helpers/a.py", "mtobs_helpers/report/page.html.j2", "data/study.nc"]
 
 
 class Book:
@@ -58,7 +58,7 @@ def book(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "SOURCES", tmp_path)
     monkeypatch.setattr(cache, "execute", book.execute)
     monkeypatch.setattr(cache, "distributions", list)
-    monkeypatch.setattr(execution, "_MOST_KERNELS", 1)
+    monkeypatch.setattr(execution, "_MAX_KERNELS", 1)
     assert book.build() == "cba"
     return book
 
