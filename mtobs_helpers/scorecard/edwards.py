@@ -107,6 +107,7 @@ def _three_lines() -> Claim:
 
 
 def _decide_by_lines(criteria: threeclass.Criteria, ratios: Floats) -> np.ndarray:
+    """Decide each observation's class from the three boundary lines alone."""
     first_wins = {
         pair: a * ratios[0] + b * ratios[1] >= c
         for pair, (a, b, c) in criteria.boundaries().items()
@@ -186,6 +187,7 @@ def _coverage(rows: pd.DataFrame, kind: str) -> Claim:
 
 
 def _printed_table(kind: str, where: str) -> Claim:
+    """Return the row for a table of coverages that cannot be tested."""
     theirs = published()["edwards"]["coverage"][kind]
     paper = f"{min(theirs):.2f} to {max(theirs):.2f}"
     why = "our copy of the paper lacks its conditions, sample size and kind of interval"

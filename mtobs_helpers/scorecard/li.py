@@ -121,6 +121,7 @@ def spect_claims(study: Study, sweeps: Mapping[str, Sweep]) -> Iterator[Claim]:
 
 
 def _is_full_size(study: Study) -> bool:
+    """Say whether a study has as many cases as the paper's."""
     return bool(study.cases >= published()["li"]["cases"])
 
 
@@ -133,6 +134,7 @@ def _allow_for_luck(claim: Claim, study: Study) -> Claim:
 
 
 def _main_finding(study: Study, seed: int) -> list[Claim]:
+    """Judge the cost of the single template's setting, with draws and with anatomies as cases."""
     cost = held_out_cost(study, "Tc", seed=seed)
     by_draw = li_strategies.single_costs(cost, "draws")
     if study.dataset.sizes["anatomy"] < FEWEST_TO_HALVE:
@@ -154,6 +156,7 @@ def _causes(study: Study) -> list[Claim]:
 
 
 def _order(study: Study, sweeps: Mapping[str, Sweep]) -> list[Claim]:
+    """Judge the claims on which strategy has the higher AUC."""
     claims = []
     for isotope in ISOTOPES:
         result = sweeps[isotope]
@@ -173,15 +176,18 @@ def _order(study: Study, sweeps: Mapping[str, Sweep]) -> list[Claim]:
 
 
 def _has_the_papers_defects(study: Study) -> bool:
+    """Say whether a study's defect types are those of Table I."""
     defects = [[each.location, each.extent, each.severity] for each in study.parameters.defects]
     return defects == published()["li"]["defects"]
 
 
 def _other_defects(where: str, claim: str) -> Claim:
+    """Return the row for a claim that needs the paper's defect types."""
     return no_test(where, claim, "the types of Table I", "this study has other defect types")
 
 
 def _defect_types(study: Study, tc: Sweep) -> list[Claim]:
+    """Judge the claims on each defect type's AUC."""
     if not _has_the_papers_defects(study):
         return [_other_defects("Table VI", "Each defect type has the printed AUCs")]
     goal = GOALS[study.population or "clinical"]
@@ -202,6 +208,7 @@ def _nearest(study: Study, isotope: str, iteration: int, cutoff: float) -> tuple
 
 
 def _features(study: Study) -> list[Claim]:
+    """Judge the claims on the shapes of the features' distributions."""
     tc, tl = (study.ensemble(name, *_nearest(study, name, 5, 0.1)) for name in ISOTOPES)
     claims = [li_features.several_humps(tc), li_features.normal_within_a_type(tc)]
     if not _has_the_papers_defects(study):
@@ -210,6 +217,7 @@ def _features(study: Study) -> list[Claim]:
 
 
 def _covariances(study: Study) -> list[Claim]:
+    """Judge the claims on the two classes' covariances."""
     claims = []
     for isotope in ISOTOPES:
         measure = covariance_measures(study, isotope)
@@ -218,5 +226,6 @@ def _covariances(study: Study) -> list[Claim]:
 
 
 def _scores(study: Study) -> list[Claim]:
+    """Judge the claims on where the sub-ensembles' scores lie."""
     early = study.ensemble("Tc", *_nearest(study, "Tc", 1, 0.1))
     return [li_features.hotelling_scores_cross_apart(early), li_features.ld_scores_line_up(early)]

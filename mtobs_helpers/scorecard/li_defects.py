@@ -38,12 +38,14 @@ def defect_table(tc: Sweep | None = None) -> pd.DataFrame:
 
 
 def _their_column(strategy: str) -> tuple[dict[int, tuple[float, float]], list[int]]:
+    """Return a column of Table VI: each type's AUC and error, and the types that it marks."""
     paper = published()["li"]
     entries = zip(paper["defect_aucs"][strategy], paper["defect_auc_errors"][strategy])
     return dict(enumerate(entries, start=1)), paper["marked_defects"].get(strategy, [])
 
 
 def _our_column(tc: Sweep, strategy: str) -> tuple[dict[int, tuple[float, float]], list[int]]:
+    """Return the same from our study, at the strategy's optimum."""
     aucs = tc.results[tc.optimum(strategy)].subensembles
     entries = {defect: (auc.value, auc.se) for defect, auc in aucs.items()}
     if strategy == "single":
@@ -171,6 +173,7 @@ def _matches(gain: Difference, accepted: set[int]) -> Verdict:
 
 
 def _their_gains(strategy: str) -> dict[int, float]:
+    """Return each type's gain over the single template in Table VI."""
     aucs = published()["li"]["defect_aucs"]
     return dict(enumerate(np.subtract(aucs[strategy], aucs["single"]).tolist(), start=1))
 
@@ -191,6 +194,7 @@ def _in_words(changes: dict[int, int]) -> str:
 
 
 def _types(types: list[int]) -> str:
+    """Write "type 1" or "types 1 and 2"."""
     if len(types) < 2:
         return f"type {types[0]}" if types else "no type"
     return f"types {', '.join(map(str, types[:-1]))} and {types[-1]}"

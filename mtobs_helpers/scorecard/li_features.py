@@ -113,6 +113,7 @@ def covariance_claims(
 
 
 def _nearly_equal(means: dict[str, Estimate], isotope: str) -> Claim:
+    """Judge whether the covariances are within the paper's own limits."""
     limits = {name: published()["li"][f"sufficient_{name}"] for name in means}
     paper = "a CMD of {:g} and a determinant ratio of {:g}".format(*limits.values())
     ours = "a CMD of {} and a determinant ratio of {}".format(*map(brief, means.values()))
@@ -133,6 +134,7 @@ def _nearly_equal(means: dict[str, Estimate], isotope: str) -> Claim:
 
 
 def _as_printed(name: str, ours: Estimate, isotope: str) -> Claim:
+    """Judge whether a measure of unequal covariances is near the paper's value."""
     where, title, ideal = _MEASURES[name]
     theirs = published()["li"][name][isotope][0]
     low, high = ideal + (theirs - ideal) / 2, ideal + 2 * (theirs - ideal)

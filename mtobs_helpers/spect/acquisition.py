@@ -57,6 +57,7 @@ class _Batch:
         return self._measured[dose]
 
     def _thinned(self, lane: int, dose: float) -> tuple[Floats32, Floats32]:
+        """Return a scan's counts and crosstalk at a share of the dose, by binomial thinning."""
         counts, crosstalk = self._measured[1.0][lane]
         if not self.noise:
             return dose * counts, dose * crosstalk
@@ -84,6 +85,7 @@ def _read_only(values: NDArray[Scalar]) -> NDArray[Scalar]:
 
 
 def _shaped(values: ArrayLike, name: str, axes: str, shape: tuple[int, ...]) -> Floats32:
+    """Return a user's array in single precision, or say which shape it must have."""
     if np.shape(values) != shape:
         raise ValueError(f"{name} must have the shape ({axes}) = {shape}, not {np.shape(values)}")
     return finite_array(values, name).astype(np.float32)
@@ -333,19 +335,23 @@ class Acquisition:
         return filtered
 
     def _views(self, views: ArrayLike | slice | None) -> list[int]:
+        """Return the numbers of the views that a user chose."""
         numbers = np.arange(len(self.angles))
         if views is not None:
             numbers = numbers[views if isinstance(views, slice) else np.ravel(views)]
         return numbers.tolist()
 
     def _planes(self, values: ArrayLike, name: str, views: int) -> Floats32:
+        """Convert a user's projections to the projector's order of axes."""
         shape = (views, self.shape[0], self._batch.osem.projector.bins)
         return _shaped(values, name, "views, z, bins", shape).swapaxes(1, 2)
 
     def _packed(self, volume: ArrayLike) -> Floats32:
+        """Keep only the columns of a user's volume that lie inside the body."""
         return _shaped(volume, "volume", "z, y, x", self.shape).T[self._batch.chain.grid.inside]
 
     def _unpacked(self, columns: Floats32) -> Floats32:
+        """Put those columns back into a whole volume."""
         return np.ascontiguousarray(self._batch.chain.grid.box(columns).T)
 
 

@@ -102,6 +102,7 @@ class ImagingChain:
         ]
 
     def _project_sources(self) -> tuple[dict[str, _Projections], dict[str, _Projections]]:
+        """Project the sources of activity, for each isotope."""
         fine, parameters = self.grid.refined(), self.parameters
         paths = path_projector(
             fine,

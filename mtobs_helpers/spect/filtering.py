@@ -39,11 +39,13 @@ def _trimmed(gain: Floats) -> Floats32:
 
 
 def _weighted(coefficients: Floats32, gain: Floats32) -> Floats32:
+    """Multiply the coefficients that a filter keeps by its gain."""
     return coefficients[tuple(map(slice, gain.shape))] * gain
 
 
 @lru_cache(maxsize=64)
 def _gain(shape: tuple[int, ...], cutoff: float, order: int) -> Floats32:
+    """Return a Butterworth filter's gain, without the frequencies that it stops."""
     return _trimmed(butterworth(_frequencies(shape), cutoff, order))
 
 
@@ -144,4 +146,5 @@ class FilterBank:
         return filtered.evaluate(self._in_heart).max(axis=1)
 
     def _in_heart(self, coefficients: Floats32) -> Floats32:
+        """Return the heart's voxels of the image that has these coefficients."""
         return _along_axes(self._heart_bases, coefficients)[self._heart]

@@ -51,6 +51,7 @@ def _flattened(values: Mapping[str, object], prefix: str = "") -> dict[str, obje
 
 
 def _recorded_run(record: Path) -> dict[str, Any]:
+    """Read a folder's record of its run."""
     try:
         recorded = json.loads(record.read_text(encoding="utf-8"))
     except ValueError:
@@ -61,6 +62,7 @@ def _recorded_run(record: Path) -> dict[str, Any]:
 
 
 def _record(run: Run) -> dict[str, Any]:
+    """Return what a folder records of a run."""
     record = {"format_version": FORMAT_VERSION, "seed": run.seed, "uptakes": run.uptakes}
     return record | {"keep_images": run.keep_images, **run.parameters.model_dump(mode="json")}
 
@@ -103,6 +105,7 @@ def claim_folder(folder: Path, run: Run) -> Run:
 
 
 def _method_files(folder: Path) -> list[Path]:
+    """List the result files of users' methods."""
     return sorted(folder.glob("methods/*/anatomy-*-T?.nc"))
 
 
@@ -127,6 +130,7 @@ class RunFolder:
         return _method_folder(self.path, piece.method) / name
 
     def _grid_file(self, anatomy: int) -> Path:
+        """Return the file of one anatomy's results on the grid of settings."""
         return self.path / f"anatomy-{anatomy:02}.nc"
 
     def pieces(self, population: Sequence[Anatomy]) -> dict[Piece, str]:
@@ -147,6 +151,7 @@ class RunFolder:
         return pieces
 
     def _is_this_run(self, study: Study) -> bool:
+        """Say whether a study has this run's seed, parameters and draws."""
         found = (study.seed, study.parameters, study.dataset.sizes["uptake"])
         return found == (self.run.seed, self.run.parameters, self.run.uptakes)
 
@@ -228,6 +233,7 @@ class RunFolder:
         write_dataset(study, self.path / STUDY_FILE, pack=True)
 
     def _grid_part(self, anatomy: Anatomy) -> xr.Dataset:
+        """Return one anatomy's dataset, with whatever features are stored already."""
         part = self.run.empty_dataset(anatomy)
         if self._grid_file(anatomy.number).exists():
             with open_dataset(self._grid_file(anatomy.number)) as dataset:

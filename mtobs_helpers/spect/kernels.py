@@ -30,16 +30,19 @@ _ONE = np.float32(1)
 
 @kernel(inline="always")
 def _weighted_sum(a: np.float32, x: Vector, b: np.float32, y: Vector) -> Vector:
+    """Return a x + b y."""
     return add(scale(a, x), scale(b, y))
 
 
 @kernel(inline="always")
 def _between(x: Vector, y: Vector, fraction: np.float32) -> Vector:
+    """Interpolate linearly from x to y."""
     return _weighted_sum(_ONE - fraction, x, fraction, y)
 
 
 @kernel(inline="always")
 def _increase(array: Floats32, index: int, amount: Vector) -> None:
+    """Add a vector to one place of an array."""
     store(array, index, add(load(array, index), amount))
 
 

@@ -25,12 +25,16 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 class _Lanes(types.Type):
+    """Numba's type for a vector that holds one value of each image in a batch."""
+
     def __init__(self) -> None:
         super().__init__(name="Lanes")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
+    """Tells Numba to keep such a vector in a register."""
+
     def __init__(self, manager: object, numba_type: types.Type) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 
@@ -46,11 +50,13 @@ _compiled: Callable[[Callable[..., Instruction]], Any] = intrinsic
 def _address(
     context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
 ) -> ir.Value:
+    """Return the address of one vector in an array."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
 
 
 def _broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
+    """Return a vector that has one scalar in every lane."""
     first = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 

@@ -61,6 +61,7 @@ def with_format_1_defaults(wanted: Parameters, stored: Parameters) -> Parameters
 
 
 def _is_default(parameters: Parameters, section: str, name: str) -> bool:
+    """Say whether one parameter has today's default value."""
     name = "dose" if name == "counts" else name  # derived counts move with the collimator
     value, default = (getattr(getattr(p, section), name) for p in (parameters, Parameters()))
     return bool(value == default)

@@ -328,6 +328,7 @@ class Parameters(Section):
 
 
 def _position(value: float, kept: tuple[float, ...], name: str) -> int:
+    """Return where a value stands among those that the study keeps."""
     rounded = [round(each, 6) for each in kept]
     if round(value, 6) not in rounded:
         raise ValueError(f"{name} must be one of {list(kept)}, not {value}")
@@ -344,6 +345,7 @@ def merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _rows(section: BaseModel, prefix: str) -> Iterator[tuple[object, ...]]:
+    """Yield each parameter's name, value, source and description."""
     for name, about in type(section).model_fields.items():
         if isinstance(about.json_schema_extra, dict):
             value = section.model_dump(mode="json")[name]

@@ -92,6 +92,7 @@ class Torso:
         return tuple(a * x + b * y + c * z for a, b, c in axes)
 
     def _ventricle(self, frame: tuple[Floats, ...], axes: tuple[float, float]) -> Mask:
+        """Return the points inside an ellipsoid that is cut off at the heart's base."""
         short, long = axes
         return _inside(frame, (0, 0, 0), (short, short, long)) & (frame[2] >= -self.phantom.base)
 
@@ -177,6 +178,7 @@ class Torso:
         return density, shares.astype(np.float32)
 
     def _spine(self, x: Floats, y: Floats, z: Floats) -> Mask:
+        """Return the points inside the spine."""
         return _inside((x, y, 0 * z), centre=(0, -0.7 * self.core[1], 0), axes=(1.8, 1.8, 1))
 
     def _layers(self, x: Floats, y: Floats, z: Floats) -> list[tuple[str, Mask]]:

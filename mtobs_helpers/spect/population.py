@@ -60,10 +60,12 @@ class Anatomy:
 
 
 def _stream(seed: int, *identity: int) -> np.random.Generator:
+    """Return the random numbers that belong to one seed and one purpose."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=identity))
 
 
 def _clipped_normal(generator: np.random.Generator, size: int) -> Floats:
+    """Draw standard normal values, with the far tails cut off."""
     return np.clip(generator.standard_normal(size), -_CLIP, _CLIP)
 
 

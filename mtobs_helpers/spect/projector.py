@@ -154,6 +154,7 @@ class Projector:
         return self._weighted([strength * tau * np.exp(-tau) for tau in paths])
 
     def _weighted(self, factors: list[Floats32]) -> "Projector":
+        """Return the same projector with other attenuation factors."""
         views = (replace(v, factors=f) for v, f in zip(self.views, factors))
         return Projector(tuple(views), self.bins)
 
@@ -171,4 +172,5 @@ def gaussian_blur(planes: Floats32, sd: float) -> Floats32:
 
 @cache
 def _gaussian_matrix(size: int, sd: float) -> Floats32:
+    """Return the matrix that blurs one axis by a Gaussian."""
     return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sd, axis=0, mode="reflect")

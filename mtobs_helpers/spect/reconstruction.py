@@ -60,10 +60,12 @@ class Osem:
     scatter_updates: Collection[int] = ()
 
     def _views(self, subset: int) -> range:
+        """Return the views of one subset."""
         return range(subset, len(self.projector.views), self.subsets)
 
     @cached_property
     def _sensitivities(self) -> list[Floats32]:
+        """Each subset's backprojection of ones, by which its update is divided."""
         sensitivities = []
         for subset in range(self.subsets):
             views, total = self._views(subset), self.projector.zero_volume()

@@ -33,6 +33,7 @@ _HIGH_RESOLUTION_SLOPE = 0.0476
 
 
 def _sorted_set(values: tuple[Number, ...]) -> tuple[Number, ...]:
+    """Sort some values and drop their repeats. There must be at least one."""
     if not values:
         raise ValueError("give at least one value")
     return tuple(sorted(set(values)))

@@ -54,6 +54,7 @@ class _Simulation:
             self._store(result)
 
     def _tasks(self, pieces: Iterable[Piece], scans: int | None = None) -> list[Task]:
+        """Gather the missing pieces into one task for each anatomy."""
         by_anatomy: dict[int, tuple[list[str], dict[str, list[Method]]]] = {}
         for piece in pieces:
             grid, methods = by_anatomy.setdefault(piece.anatomy, ([], {}))
@@ -67,6 +68,7 @@ class _Simulation:
         ]
 
     def _with_progress(self, tasks: Sequence[Task], title: str, total: int) -> Iterator[TaskResult]:
+        """Run tasks on the workers, and show how many are done."""
         yield from tqdm(
             self.workers.map(simulate_anatomy, tasks),
             desc=title,
@@ -78,12 +80,14 @@ class _Simulation:
         )
 
     def _store(self, result: TaskResult) -> None:
+        """Write a finished task's results to the folder."""
         if result.grid:
             self.folder.write_grid(result.anatomy, result.grid)
         for (name, isotope), results in result.methods.items():
             self.folder.write_method(result.anatomy, isotope, self.methods[name], results)
 
     def _compare(self, result: TaskResult) -> None:
+        """Check that each method still gives the results that are stored under its name."""
         crop = self.folder.run.parameters.processing.crop
         for (name, isotope), results in result.methods.items():
             piece = Piece(result.anatomy.number, isotope, name)
@@ -107,6 +111,7 @@ class _Simulation:
 
 
 def _checked_isotopes(isotopes: str | Sequence[str]) -> list[str]:
+    """Return the isotopes that a user named, in the usual order."""
     names = list(isotopes) if isinstance(isotopes, list | tuple | set) else [isotopes]
     if not names or any(name not in ISOTOPES for name in names):
         raise ValueError(f"isotopes must be one or both of {ISOTOPES}, not {isotopes!r}")

@@ -258,6 +258,7 @@ class Study:
 
 
 def _unfinished(isotope: str, method: str | None, done: Mask) -> ValueError:
+    """Return the error for results that some anatomies lack."""
     what = "the grid of iterations and cutoffs" if method is None else f"method {method!r}"
     message = (
         f"{what} has {isotope} results for {done.sum()} of the study's {len(done)} anatomies; "

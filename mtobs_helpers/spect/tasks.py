@@ -48,6 +48,7 @@ class Run:
 
 
 def _coordinates(anatomy: Anatomy, run: Run) -> dict[str, object]:
+    """Return the labels of one anatomy's dataset."""
     parameters, traits = run.parameters, asdict(anatomy)
     defects = [defect.model_dump() for defect in parameters.defects]
     return {
@@ -102,6 +103,7 @@ def simulate_anatomy(task: Task) -> TaskResult:
 
 
 def _grid_variables(chain: ImagingChain, isotope: str, run: Run) -> dict[str, xr.Variable]:
+    """Simulate one isotope's scans, and return their features at every setting."""
     channels = square_channels(run.parameters.processing.crop)
     dims = (*IMAGE_AXES, f"{isotope}_iteration", "cutoff")
     images = chain.images(isotope, run.scans)

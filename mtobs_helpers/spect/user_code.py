@@ -36,6 +36,7 @@ def _is_library(name: str) -> bool:
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
+    """Yield the global names that some code uses, with those of its inner functions."""
     for instruction in dis.get_instructions(code):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             yield instruction.argval
@@ -71,6 +72,7 @@ class _CodePickler(pickle.Pickler):
         return None
 
     def _contents(self, value: FunctionType | type | ModuleType) -> object:
+        """Return what decides the behaviour of a user's function, class or module."""
         if id(value) in self._seen:
             return self._seen[id(value)]
         self._seen[id(value)] = len(self._seen)
@@ -126,6 +128,7 @@ class PickledFunction:
 
     @cached_property
     def _function(self) -> Callable[..., object]:
+        """The user's function, unpickled."""
         return pickle.loads(self._packed)
 
     def __call__(self, argument: object) -> object:

@@ -44,6 +44,7 @@ class Workers:
 
 
 def _connect(address: str) -> "Client":
+    """Connect to a Dask scheduler, or say why that fails."""
     try:
         from distributed import Client
     except ImportError:
@@ -61,6 +62,7 @@ def _connect(address: str) -> "Client":
 def _on_dask(
     function: Callable[[Task], Result], tasks: Sequence[Task], address: str
 ) -> Iterator[Result]:
+    """Run tasks on a Dask cluster, and yield their results as they finish."""
     with _connect(address) as client:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
@@ -97,6 +99,7 @@ def _as_finished(client: "Client", pending: set["Future"], address: str) -> Iter
 
 
 def _idle_notice(address: str) -> str:
+    """Write the message for a scheduler that has no worker."""
     return (
         f"The Dask scheduler at {address} has no worker, so nothing is running. Waiting for one, "
         f"which may take a while in a cluster's queue. Start one with `dask worker {address}`, or "
