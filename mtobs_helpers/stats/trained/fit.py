@@ -65,6 +65,7 @@ class Fit:
         return correlation(ours, theirs, match).without_overfit(overfit)
 
     def _overfit(self, subensemble: Hashable | None) -> float:
+        """Return the share of D^2 that is overfit, in one sub-ensemble or averaged over all."""
         shares = self.shares if subensemble is None else {subensemble: 1.0}
         return sum(share * self.separations[label].overfit for label, share in shares.items())
 

@@ -35,6 +35,7 @@ class TrainedEstimates:
 
     @staticmethod
     def _scale(d_prime: Floats) -> Floats:
+        """Return the d' unchanged, since it is the measure here."""
         return d_prime
 
     def __getitem__(self, strategy: str) -> Estimate:
@@ -152,10 +153,12 @@ class FullyTrained(TrainedEstimates):
 
     @staticmethod
     def _scale(d_prime: Floats) -> Floats:
+        """Convert a d' to its AUC."""
         return auc_from_detectability(d_prime)
 
 
 def _estimate(curve: ConfidenceCurve, scale: Callable[[Floats], Floats]) -> Estimate:
+    """Read the value and the 95% interval of a function of d' from a curve."""
     low, value, high = scale(curve.interval()).tolist()
     quantile = t_95(curve.dof)
     return Estimate(value, (high - low) / (2 * quantile), low, high)

@@ -123,6 +123,7 @@ def separation(features: Floats, truth: Ints, case: Ints, where: str) -> Separat
 
 
 def _direction(gap: Floats) -> Floats:
+    """Return the unit vector along the gap, or along the first axis if the means coincide."""
     length = np.linalg.norm(gap)
     return gap / length if length > 0 else np.eye(len(gap))[0]
 
