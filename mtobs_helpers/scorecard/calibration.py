@@ -29,7 +29,7 @@ def tuning(study: Study) -> str:
 
     Parameters
     ----------
-    study : Study
+    study : spect.Study
         The simulation.
 
     Returns

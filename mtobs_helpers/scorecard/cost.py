@@ -31,7 +31,7 @@ def held_out_cost(
 
     Parameters
     ----------
-    study : Study
+    study : spect.Study
         The simulation, with at least eight cases.
     isotope : {"Tc", "Tl"}
         The energy window.

@@ -29,7 +29,7 @@ def judge_study(
 
     Parameters
     ----------
-    study : Study
+    study : spect.Study
         The simulation. Where it lacks the setting of one of the paper's figures, the nearest
         that it kept is used.
     sweeps : mapping of str to Sweep

@@ -23,7 +23,7 @@ def sweep_study(study: Study, isotope: str, resamples: int, seed: int) -> Sweep:
 
     Parameters
     ----------
-    study : Study
+    study : spect.Study
         The simulation.
     isotope : {"Tc", "Tl"}
         The energy window.
@@ -56,7 +56,7 @@ def covariance_measures(study: Study, isotope: str) -> Callable[[Mask], dict[str
 
     Parameters
     ----------
-    study : Study
+    study : spect.Study
         The simulation.
     isotope : {"Tc", "Tl"}
         The energy window.

@@ -239,7 +239,7 @@ def load_denoiser_study() -> tuple[Study, Denoiser]:
 
     Returns
     -------
-    study : Study
+    study : spect.Study
         The features of the five methods. Its `dataset` also holds the variables of `fidelity`.
     denoiser : Denoiser
         The weights that it was run with.

@@ -171,7 +171,7 @@ def simulate(
 
     Returns
     -------
-    Study
+    spect.Study
         The study, as `load_study` would open it.
 
     References

@@ -100,7 +100,7 @@ class Study:
 
         Returns
         -------
-        Study
+        spect.Study
             A study with equally many draws of each of its anatomies.
         """
         cases = cases or self.cases
@@ -148,7 +148,7 @@ class Study:
 
         Returns
         -------
-        Study
+        spect.Study
             The anatomies for which `simulated` is true.
         """
         done = self.simulated(isotope, method)
@@ -282,7 +282,7 @@ def load_study(path: str | Path | None = None, *, population: str = "clinical") 
 
     Returns
     -------
-    Study
+    spect.Study
         The study, read into memory.
 
     References
