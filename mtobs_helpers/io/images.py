@@ -104,10 +104,10 @@ def open_images(file: ImageFile) -> Iterator[OpenImages]:
     with _errors_naming(file.path, "an image"):
         known, path = identify(file)
     # A format's library is loaded when the format is met, since some are slow to load.
-    reader = import_module(f".formats.{known.module}", __package__)
+    format_module = import_module(f".formats.{known.module}", __package__)
     with ExitStack() as stack:
         with _errors_naming(file.path, known.name):
-            content = reader.read(replace(file, path=path), stack)
+            content = format_module.read(replace(file, path=path), stack)
             check_shape(content.shape)
             _check_layout(content, file.layout)
         yield OpenImages(file, known.name, content)

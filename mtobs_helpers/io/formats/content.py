@@ -1,4 +1,4 @@
-"""What every format's reader returns, and how it refuses a file."""
+"""What every format's module returns, and how it refuses a file."""
 
 import math
 from collections.abc import Callable, Sequence
