@@ -21,6 +21,7 @@ from .lesson import HEADLINES, ParameterError
 Run: TypeAlias = tuple[Chapter, dict[str, Value]]
 _Outcome = TypeVar("_Outcome")
 _MAX_KERNELS = 4
+_KERNEL_STARTS = 3
 PACKAGE = Path(__file__).parents[1]
 #: A kernel would otherwise prefer any copy of the package that lies in the current folder. The
 #: garbage collector is told to pass over all that is imported, which takes it long to search.
@@ -57,19 +58,8 @@ def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = Fals
     Relative paths start in the current folder. If a cell fails, a `ChapterError` names the cell and
     the cause.
     """
-    bar = {"desc": chapter.name, "leave": False, "disable": None}  # shown on a terminal only
     try:
-        notebook = papermill.execute_notebook(
-            chapter.read(),
-            output_path=None,
-            parameters=values,
-            kernel_name="python3",
-            kernel_manager_class=_OwnKernelManager,
-            progress_bar=bar if progress else False,
-            request_save_on_cell_execute=False,
-            start_timeout=300,
-            extra_arguments=list(_KERNEL_OPTIONS),
-        )
+        notebook = _run_in_a_kernel(chapter, values, progress)
     except PapermillExecutionError as error:
         if error.ename == ParameterError.__name__:
             raise ChapterError(f"in chapter {chapter.name}, {error.evalue}") from None
@@ -89,6 +79,32 @@ def execute(chapter: Chapter, values: dict[str, Value], *, progress: bool = Fals
         if tagged(cell, "injected-parameters"):
             cell.source = cell.source.replace("# Parameters", "# The values used in this run", 1)
     return notebook
+
+
+def _run_in_a_kernel(chapter: Chapter, values: dict[str, Value], progress: bool) -> NotebookNode:
+    """Run a notebook with papermill, and try again if its kernel dies while starting.
+
+    Jupyter picks a kernel's ports before the kernel opens them. Another kernel that starts in
+    between can take one, and no cell has run by then.
+    """
+    bar = {"desc": chapter.name, "leave": False, "disable": None}  # shown on a terminal only
+    for _ in range(_KERNEL_STARTS):
+        try:
+            return papermill.execute_notebook(
+                chapter.read(),
+                output_path=None,
+                parameters=values,
+                kernel_name="python3",
+                kernel_manager_class=_OwnKernelManager,
+                progress_bar=bar if progress else False,
+                request_save_on_cell_execute=False,
+                start_timeout=300,
+                extra_arguments=list(_KERNEL_OPTIONS),
+            )
+        except RuntimeError as error:
+            if "died before replying" not in str(error):
+                raise
+    raise ChapterError(f"the kernel of chapter {chapter.name} died each time that it was started")
 
 
 def execute_each(runs: Sequence[Run]) -> list[NotebookNode | ChapterError]:
