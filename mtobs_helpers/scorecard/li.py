@@ -81,7 +81,7 @@ def spect_findings(study: Study, sweeps: Mapping[str, Sweep]) -> dict[str, list[
 
     Parameters
     ----------
-    study, sweeps : Study, and mapping of str to Sweep
+    study, sweeps : spect.Study, and mapping of str to Sweep
         As for `judge_study`.
 
     Returns
@@ -108,7 +108,7 @@ def spect_claims(study: Study, sweeps: Mapping[str, Sweep]) -> Iterator[Claim]:
 
     Parameters
     ----------
-    study, sweeps : Study, and mapping of str to Sweep
+    study, sweeps : spect.Study, and mapping of str to Sweep
         As for `judge_study`.
 
     Yields
