@@ -21,7 +21,8 @@ _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.u
 
 def report_files(sections: Sequence[Section], title: str) -> dict[str, bytes]:
     """Return the contents of a report's files by name, the page first."""
-    tables = {each.file: numbers(sections, each.file) for each in sections if each.file}
+    files = dict.fromkeys(each.file for each in sections if each.file)
+    tables = {file: numbers(sections, file) for file in files}
     saved = {name: as_csv(table) for name, table in tables.items() if len(table.columns)}
     with matplotlib.rc_context(STYLE | _SVG):
         drawings = {section: section.drawings() for section in sections}

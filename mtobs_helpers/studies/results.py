@@ -273,7 +273,10 @@ class Results:
     @cached_property
     def all_differences(self) -> pd.DataFrame:
         """Those of every measure, and of the quoted one in every sub-ensemble."""
-        tables = [self.differences_in(each.key) for each in self.measures]
+        tables = [
+            self.differences if each is self.quoted else self.differences_in(each.key)
+            for each in self.measures
+        ]
         tables.append(self.differences_in(self.quoted.key, self.subensembles))
         filled = [table for table in tables if len(table)]
         return pd.concat(filled, ignore_index=True) if filled else tables[0]
