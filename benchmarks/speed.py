@@ -2,9 +2,10 @@
 
     python -m benchmarks.speed [commands] [studies] [spect] [growth]
 
-Every figure is the CPU time of a process of its own, with one thread for linear algebra. The two
-versions run back to back. MTOBS_REFERENCE names the folder with the Van Dyke and the FDA's data;
-without it, their rows are left out.
+Every figure is the CPU time of a process of its own, with one thread for linear algebra. Both
+versions' imports are timed with the call; the input is made beforehand, by another process. (The
+SPECT study's estimates time its steps alone.) The two versions run back to back. MTOBS_REFERENCE
+names the folder with the Van Dyke and the FDA's data; without it, their rows are left out.
 """
 
 import compileall
@@ -16,14 +17,26 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+import cloudpickle
+
 from mtobs_helpers.examples import write_example_study
+
+from . import workloads
 
 CLONE = Path(__file__).parents[1]
 RELEASE = "6860ac3"
 #: The CPU time of this program is one unit.
 UNIT = ["-c", "import numpy, scipy.special, pandas"]
+#: This makes the call that a workload has saved, and prints the MB of its process.
+CALL = [
+    "-c",
+    "import pickle, benchmarks.measure as m; "
+    "pickle.load(open('call.pickle', 'rb'))(); print(m.process_megabytes())",
+]
 FDA = (
     "--factors recon dose --dose dose --reference fbp --sites fbp/ground_truth.mhd "
     "--channels laguerre-gauss --channel-count 3"
@@ -49,11 +62,14 @@ GROWTH = [
     ("a dose reduction, 30 cases", "doses", 30),
     ("two plans from pilots of 30 cases", "plans", 30),
     ("10 readers, 4 conditions, 100 cases", "ratings", 100),
+    ("three classes, 5 readers, 150 cases", "three_classes", 150),
+    ("free response, 5 readers, 100 cases", "free_response", 100),
     ("lesions inserted and evaluated, 200 arrays", "arrays", 200),
-    ("NPS and TTF, 20 slices", "phantom", 20),
+    ("a phantom's scan, 40 slices", "phantom", 40),
     ("a plan for readers, 50 cases", "reader_plan", 50),
     ("readers' pages, 100 images", "reader_pages", 100),
     ("handouts for 3 students", "handouts", 3),
+    ("`mtobs run 1`, 200 pairs", "chapter", 200),
 ]
 
 
@@ -84,9 +100,19 @@ def run(tree: Path, arguments: list, folder: Path | None = None, **variables: st
     return seconds, done.stdout.rstrip().rpartition("\n")[2]
 
 
-def workload(tree: Path, name: str, size: int) -> list[float]:
-    """Return the CPU seconds of a workload's call, and the MB of its process."""
-    return list(map(float, run(tree, ["-m", "benchmarks.workloads", name, size])[1].split()))
+def _make(function: str, size: int, folder: Path) -> list[list[str] | None]:
+    """Make a workload's input, and return Python's arguments for its call and for its command."""
+    work = getattr(workloads, function)(folder, size)
+    (folder / "call.pickle").write_bytes(cloudpickle.dumps(work.call))
+    return [work.call and CALL, work.arguments and ["-m", "mtobs_helpers", *work.arguments]]
+
+
+@contextmanager
+def workload(function: str, size: int) -> Iterator[tuple]:
+    """Yield the folder of a workload, and Python's arguments for its call and for its command."""
+    # A child's peak memory starts at its parent's, so another process makes the input.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
+        yield Path(folder), *pool.submit(_make, function, size, Path(folder)).result()
 
 
 def _commands(scratch: Path) -> Iterator[tuple[str, list, float]]:
@@ -133,11 +159,15 @@ def _ratio_row(name: str, old: float, new: float, aim: float) -> tuple:
 def studies(release: Path, _: Path) -> Iterator[tuple]:
     """Time large studies from Python, once the inner loops have been compiled."""
     yield "work", "0.2.0, s", "now, s", "times as fast", "aim", "now, MB"
-    for tree in (release, CLONE):
-        workload(tree, "features", 12_960)
+
+    def both(function: str, size: int) -> list[tuple]:
+        with workload(function, size) as (folder, call, _):
+            return [run(tree, call, folder) for tree in (release, CLONE)]
+
+    both("features", 12_960)
     for name, function, size, aim in STUDIES:
-        (old, _), (new, megabytes) = (workload(tree, function, size) for tree in (release, CLONE))
-        yield *_ratio_row(name, old, new, aim), f"{megabytes:.0f}"
+        (old, _), (new, megabytes) = both(function, size)
+        yield *_ratio_row(name, old, new, aim), f"{float(megabytes):.0f}"
 
 
 def spect(release: Path, _: Path) -> Iterator[tuple]:
@@ -150,10 +180,15 @@ def spect(release: Path, _: Path) -> Iterator[tuple]:
 
 
 def growth(*_: Path) -> Iterator[tuple]:
-    """Time the other kinds of work in this clone alone, with what they import."""
-    yield "work", "s", "ten times as many, s"
+    """Time the other kinds of work in this clone alone, from Python and from the command."""
+    yield "work", "Python, s", "command, s", "ten times as many: Python, s", "command, s"
+
+    def both(function: str, size: int) -> list[str]:
+        with workload(function, size) as (folder, *programs):
+            return [f"{run(CLONE, each, folder)[0]:.1f}" if each else "" for each in programs]
+
     for name, function, size in GROWTH:
-        yield name, *(f"{workload(CLONE, function, k * size)[0]:.1f}" for k in (1, 10))
+        yield name, *both(function, size), *both(function, 10 * size)
 
 
 def main() -> None:
