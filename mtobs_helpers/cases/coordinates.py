@@ -23,7 +23,8 @@ def standardised(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
     residuals = centred - group_means(centred, groups)[groups]
     spread = residuals.std(axis=0)
     varies = spread > ROUNDING
-    return residuals[:, varies] / spread[varies], centred[:, varies] / spread[varies]
+    residuals, centred = (each.compress(varies, axis=1) for each in (residuals, centred))
+    return residuals / spread[varies], centred / spread[varies]
 
 
 def whitened(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
@@ -37,7 +38,7 @@ def whitened(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
 
 def directions(points: Floats) -> Floats:
     """Scale each point to unit length, so that no outlier counts for more than another point."""
-    lengths = np.linalg.norm(points, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(points, points))[..., None]
     return points / np.where(lengths > ROUNDING, lengths, np.inf)
 
 
@@ -48,6 +49,7 @@ def comparable(points: Floats) -> Floats:
 
 def squared_distances(these: Floats, those: Floats) -> Floats:
     """Return the squared distance from each of `these` to each of `those`, never quite zero."""
-    squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1)
-    squares -= 2 * these @ those.T
+    # The product of [-2a, |a|², 1] and [b, 1, |b|²] is |a - b|².
+    left = np.column_stack([-2 * these, np.vecdot(these, these), np.ones(len(these))])
+    squares = left @ np.column_stack([those, np.ones(len(those)), np.vecdot(those, those)]).T
     return np.maximum(squares, SAME_POINT**2, out=squares)

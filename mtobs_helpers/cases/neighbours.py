@@ -12,7 +12,7 @@ from scipy import special
 
 from ..validation import FEWEST_CASES, Floats, Ints
 from .coordinates import SAME_POINT, comparable, squared_distances
-from .groups import linked, numbered
+from .groups import linked, numbered, ranks_within
 from .levels import LEVEL
 
 #: With fewer cases there are too few neighbours to compare.
@@ -22,7 +22,7 @@ PROBES = 256
 #: Fewer groups than this are taken for kinds of background, and not for patients.
 _FEWEST_GROUPS = 10
 _MOST_NEIGHBOURS = 64
-_DISTANCES_AT_ONCE = 500_000
+_DISTANCES_AT_ONCE = 1_000_000
 #: Hampel's rule: a value this many robust SDs from the median is an outlier.
 _OUTLIER = 3.5
 
@@ -35,19 +35,22 @@ def probes(count: int) -> Ints:
 def _nearest_cases(points: Floats, cases: Ints, rows: Ints) -> tuple[Ints, Floats]:
     """Return the other cases that are nearest to some rows, in order, and their distances."""
     count = min(_MOST_NEIGHBOURS, (cases.max() + 1) // 2 + 1)
-    order = np.argsort(cases, kind="stable")
-    starts = np.flatnonzero(np.diff(cases[order], prepend=-1))
-    ordered, nearest, squares = points[order], [], []
+    # With the largest cases first, the k-th images of all that have one fill the first columns.
+    by_size = np.argsort(-np.bincount(cases), kind="stable")
+    column, rank = np.argsort(by_size)[cases], ranks_within(cases, np.arange(len(cases)))
+    ordered, ends = points[np.lexsort((column, rank))], np.cumsum(np.bincount(rank))
+    nearest, squares = [], []
     for some in np.array_split(rows, 1 + len(rows) * len(points) // _DISTANCES_AT_ONCE):
-        to_case = squared_distances(points[some], ordered)
-        if len(starts) < len(points):
-            to_case = np.minimum.reduceat(to_case, starts, axis=1)
-        to_case[np.arange(len(some)), cases[some]] = np.inf
+        to_case, *others = np.split(squared_distances(points[some], ordered), ends[:-1], axis=1)
+        for to_next in others:
+            own = to_case[:, : to_next.shape[1]]
+            np.minimum(own, to_next, out=own)
+        to_case[np.arange(len(some)), column[some]] = np.inf
         near = np.argpartition(to_case, count - 1, axis=1)[:, :count]
         near_squares = np.take_along_axis(to_case, near, axis=1)
         nearest.append(np.take_along_axis(near, near_squares.argsort(axis=1), axis=1))
         squares.append(np.sort(near_squares, axis=1))
-    return np.vstack(nearest), np.sqrt(np.vstack(squares))
+    return by_size[np.vstack(nearest)], np.sqrt(np.vstack(squares))
 
 
 def relatives_p_value(points: Floats, cases: Ints) -> float:

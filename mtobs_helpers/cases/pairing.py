@@ -61,5 +61,6 @@ def alignment_p_value(pairs: list[tuple[Floats, Floats]]) -> float:
 
 def _differences(points: Floats, count: int) -> Floats:
     """Return the directions from each odd image to the next, filled up to `count` with zeros."""
-    steps = directions(points[1::2] - points[:-1:2])
-    return np.pad(steps, [(0, count - len(steps)), (0, 0)])
+    steps = np.zeros((count, points.shape[1]))
+    steps[: len(points) // 2] = points[1::2] - points[:-1:2]
+    return directions(steps)

@@ -1,5 +1,7 @@
 """Twins, and images of one patient, wherever they stand in the table."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from ..progress import tracked
@@ -18,13 +20,19 @@ _REMEDY = (
 )
 
 
+def _p_values(test: Callable[..., float], arguments: Sequence[tuple]) -> list[float]:
+    """Run a test on each tuple of arrays, but only once where sites share their images."""
+    keys = [tuple(hash(array.tobytes()) for array in arrays) for arrays in arguments]
+    distinct = tracked(dict(zip(keys, arguments)).items(), "Checking cases", "test")
+    found = {key: test(*arrays) for key, arrays in distinct}
+    return [found[key] for key in keys]
+
+
 def parts_with_relatives(parts: list[Part], cases: Ints) -> dict[Part, View]:
     """Return the parts whose images have relatives in other cases, and the view that shows it."""
     tests = [(part, view) for part in parts for view in part.searchable]
-    p_values = [
-        relatives_p_value(view.residuals, cases[part.rows])
-        for part, view in tracked(tests, "Checking cases", "test")
-    ]
+    arguments = [(view.residuals, cases[part.rows]) for part, view in tests]
+    p_values = _p_values(relatives_p_value, arguments)
     found: dict[Part, View] = {}
     for k in sorted(np.flatnonzero(alarms(p_values)), key=p_values.__getitem__):
         found.setdefault(*tests[k])
@@ -54,10 +62,8 @@ def refuse_relatives(study: Study, parts: list[Part], cases: Ints) -> None:
 def refuse_hidden_twins(study: Study, parts: list[Part], cases: Ints) -> None:
     """Refuse twins that are too noisy to be matched."""
     tests = [(part.rows, view) for part in parts for view in part.searchable]
-    p_values = [
-        twins_p_value(view.centred, study.truth[rows], cases[rows])
-        for rows, view in tracked(tests, "Checking cases", "test")
-    ]
+    arguments = [(view.centred, study.truth[rows], cases[rows]) for rows, view in tests]
+    p_values = _p_values(twins_p_value, arguments)
     if alarms(p_values).any():
         rows, _ = tests[int(np.argmin(p_values))]
         raise ValueError(

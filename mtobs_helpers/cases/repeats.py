@@ -19,7 +19,7 @@ def equal_rows(values: Floats) -> Ints:
     """Number the rows of a 2-D array so that equal rows have equal numbers."""
     rows = np.ascontiguousarray(values + 0.0)  # Adding zero turns -0.0 into 0.0.
     as_bytes = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
-    return numbered(np.unique(as_bytes, return_inverse=True)[1])
+    return numbered(as_bytes.astype(object))
 
 
 def _tie_probability(distinct: Floats) -> float:

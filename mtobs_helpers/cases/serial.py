@@ -46,15 +46,15 @@ def _pearson_tail(z: float, skewness: float) -> float:
 def _without_outliers(points: Floats) -> Floats:
     """Shorten the longer half of the points, so that two outliers side by side make no run."""
     centred = points - points.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-    shortened = centred / np.maximum(lengths, np.median(lengths) + 1e-9)
+    lengths = np.sqrt(np.vecdot(centred, centred))
+    shortened = centred / np.maximum(lengths, np.median(lengths) + 1e-9)[:, None]
     return shortened - shortened.mean(axis=0)
 
 
 def _moments(points: Floats, memory: float) -> tuple[float, float, float]:
     """Return the statistic, its variance over all orders, and its third moment."""
     n, lags = len(points), np.arange(1, len(points))
-    squares = (points**2).sum(axis=1)
+    squares = np.vecdot(points, points)
     scatter = points.T @ points if points.shape[1] < n else points @ points.T
 
     def centred(product: float, rows_a: Floats, rows_b: Floats) -> float:
@@ -81,8 +81,8 @@ def _moments(points: Floats, memory: float) -> tuple[float, float, float]:
 def _lagged_products(points: Floats) -> Floats:
     """Add up the inner products of the images that are 0, 1, 2, ... places apart."""
     length = 2 * scipy.fft.next_fast_len(len(points), real=True)
-    power = (np.abs(scipy.fft.rfft(points, length, axis=0)) ** 2).sum(axis=1)
-    return scipy.fft.irfft(power)[: len(points)]
+    spectra = scipy.fft.rfft(points, length, axis=0)
+    return scipy.fft.irfft(np.vecdot(spectra, spectra).real)[: len(points)]
 
 
 def correlations(series: list[Floats]) -> Floats:
@@ -96,7 +96,7 @@ def correlations(series: list[Floats]) -> Floats:
     for points in series:
         n = len(points)
         own = lags[lags < n]
-        energy = np.cumsum((points**2).sum(axis=1))
+        energy = np.cumsum(np.vecdot(points, points))
         ends = energy[n - 1 - own] + energy[-1] - energy[own - 1]
         squares[own - 1] += ends - 2 * _lagged_products(points)[own]
         pairs[own - 1] += n - own

@@ -25,9 +25,10 @@ def sketch(region: Floats) -> Floats:
     of evidence on whether two images share their noise or their background.
     The region is 2-D or 3-D. The coefficients of a small one are filled up with zeros.
     """
-    volume = np.reshape(region, (-1, *np.shape(region)[-2:]))
+    volume = region.reshape(-1, *region.shape[-2:])
     slices, rows, columns = volume.shape
     side = 16 if slices == 1 else 8
     planes = _cosines(rows, side) @ volume @ _cosines(columns, side).T
-    values = (_cosines(slices, 4) @ planes.reshape(slices, -1)).ravel()
-    return np.concatenate([values, np.zeros(LENGTH - len(values))])
+    values, filled = _cosines(slices, 4) @ planes.reshape(slices, -1), np.zeros(LENGTH)
+    filled[: values.size] = values.ravel()
+    return filled

@@ -20,13 +20,14 @@ _NEIGHBOURS = 3
 
 def twins_p_value(points: Floats, truth: Ints, cases: Ints) -> float:
     """Test for twins in different cases, by two tests and Bonferroni's rule."""
-    points, tests = comparable(points), (_schilling_test, _kernel_hotelling_test)
-    return min(1.0, len(tests) * min(test(points, truth, numbered(cases)) for test in tests))
+    points, cases = comparable(points), numbered(cases)
+    tests = _schilling_test, _kernel_hotelling_test
+    return min(1.0, len(tests) * min(test(points, truth, cases) for test in tests))
 
 
 def _smaller_class(truth: Ints, cases: Ints) -> int:
     """Count the cases of the class that has fewer."""
-    return min(len(np.unique(cases[truth == t])) for t in (0, 1))
+    return int(min(np.count_nonzero(np.bincount(cases[truth == t])) for t in (0, 1)))
 
 
 def _schilling_test(points: Floats, truth: Ints, cases: Ints) -> float:
@@ -73,9 +74,12 @@ def _kernel_hotelling_test(points: Floats, truth: Ints, cases: Ints) -> float:
     )
     components -= components.mean(axis=0)
     by_case = group_sums(components * (truth - truth.mean())[:, None], cases)
-    weights, _, rank, _ = np.linalg.lstsq(by_case, np.ones(len(by_case)), rcond=np.sqrt(ROUNDING))
+    squares, directions = np.linalg.eigh(by_case.T @ by_case)
+    kept = squares > ROUNDING * squares.max(initial=0)
+    rank = np.count_nonzero(kept)
     # A few components can agree by design, as when both classes hold the same kinds of background.
     if rank < FEWEST_TO_SEARCH or np.abs(by_case).max() < np.sqrt(ROUNDING):
         return 1.0
-    explained = np.mean((by_case @ weights) ** 2)
-    return float(special.betainc(rank / 2, (len(by_case) - rank) / 2, explained))
+    explained = np.sum((by_case.sum(axis=0) @ directions[:, kept]) ** 2 / squares[kept])
+    share = min(explained / len(by_case), 1)
+    return float(special.betainc(rank / 2, (len(by_case) - rank) / 2, share))

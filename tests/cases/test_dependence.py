@@ -3,13 +3,15 @@
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import signal, stats
 
 import mtobs_helpers as mt
 from mtobs_helpers.cases import groups, serial
+from mtobs_helpers.cases.groups import numbered
 from mtobs_helpers.cases.levels import alarms
-from mtobs_helpers.cases.neighbours import related_groups, relatives_p_value
+from mtobs_helpers.cases.neighbours import _nearest_cases, related_groups, relatives_p_value
 from mtobs_helpers.cases.pairing import alignment_p_value
 from mtobs_helpers.cases.sorting import is_sorted, is_sorted_by_a_score
 from mtobs_helpers.cases.twins import twins_p_value
@@ -185,3 +187,15 @@ def test_alarms_are_those_of_scipys_false_discovery_control():
         adjusted = stats.false_discovery_control(p_values)
         expected = (adjusted < 0.05) & (adjusted.min() < 1e-4)
         assert alarms(p_values, 1e-4).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_nearest_cases_are_those_with_the_nearest_image(seed):
+    rng = np.random.default_rng(seed)
+    points, cases = rng.normal(size=(60, 3)), numbered(rng.geometric(0.1, 60))
+    nearest, distances = _nearest_cases(points, cases, np.arange(60))
+    for point, own, found, lengths in zip(points, cases, nearest, distances):
+        to_case = pd.Series(np.linalg.norm(points - point, axis=1)).groupby(cases).min()
+        expected = to_case.drop(own).nsmallest(len(found))
+        assert found.tolist() == expected.index.tolist()
+        np.testing.assert_allclose(lengths, expected)
