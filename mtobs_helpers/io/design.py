@@ -30,8 +30,7 @@ def read_design(cells: Cells, conditions: np.ndarray, present: str = "") -> pd.D
     design["shared"] = (design["subensemble"] == "") & design["condition"].isin(named["condition"])
     copies = design[design["shared"]].drop(columns="subensemble").merge(named, on="condition")
     design = pd.concat([design[~design["shared"]], copies]).sort_values("row", kind="stable")
-    for (condition, label), rows in design.groupby(["condition", "subensemble"], sort=False):
-        _check_classes(cells, rows, condition, label)
+    _check_classes(cells, design)
     return design.reset_index(drop=True)
 
 
@@ -45,16 +44,19 @@ def _refuse_gaps(cells: Cells, design: pd.DataFrame) -> None:
             raise cells.error(int(required.idxmax()), name, problem)
 
 
-def _check_classes(cells: Cells, rows: pd.DataFrame, condition: str, label: str) -> None:
-    """Check that a sub-ensemble has both classes, and that its absent rows can be paired."""
-    if rows["truth"].nunique() == 1:
-        missing = CLASS_NAMES[1 - rows["truth"].iloc[0]]
-        problem = f"{describe_group(condition, label)} has no signal-{missing} row; add some"
-        raise cells.error(rows["row"].iloc[0], "truth", problem)
-    absent = rows[rows["truth"] == 0]
-    if absent["shared"].nunique() > 1 and (rows["case"] == "").all():
-        problem = f"{label!r} has absent rows of its own too; add a column 'case' to pair them"
-        raise cells.error(absent["row"][absent["shared"]].iloc[0], "subensemble", problem)
+def _check_classes(cells: Cells, design: pd.DataFrame) -> None:
+    """Check that each sub-ensemble has both classes, and that its absent rows can be paired."""
+    row, truth, shared, case = (design[k].to_numpy() for k in ("row", "truth", "shared", "case"))
+    groups = design.groupby(["condition", "subensemble"]).indices
+    for (condition, label), own in sorted(groups.items(), key=lambda group: group[1][0]):
+        absent = own[truth[own] == 0]
+        if len(absent) in (0, len(own)):
+            missing = CLASS_NAMES[1 - truth[own[0]]]
+            problem = f"{describe_group(condition, label)} has no signal-{missing} row; add some"
+            raise cells.error(row[own[0]], "truth", problem)
+        if 0 < shared[absent].sum() < len(absent) and (case[own] == "").all():
+            problem = f"{label!r} has absent rows of its own too; add a column 'case' to pair them"
+            raise cells.error(row[absent[shared[absent]][0]], "subensemble", problem)
 
 
 def describe_group(condition: str, subensemble: object) -> str:
@@ -65,5 +67,5 @@ def describe_group(condition: str, subensemble: object) -> str:
 
 def typed_labels(labels: pd.Series) -> np.ndarray:
     """Return whole numbers as numbers, so that they sort as such, and anything else as text."""
-    whole = labels.astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all()
+    whole = labels.drop_duplicates().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all()
     return labels.to_numpy(dtype=np.int64 if whole else object)

@@ -25,7 +25,7 @@ from .spellings import (
     truth_of,
 )
 
-_NOT_IN_NUMBERS = re.compile(r"[^0-9eE.,+-]")
+_IN_NUMBERS = b"0123456789eE.+-"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,8 @@ class Cells:
 
     def text(self, name: str) -> list[str]:
         """Return a column's cells, empty where a value is missing or there is no such column."""
-        return ["" if cell in MISSING else cell for cell in _as_text(self._column(name))]
+        cells = _as_text(self._column(name)) if self.has(name) else [""] * len(self)
+        return ["" if cell in MISSING else cell for cell in cells]
 
     def labels(self, name: str) -> NDArray[Any]:
         """Return a column of labels as text, empty where one is missing.
@@ -176,11 +177,12 @@ class Cells:
                 values[:, k] = column.to_numpy(dtype=float, na_value=np.nan)
                 bad = np.isinf(values[:, k]) if optional else ~np.isfinite(values[:, k])
             else:
-                typed[name] = self.text(name)
-                values[:, k] = _parse(typed[name])
+                cells = typed[name] = _as_text(column)
+                values[:, k] = _parse(cells)
                 bad = ~np.isfinite(values[:, k])
-                if optional:
-                    bad &= np.array(typed[name], dtype=object) != ""
+                for row in np.flatnonzero(bad).tolist() if optional else ():
+                    if cells[row] in MISSING:
+                        cells[row], bad[row] = "", False
             if bad.any():
                 row = int(bad.argmax())
                 cell = _as_text(column)[row]
@@ -255,13 +257,16 @@ class Cells:
 def _as_text(column: pd.Series) -> list[str]:
     """Return cells as text. A float32 prints as 0.1 only while it is one."""
     values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
-    return ["" if gap else str(value).strip() for value, gap in zip(values, column.isna().tolist())]
+    cells = list(map(str.strip, map(str, values)))
+    for row in np.flatnonzero(column.isna()).tolist():
+        cells[row] = ""
+    return cells
 
 
 def _parse(cells: list[str]) -> Floats:
     """Return the number in each cell, or NaN."""
     plain = [cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in cells]
-    if not _NOT_IN_NUMBERS.search("".join(plain)):
+    if not "".join(plain).encode(errors="replace").translate(None, _IN_NUMBERS):
         try:
             return np.array(plain, dtype=float)
         except ValueError:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import limits
 from .columns import Cells
-from .delimited import read_text, text_rows
+from .delimited import Rows, read_text, text_rows
 from .header import column_key, header_position
 from .workbook import SUFFIXES, Formula, sheet_rows
 
@@ -48,35 +48,35 @@ def _frame_cells(frame: pd.DataFrame) -> Cells:
     return Cells("the table", Path.cwd(), header, list(range(len(rows))), rows)
 
 
-def file_cells(
-    path: Path, raw: list[list[str]], position: int, delimiter: str = "", sheet: str = ""
-) -> Cells:
+def file_cells(path: Path, raw: Rows, position: int, delimiter: str = "", sheet: str = "") -> Cells:
     """Return the rows of data below the header at `position`, and check their lengths."""
     name = f"{path}, sheet {sheet!r}" if sheet else str(path)
-    header = [cell.strip() for cell in raw[position]]
+    header = tuple(map(str.strip, raw[position]))
     numbers: list[int] = []
-    rows: list[list[str]] = []
+    rows: list[tuple[str, ...]] = []
     formulas: dict[int, int] = {}
     for number, written in enumerate(raw[position + 1 :], position + 2):
-        row = [cell.strip() for cell in written]
+        row = tuple(map(str.strip, written))
         repeated = row == header and len(header) > 1  # as in tables joined end to end
         if repeated or not any(row):
             continue
-        if any(row[len(header) :]) or (delimiter and any(header[len(row) :])):
-            raise ValueError(
-                f"{name}, row {number} has {len(row)} cells but the header has {len(header)}; "
-                "give it one for each column, with quotes around any that holds the separator"
-            )
+        if len(row) != len(header):
+            if any(row[len(header) :]) or (delimiter and any(header[len(row) :])):
+                raise ValueError(
+                    f"{name}, row {number} has {len(row)} cells but the header has {len(header)}; "
+                    "give it one for each column, with quotes around any that holds the separator"
+                )
+            row = row[: len(header)] + ("",) * (len(header) - len(row))
         if not delimiter:
             for column, cell in enumerate(written):
                 if isinstance(cell, Formula):
                     formulas.setdefault(column, len(rows))
         numbers.append(number)
-        rows.append(row[: len(header)] + [""] * (len(header) - len(row)))
+        rows.append(row)
     _check_length(name, len(rows))
     titles = sum(any(map(str.strip, row)) for row in raw[:position])
     frame = pd.DataFrame(rows, dtype=object)
-    return Cells(name, path.parent, header, numbers, frame, titles, delimiter, formulas)
+    return Cells(name, path.parent, [*header], numbers, frame, titles, delimiter, formulas)
 
 
 def read_cells(table: str | Path | pd.DataFrame, *, encoding: str = "") -> Cells:
@@ -97,6 +97,7 @@ def read_cells(table: str | Path | pd.DataFrame, *, encoding: str = "") -> Cells
     check_size(path)
     if path.suffix.lower() in _UNREAD:
         raise ValueError(f"{path} is in a format that is not read; save it as .xlsx or CSV")
+    raw: Rows
     if path.suffix.lower() in SUFFIXES:
         raw = sheet_rows(path)
         position, delimiter = header_position(raw), ""
