@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from math import hypot, prod
+from typing import TypeAlias
 
 import numpy as np
 
-from ..validation import Floats, Mask
+from ..validation import Floats, Ints, Mask
 from .channel_sets import ChannelSet, Family
 from .regions import Region
 from .rings import Rings
@@ -17,9 +18,13 @@ _STRIP_VALUES = 2_000_000
 _STRIPS_KEPT = 16
 #: From this many pixels, square channels are looked up in `Rings`.
 _FEWEST_FOR_RINGS = 256 * 256
-#: Up to this many patches are then summed over the rings, in strips that fit the processor's cache.
+#: Up to this many patches are then summed over the rings.
 _FEW_PATCHES = 3
-_RING_STRIP_PIXELS = 250_000
+#: A matrix product gains little from more patches than this, or from more regions on the same ones.
+_ENOUGH_PATCHES, _ENOUGH_REGIONS = 32, 8
+
+#: Some channels, and the region that they are laid over.
+Laid: TypeAlias = tuple[ChannelSet, Region]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +53,9 @@ class Measurer:
     """Collects patches, and measures together those that have the same channels and region."""
 
     def __init__(self) -> None:
-        self._waiting: dict[tuple[ChannelSet, Region], list[tuple[int, Floats]]] = defaultdict(list)
+        self._waiting: dict[Laid, list[tuple[int, Floats]]] = defaultdict(list)
         self._done: list[tuple[list[int], Responses]] = []
-        self._count = 0
+        self._count = self._flushed = 0
         self._weights = lru_cache(_STRIPS_KEPT)(_visible_weights)
 
     def add(self, channels: ChannelSet, region: Region, patch: Floats) -> None:
@@ -58,19 +63,31 @@ class Measurer:
         self._waiting[channels, region].append((self._count, patch))
         self._count += 1
 
+    @property
+    def has_enough(self) -> bool:
+        """Whether waiting gains nothing, since the channels are kept from one flush to the next."""
+        kinds, patches = len(self._waiting), self._count - self._flushed
+        return 0 < kinds <= _STRIPS_KEPT and patches >= _ENOUGH_PATCHES * kinds
+
     def flush(self) -> None:
         """Measure the queued patches, and let go of them."""
-        stacked: list[int] = []
-        for (channels, region), queue in self._waiting.items():
-            numbers = [number for number, _ in queue]
-            patches = [patch for _, patch in queue]
-            if len(patches) <= _FEW_PATCHES and (rings := _rings(channels, region)):
-                self._done.append((numbers, _one_by_one(rings, region, patches)))
-                continue
-            if stacked != list(map(id, patches)):  # sites without a crop share their patches
-                stacked, pixels = list(map(id, patches)), np.array(patches)
-            self._done.append((numbers, self._measure(channels, region, pixels)))
+        sharing = defaultdict(list)  # Sites without a crop have the same patches.
+        for laid, queue in self._waiting.items():
+            sharing[tuple(id(patch) for _, patch in queue)].append(laid)
+        for sites in sharing.values():
+            patches = [patch for _, patch in self._waiting[sites[0]]]
+            numbers = ([number for number, _ in self._waiting[laid]] for laid in sites)
+            self._done += zip(numbers, self.measure(sites, patches))
         self._waiting.clear()
+        self._flushed = self._count
+
+    def measure(self, sites: list[Laid], patches: list[Floats]) -> list[Responses]:
+        """Return what the same patches give at each of some sites, with one kind of channels."""
+        if len(patches) <= _FEW_PATCHES and _rings(*sites[0]):
+            return [_one_by_one(*laid, patches) for laid in sites]
+        pixels, starts = np.array(patches), range(0, len(sites), _ENOUGH_REGIONS)
+        batches = (self._multiplied(sites[k : k + _ENOUGH_REGIONS], pixels) for k in starts)
+        return [responses for batch in batches for responses in batch]
 
     def responses(self) -> Responses:
         """Return the responses to all patches, in the order in which they were added."""
@@ -85,23 +102,25 @@ class Measurer:
     def flat_response(self, channels: ChannelSet, region: Region) -> Floats:
         """Return what the channels give for an image of ones, shape (channels,)."""
         if rings := _rings(channels, region):
-            return _by_rings(rings, region, np.ones(region.shape), region.visible(_every(region)))
-        sums = [self._weights(channels, region, rows).sum(1) for rows in _strips(channels, region)]
+            ones = np.broadcast_to(1.0, region.shape)
+            return rings.responses(region, ones, region.visible(_every(region)))
+        sums = [self._weights(channels, region, rows)[1] for rows in _strips(channels, region)]
         return np.sum(sums, axis=0)[:-1]
 
-    def _measure(self, channels: ChannelSet, region: Region, pixels: Floats) -> Responses:
-        """Return the responses to patches that share their channels and region."""
-        products = np.zeros((len(channels) + 1, len(pixels)))
-        totals = np.zeros(len(channels) + 1)
-        for rows in _strips(channels, region):
-            weights = self._weights(channels, region, rows)
-            products += weights @ pixels[:, :, rows.start : rows.stop].reshape(len(pixels), -1).T
-            totals += weights.sum(axis=1)
-        return Responses(
-            raw=products[:-1].T,
-            flat=np.tile(totals[:-1], (len(pixels), 1)),
-            level=products[-1] / totals[-1],
-        )
+    def _multiplied(self, sites: list[Laid], pixels: Floats) -> list[Responses]:
+        """Return the responses at a few sites, from one matrix product for each strip."""
+        products = np.zeros((len(sites), len(sites[0][0]) + 1, len(pixels)))
+        totals = np.zeros(products.shape[:2])
+        for rows in _strips(*sites[0]):
+            weights, sums = zip(*(self._weights(*laid, rows) for laid in sites))
+            matrix = np.concatenate(weights) if len(sites) > 1 else weights[0]
+            strip = pixels[:, :, rows.start : rows.stop].reshape(len(pixels), -1)
+            products += (matrix @ strip.T).reshape(products.shape)
+            totals += sums
+        return [
+            Responses(own[:-1].T, np.tile(flat[:-1], (len(pixels), 1)), level=own[-1] / flat[-1])
+            for own, flat in zip(products, totals)
+        ]
 
 
 def _rings(channels: ChannelSet, region: Region) -> Rings | None:
@@ -113,14 +132,16 @@ def _rings(channels: ChannelSet, region: Region) -> Rings | None:
     return _tabulate(channels, Region(region.shape, (0, 0, 0), region.step))
 
 
-def _visible_weights(channels: ChannelSet, region: Region, rows: range) -> Floats:
-    """Return the channels as rows of a matrix, with zeros on the hidden pixels."""
+def _visible_weights(channels: ChannelSet, region: Region, rows: range) -> tuple[Floats, Floats]:
+    """Return the channels as rows of a matrix, with zeros on the hidden pixels, and their sums."""
     rings = _rings(channels, region)
     values = rings.values(region.radii(rows)) if rings else channels.over(region, rows)
     weights = with_level_channel(values)
     if region.hidden:
-        weights *= region.visible(rows)
-    return weights.reshape(len(weights), -1)
+        down, across = _hidden(region.visible(rows))
+        weights[..., down, across] = 0
+    weights = weights.reshape(len(weights), -1)
+    return weights, weights.sum(axis=1)
 
 
 @lru_cache(maxsize=2)
@@ -132,25 +153,20 @@ def _tabulate(channels: Family, region: Region) -> Rings:
     return Rings.fit(lambda radius: pixel * channels.round(radius, region), channels.top, diagonal)
 
 
-def _by_rings(
-    rings: Rings, region: Region, patch: Floats, visible: Mask, zero: float = 0
-) -> Floats:
-    """Return the channels' responses to the visible pixels of one patch, measured from `zero`."""
-    height = max(1, _RING_STRIP_PIXELS // (region.shape[0] * region.shape[2]))
-    responses = []
-    for rows in _cut(region, height):
-        strip = slice(rows.start, rows.stop)
-        pixels = (patch[:, strip] - zero) * visible[strip]
-        responses.append(rings.responses(pixels, region.radii(rows)))
-    return np.sum(responses, axis=0)
-
-
-def _one_by_one(rings: Rings, region: Region, patches: list[Floats]) -> Responses:
+def _one_by_one(channels: ChannelSet, region: Region, patches: list[Floats]) -> Responses:
     """Return the responses to a few patches, from which their levels are taken beforehand."""
-    visible = region.visible(_every(region))
-    levels = np.array([patch.mean(where=visible) for patch in patches])
-    raw = np.array([_by_rings(rings, region, p, visible, k) for p, k in zip(patches, levels)])
+    rings, visible = _rings(channels, region), region.visible(_every(region))
+    assert rings is not None
+    down, across = _hidden(visible)
+    count = region.shape[0] * (visible.size - len(down))
+    levels = np.array([patch.sum() - patch[:, down, across].sum() for patch in patches]) / count
+    raw = np.array([rings.responses(region, p, visible, k) for p, k in zip(patches, levels)])
     return Responses(raw, np.zeros(raw.shape), levels)
+
+
+def _hidden(visible: Mask) -> tuple[Ints, Ints]:
+    """Return the rows and columns of the hidden pixels."""
+    return np.divmod(np.flatnonzero(~visible), visible.shape[1])
 
 
 def with_level_channel(weights: Floats) -> Floats:
@@ -161,11 +177,7 @@ def with_level_channel(weights: Floats) -> Floats:
 def _strips(channels: ChannelSet, region: Region) -> list[range]:
     """Cut a region's rows into strips whose channels fit in memory."""
     slices, _, columns = region.shape
-    return _cut(region, max(1, _STRIP_VALUES // ((len(channels) + 1) * slices * columns)))
-
-
-def _cut(region: Region, height: int) -> list[range]:
-    """Cut a region's rows into strips of this height."""
+    height = max(1, _STRIP_VALUES // ((len(channels) + 1) * slices * columns))
     return [_every(region)[top : top + height] for top in range(0, region.shape[1], height)]
 
 

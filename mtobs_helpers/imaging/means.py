@@ -1,5 +1,6 @@
 """Mean images, kept as running sums, with the noise of each pixel."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +17,13 @@ _PAIRS_KEPT = 16
 
 
 class MeanImages:
-    """The mean absent and the mean present image."""
+    """The mean absent and the mean present image. All images are added before any is asked for."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape = shape
-        self._counts, self._sums = np.zeros((2, 2, *shape))
+        self._sums = np.zeros((2, *shape))
+        #: How many images of a class covered each box of pixels.
+        self._boxes: Counter[tuple[int, int, int, int, int]] = Counter()
         # Sums are taken from a typical value, so that a level of 30,000 costs no precision.
         self._zero: float | None = None
 
@@ -33,16 +36,25 @@ class MeanImages:
 
     def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
         """Add an image's values to the running sums of its class."""
-        self._counts[truth][inside] += 1
-        self._sums[truth][inside] += values
+        down, across = inside
+        self._boxes[truth, down.start, down.stop, across.start, across.stop] += 1
+        self._sums[truth, down, across] += values
 
-    @property
+    @cached_property
+    def _counts(self) -> Floats:
+        """How many absent and how many present images reach each pixel."""
+        counts = np.zeros(self._sums.shape)
+        for (truth, top, bottom, left, right), images in self._boxes.items():
+            counts[truth, top:bottom, left:right] += images
+        return counts
+
+    @cached_property
     def images(self) -> tuple[int, int]:
         """The numbers of absent and present images."""
         absent, present = self._counts.max(axis=(1, 2)).astype(int).tolist()
         return absent, present
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         """The mean absent and present image; NaN where no image reaches."""
         return self._sums / np.where(self._counts > 0, self._counts, np.nan) + (self._zero or 0)
@@ -54,7 +66,7 @@ class ClassMeans(MeanImages):
     def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__(shape)
         self._squares = np.zeros((2, *shape))
-        self._pairs = np.zeros((_PAIRS_KEPT, *shape), dtype=np.float32)
+        self._pairs: np.ndarray = np.zeros((_PAIRS_KEPT, *shape), dtype=np.float32)
         self._added = [0, 0]
 
     def _count(self, truth: int, values: Floats, inside: tuple[slice, ...]) -> None:
@@ -76,18 +88,27 @@ class ClassMeans(MeanImages):
         return squares / np.where(counts.min(axis=0) > 1, counts.sum(axis=0) - 2, np.nan)
 
     @cached_property
+    def sd(self) -> Floats:
+        """The root of the `variance`, or zero where that is unknown."""
+        return np.sqrt(np.nan_to_num(self.variance))
+
+    @cached_property
+    def difference(self) -> Floats:
+        """The mean present image less the mean absent one."""
+        return self.means[1] - self.means[0]
+
+    @cached_property
     def precision(self) -> Floats:
         """One over the SD of each pixel's difference of means; zero where there is no noise."""
         noisy = self.variance > 0
         total, weight = (
-            scipy.ndimage.gaussian_filter(each, _VARIANCE_SMOOTHING, mode="constant")[noisy]
+            scipy.ndimage.gaussian_filter(each, _VARIANCE_SMOOTHING, mode="constant")
             for each in (np.where(noisy, self.variance, 0), noisy.astype(float))
         )
-        precision = np.zeros(self.shape)
-        precision[noisy] = np.sqrt(weight / total / (1 / self._counts[:, noisy]).sum(axis=0))
-        return precision
+        total *= (1 / np.maximum(self._counts, 1)).sum(axis=0)
+        return np.sqrt(np.divide(weight, total, out=np.zeros(self.shape), where=noisy))
 
-    @property
+    @cached_property
     def fluctuations(self) -> Floats:
         """Some images of how the difference of the means varies by chance; zero where unknown.
 
@@ -97,12 +118,16 @@ class ClassMeans(MeanImages):
         pairs = self._pairs[: min(self._added)]
         if len(pairs) < 2:
             return np.zeros((0, *self.shape))
-        known = ~np.isnan(pairs)
         share = sum(1 / count for count in self._added) / 2 / (len(pairs) - 1)
-        if known.all():
-            return (pairs - pairs.mean(axis=0)) * np.float32(np.sqrt(share))
-        mean = pairs.sum(axis=0, where=known) / np.maximum(known.sum(axis=0, dtype=np.float32), 1)
-        return np.where(known, pairs - mean, 0) * np.float32(np.sqrt(share))
+        mean = pairs.mean(axis=0)
+        patchy = np.isnan(mean)  # Some images do not reach these pixels.
+        some, known = pairs[:, patchy], ~np.isnan(pairs[:, patchy])
+        own_mean = some.sum(axis=0, where=known) / np.maximum(known.sum(0, dtype=np.float32), 1)
+        # The pairs are needed no longer, so they are overwritten.
+        pairs -= mean
+        pairs[:, patchy] = np.where(known, some - own_mean, 0)
+        pairs *= np.float32(np.sqrt(share))
+        return pairs
 
     @property
     def standard_fluctuations(self) -> Floats:
@@ -111,8 +136,7 @@ class ClassMeans(MeanImages):
 
     def standardised(self, offsets: Floats) -> Floats:
         """Return each pixel's difference of means, less its offset, in SDs of its noise."""
-        absent, present = self.means
-        return np.nan_to_num(present - absent - offsets) * self.precision
+        return np.where(self.precision > 0, (self.difference - offsets) * self.precision, 0)
 
 
 def robust_sd(deviations: Floats) -> float:

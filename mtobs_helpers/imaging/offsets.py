@@ -44,65 +44,77 @@ def measure_offsets(
     Those that the observer has `seen` are used if there are enough. With too few even beyond them,
     the offset is so noisy that it is taken out only if it is significant.
     """
-    gaps, background = means.means[1] - means.means[0], background & ~np.isnan(means.variance)
+    gaps, background = means.difference, background & ~np.isnan(means.variance)
     if not background.any():
         return Offsets(0.0, np.zeros(means.shape))
     material, enough = _materials(means, centre, background, area), _AMPLE_BACKGROUND * area
     own = background & (material == _OWN)
     used = background & seen if (own & seen).sum() >= enough else background
-    parts, constant = _parts(material, used), material == _CONSTANT
-    offsets, se = _fitted(gaps, parts, means.fluctuations, used & ~constant)
+    (parts, count), constant = _parts(material, used), material == _CONSTANT
+    pixels = [np.flatnonzero((parts == k) & used & ~constant) for k in range(count)]
+    offsets, se = _fitted(gaps, means.fluctuations, pixels)
     if own.sum() < enough and abs(offsets[0]) <= special.ndtri(0.975) * se:
         offsets[0] = 0.0
-    image = np.tensordot(offsets, parts, 1)
+    image = offsets[parts]
     if (used & constant).any():
         image[constant] = np.median(gaps[used & constant])
     return Offsets(float(offsets[0]), image)
 
 
-def _parts(material: Ints, used: Mask) -> Mask:
-    """Divide the image among the lesion's material and the other large ones, in that order."""
+def _parts(material: Ints, used: Mask) -> tuple[Ints, int]:
+    """Divide the image among the lesion's material, part 0, and other large ones. Count them."""
     lowest = material.min()
-    large = lowest + np.flatnonzero(
-        np.bincount(material[used] - lowest) >= _LEAST_SHARE * used.sum()
+    sizes = np.bincount(material[used] - lowest)
+    large = (lowest + np.flatnonzero(sizes >= _LEAST_SHARE * sizes.sum())).tolist()
+    others = [number for number in large if number not in (_OWN, _CONSTANT)]
+    parts: np.ndarray = np.zeros(material.shape, np.int8)
+    if not others:
+        return parts, 1
+    for k, number in enumerate(others, 1):
+        parts[material == number] = k
+    nearest = scipy.ndimage.distance_transform_edt(
+        (material != _OWN) & (parts == 0), return_distances=False, return_indices=True
     )
-    large = np.array([_OWN, *np.setdiff1d(large, [_OWN, _CONSTANT])])
-    if len(large) == 1:
-        return np.ones((1, *material.shape), dtype=bool)
-    _, nearest = scipy.ndimage.distance_transform_edt(
-        ~np.isin(material, large), return_indices=True
-    )
-    return material[*nearest] == large[:, None, None]
+    return parts.take(nearest[0] * parts.shape[1] + nearest[1]), 1 + len(others)
 
 
 def _materials(
     means: ClassMeans, centre: tuple[float, float], background: Mask, area: float
 ) -> Ints:
     """Number the pixels by their grey level and their noise, relative to those by the lesion."""
-    level, sd = means.means[0], np.sqrt(np.nan_to_num(means.variance))
-    rows, columns = np.nonzero(background)
-    squares = (rows - centre[0]) ** 2 + (columns - centre[1]) ** 2
-    near = squares <= np.quantile(squares, min(_AMPLE_BACKGROUND * area / len(squares), 1))
-    usual_level, usual_sd = (np.median(each[rows[near], columns[near]]) for each in (level, sd))
+    level, sd = means.means[0], means.sd
+    near = _nearest(background, centre, _AMPLE_BACKGROUND * area)
+    usual_level, usual_sd = median(level[near]), median(sd[near])
     if usual_sd == 0:
         return np.where(sd == 0, _OWN, _CONSTANT + 1)
-    step = np.nan_to_num(level - usual_level)
-    darker_or_brighter = np.sign(step) * (np.abs(step) > _OUTLIER * np.maximum(sd, usual_sd))
-    octaves = np.round(np.log2(np.where(sd > 0, sd / usual_sd, 1)))
+    step, far = level - usual_level, _OUTLIER * np.maximum(sd, usual_sd)
+    darker_or_brighter = (step > far).astype(np.int16) - (step < -far)
+    # The exponent of this is the nearest whole number of octaves.
+    octaves = np.frexp(sd * (np.sqrt(0.5) / usual_sd))[1]
     # Any numbering will do in which the two special materials keep their numbers.
-    return np.where(sd > 0, 2 * (3 * octaves + darker_or_brighter), _CONSTANT).astype(np.int64)
+    return np.where(sd > 0, 2 * (3 * octaves + darker_or_brighter), _CONSTANT)
 
 
-def _fitted(gaps: Floats, parts: Mask, fluctuations: Floats, used: Mask) -> tuple[Floats, float]:
+def _nearest(pixels: Mask, centre: tuple[float, float], count: float) -> Mask:
+    """Return about so many of some pixels, the nearest to a centre."""
+    down, across = ((np.arange(length) - at) ** 2 for length, at in zip(pixels.shape, centre))
+    squares = down[:, None] + across
+    own = squares[pixels]
+    last = int(min(count / len(own), 1) * (len(own) - 1))
+    return pixels & (squares <= np.partition(own, last)[last])
+
+
+def _fitted(gaps: Floats, fluctuations: Floats, parts: list[Ints]) -> tuple[Floats, float]:
     """Return each part's offset by least squares, and the first one's error in white noise.
 
-    The fit is repeated with each part weighted by its noise, and without outliers such as an
-    unlisted lesion.
+    A part is given by the flat indices of its pixels. The fit is repeated with each part weighted
+    by its noise, and without outliers such as an unlisted lesion.
     """
-    if not used.any():
+    count = sum(map(len, parts))
+    if not count:
         return np.zeros(len(parts)), np.inf
-    covariates = fluctuations[1 : 1 + used.sum() // _PIXELS_PER_COVARIATE]
-    blocks = [_regression_rows(gaps, parts, covariates, k, used) for k in range(len(parts))]
+    images = [*fluctuations[1 : 1 + count // _PIXELS_PER_COVARIATE], gaps]
+    blocks = [_regression_rows(images, parts, k) for k in range(len(parts))]
     products = [block @ block.T for block in blocks]
     # Rows of one length keep the fit accurate in any units of grey.
     lengths = np.maximum(np.sqrt(np.sum(products, axis=0).diagonal()[:-1]), 1e-150)
@@ -119,13 +131,12 @@ def _fitted(gaps: Floats, parts: Mask, fluctuations: Floats, used: Mask) -> tupl
     return coefficients[: len(parts)], se
 
 
-def _regression_rows(gaps: Floats, parts: Mask, covariates: Floats, k: int, used: Mask) -> Floats:
-    """Return a row for each part, each covariate and then the gaps, over the pixels of part k."""
-    pixels = np.flatnonzero(parts[k] & used)
-    rows = np.zeros((len(parts) + len(covariates) + 1, len(pixels)))
-    rows[k] = 1
-    for row, image in zip(rows[len(parts) :], [*covariates, gaps]):
-        row[:] = image.take(pixels)
+def _regression_rows(images: list[Floats], parts: list[Ints], k: int) -> Floats:
+    """Return a row for each part and then for each image, over the pixels of part k."""
+    rows = np.empty((len(parts) + len(images), len(parts[k])))
+    rows[: len(parts)] = np.eye(len(parts))[:, [k]]
+    for row, image in zip(rows[len(parts) :], images):
+        row[:] = image.take(parts[k])
     return rows
 
 
@@ -138,7 +149,7 @@ def _solved(products: Floats, lengths: Floats) -> tuple[Floats, float]:
 
 def _without_outliers(rows: Floats, products: Floats, residuals: Floats, least: float) -> Floats:
     """Take the outliers out of a part's products, and divide those by the part's variance."""
-    deviations = residuals - median(residuals)
+    deviations = np.abs(residuals - median(residuals))
     sd = max(robust_sd(deviations), least)
-    outliers = rows[:, np.flatnonzero(np.abs(deviations) > _OUTLIER * sd)]
+    outliers = rows[:, np.flatnonzero(deviations > _OUTLIER * sd)]
     return (products - outliers @ outliers.T) / sd**2

@@ -48,7 +48,8 @@ class Turn:
     def values(self, values: Floats) -> Floats:
         """Turn an image or a volume. The result has the shape (slices, rows, columns)."""
         volume = values.reshape(-1, *values.shape[-2:]).transpose(self.order((0, 1, 2)))
-        return np.flip(volume, tuple(axis for axis in range(3) if self.reverse[axis]))
+        deep, down, across = (-1 if reverse else 1 for reverse in self.reverse)
+        return volume[::deep, ::down, ::across]
 
     def stored_slices(self, turned: range, depth: int) -> range:
         """Return the slices of a stored volume that become these when it is turned."""

@@ -1,13 +1,13 @@
 """The part of an image that an observer looks at."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil, hypot
 from typing import Self, TypeAlias
 
 import numpy as np
 
-from ..validation import Floats, Mask
+from ..validation import Floats, Ints, Mask
 
 Triple: TypeAlias = tuple[float, float, float]
 
@@ -31,7 +31,7 @@ class Region:
     #: The signal's diameter, if it is known.
     size: float | None = None
     #: The discs that cover other lesions: their distances down and across, and their radii.
-    hidden: tuple[Triple, ...] = ()
+    hidden: tuple[Triple, ...] = field(default=(), hash=False)
 
     def offsets(self, rows: range) -> tuple[Floats, Floats, Floats]:
         """Return the offsets in depth, down and across for some rows, shaped to broadcast."""
@@ -41,10 +41,15 @@ class Region:
         )
         return deep, down, across
 
+    def squared_offsets(self, rows: range) -> tuple[Floats, Floats, Floats]:
+        """Return the squares of the `offsets`. A single slice has no depth."""
+        deep, down, across = self.offsets(rows)
+        return deep**2 * (self.shape[0] > 1), down**2, across**2
+
     def radii(self, rows: range) -> Floats:
         """Return the distances from the centre, shape (slices, rows, columns)."""
-        deep, down, across = self.offsets(rows)
-        return np.sqrt((deep**2 * (self.shape[0] > 1) + down**2) + across**2)
+        deep, down, across = self.squared_offsets(rows)
+        return np.sqrt(deep + down + across)
 
     def visible(self, rows: range) -> Mask:
         """Return which pixels of some rows are outside the hidden discs, shape (rows, columns)."""
@@ -84,16 +89,20 @@ def _outside(down: Floats, across: Floats, discs: Iterable[Triple]) -> Mask:
     """Do the same for rows and columns at given rising coordinates."""
     mask = np.ones((len(down), len(across)), dtype=bool)
     y, x, radii = np.reshape(list(discs), (-1, 3)).T
-    boxes = zip(y, x, radii, _near(down, y, radii), _near(across, x, radii))
-    for row, column, radius, rows, columns in boxes:
-        mask[rows, columns] &= np.hypot(down[rows, None] - row, across[columns] - column) > radius
+    octaves = np.frexp(radii)[1]
+    for octave in set(octaves.tolist()):  # Discs of about one size are tested in boxes of one size.
+        a, b, radius = (each[octaves == octave, None, None] for each in (y, x, radii))
+        rows, columns = _near(down, a, radius).swapaxes(1, 2), _near(across, b, radius)
+        inside = np.hypot(down[rows] - a, across[columns] - b) <= radius
+        mask.flat[(rows * len(across) + columns)[inside]] = False
     return mask
 
 
-def _near(rising: Floats, centres: Floats, radii: Floats) -> list[slice]:
-    """Return the coordinates within each radius, and one more on each side for rounding's sake."""
-    firsts, lasts = rising.searchsorted([centres - radii, centres + radii]).tolist()
-    return [slice(max(first - 1, 0), last + 1) for first, last in zip(firsts, lasts)]
+def _near(rising: Floats, centres: Floats, radii: Floats) -> Ints:
+    """Return equally many indices for each centre, among which are all within its radius."""
+    firsts, lasts = rising.searchsorted([centres - radii, centres + radii])
+    spare = np.arange(-1, (lasts - firsts).max() + 1)  # one on each side, for rounding's sake
+    return np.clip(firsts + spare, 0, len(rising) - 1)
 
 
 def window_at(

@@ -33,7 +33,8 @@ class ImageFile:
     array: Any = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "path", Path(self.path))
+        if not isinstance(self.path, Path):
+            object.__setattr__(self, "path", Path(self.path))
         object.__setattr__(self, "layout", self.layout.lower())
         object.__setattr__(self, "axes", self.axes.lower())
         if self.layout not in ("", *LAYOUTS):

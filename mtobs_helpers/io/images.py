@@ -5,14 +5,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
 from ..imaging.image import Image
-from ..validation import Floats
 from .formats.content import INVERTED, Content, Refusal, check_piece, check_shape
 from .formats.signatures import identify
 from .imagefile import ImageFile
@@ -95,7 +95,7 @@ class OpenImages:
             where = f"in image {index}, " if self.count > 1 else ""
             raise ValueError(f"{self.file.path} cannot be used: {where}{error}") from None
 
-    def _planes(self, volume: int, slices: range) -> Floats:
+    def _planes(self, volume: int, slices: range) -> np.ndarray:
         """Return some slices of one volume, shape (slices, rows, columns)."""
         last = self._content.shape[1] - 1
         if not slices or min(slices) < 0 or max(slices) > last:
@@ -103,9 +103,10 @@ class OpenImages:
         shape = (len(slices), *self._content.shape[2:])
         with _errors_naming(self.file.path, self._format):
             check_piece(shape)
-            values = np.empty(shape)
-            for plane, index in zip(values, slices):
-                plane[...] = self._content.plane(volume, index)
+            planes = [self._content.plane(volume, index) for index in slices]
+            values = np.array(planes) if len(planes) > 1 else planes[0][None]
+            if values.shape != shape:
+                raise ValueError("the pixels do not fit the header")
         return values
 
 
@@ -137,11 +138,14 @@ def _reader(file: ImageFile) -> tuple[str, Callable[[ExitStack], Content]]:
         raise ValueError(f"{file.path} does not exist; paths are taken from the table's folder")
     with _errors_naming(file.path, "an image"):
         known, path = identify(file)
-    # A format's library is loaded when the format is met, since some are slow to load.
-    format_module = import_module(f".formats.{known.module}", __package__)
-    return known.name, partial(
-        format_module.read, file if path is file.path else replace(file, path=path)
-    )
+    own = file if path is file.path else replace(file, path=path)
+    return known.name, partial(_format_module(known.module).read, own)
+
+
+@cache
+def _format_module(name: str) -> ModuleType:
+    """Load a format's module when the format is met, since some libraries are slow to load."""
+    return import_module(f".formats.{name}", __package__)
 
 
 def _check_layout(content: Content, layout: str) -> None:

@@ -10,8 +10,9 @@ from study_files import auc_of, disc, pair_count, pooled, stacks
 import mtobs_helpers as mt
 from mtobs_helpers.examples import blob
 from mtobs_helpers.imaging import features as batching
+from mtobs_helpers.imaging import rings
 from mtobs_helpers.imaging.channel_sets import Family
-from mtobs_helpers.imaging.regions import Region
+from mtobs_helpers.imaging.regions import Region, outside_discs
 
 FAMILIES = ("square", "laguerre-gauss", "dog", "gabor")
 
@@ -346,3 +347,46 @@ def test_the_table_of_rings_gives_the_features_of_the_formula(shape, count):
     )
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
     assert (found != expected).all()  # so the table was used
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_folded_tiles_give_the_sum_over_the_pixels(seed, monkeypatch):
+    monkeypatch.setattr(rings, "_TILE", 4)
+    rng = np.random.default_rng(seed)
+    shape = tuple(rng.integers(1, 12, 3).tolist())
+    # Whole, half and other centres, up to the very edges.
+    centre = tuple(rng.choice([-0.5, n - 0.5, *rng.integers(4 * n - 1, size=6) / 4]) for n in shape)
+    region = Region(shape, centre, (2.0, 0.5, 0.7))
+    table = rings.Rings.fit(lambda radius: np.array([np.cos(radius), radius]), 0.5, 30)
+    patch, visible = rng.normal(7, size=shape), rng.random(shape[1:]) < 0.8
+    expected = np.tensordot(table.values(region.radii(range(shape[1]))), (patch - 7) * visible, 3)
+    np.testing.assert_allclose(table.responses(region, patch, visible, 7), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_discs_of_any_size_and_place_hide_the_pixels_within_them(seed):
+    rng = np.random.default_rng(seed)
+    discs = np.c_[rng.integers(-20, 100, (12, 2)), rng.integers(0, 24, 12)] / 2
+    y, x = np.indices((30, 41))
+    expected = np.all([np.hypot(y - a, x - b) > radius for a, b, radius in discs], axis=0)
+    assert (outside_discs((30, 41), map(tuple, discs)) == expected).all()
+
+
+def test_many_sites_on_the_same_patches_each_get_their_own_features():
+    patches = list(np.random.default_rng(0).normal(size=(5, 1, 20, 20)))
+    regions = [Region((1, 20, 20), (0, k, 3.5)) for k in range(19)]
+    channels, measurer = Family("square", 3), batching.Measurer()
+    for patch in patches:
+        for region in regions:
+            measurer.add(channels, region, patch)
+    weights = [channels.over(region, range(20)) for region in regions]
+    expected = [np.tensordot(each, patch, 3) for patch in patches for each in weights]
+    np.testing.assert_allclose(measurer.responses().raw, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("side", "count"), [(32, 33), (32, 66), (256, 33), (256, 35)])
+def test_an_image_in_both_classes_is_found_whatever_batch_it_falls_in(side, count):
+    images = np.random.default_rng(0).normal(-800, 10, (count, side, side))
+    images[-1], truth = images[0], np.arange(count) >= count // 2
+    with pytest.raises(ValueError, match=f"row 0 and row {count - 1} are identical"):
+        mt.evaluate_images(images, truth, centre=(15, 15), size=4)

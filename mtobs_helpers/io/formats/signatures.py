@@ -54,9 +54,9 @@ def is_dicom(start: bytes) -> bool:
 def identify(file: ImageFile) -> tuple[Format, Path]:
     """Return a file's format, and the file to open: for a pair, that is the header."""
     path, name = file.path, file.path.name.lower()
-    if path.is_dir():
-        return _DICOM, path
     if not path.is_file():
+        if path.is_dir():
+            return _DICOM, path
         raise Refusal("it is neither an ordinary file nor a folder")
     for known in _BY_SUFFIX:
         if name.endswith(known.suffixes):

@@ -28,7 +28,7 @@ from .site_means import Fields
 from .uses import Place, Slab, Use, blaming
 
 #: Patches are measured together until those that wait have this many pixels.
-_BATCH_PIXELS = 6_000_000
+_BATCH_PIXELS = 8_000_000
 #: Is shown each patch as it is measured, with its region and the number of images in its file.
 Watcher = Callable[[Floats, Roi, int], None]
 
@@ -104,7 +104,7 @@ class StudyMeasurer:
 
     def _flush_if_full(self) -> None:
         """Apply the channels to the waiting images, once they fill a batch."""
-        if self._waiting_pixels > _BATCH_PIXELS:
+        if self._waiting_pixels > _BATCH_PIXELS or self.lesions.features.measurer.has_enough:
             for recorder in (self.lesions, self.control.recorder):
                 recorder.features.measurer.flush()
             self._waiting_pixels = 0

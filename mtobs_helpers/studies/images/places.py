@@ -169,20 +169,20 @@ def _check(cells: Cells, design: pd.DataFrame, options: ReadOptions) -> None:
         _refuse(cells, design, design["z"] % 1 > 0, "slice", "give a whole number, counted from 0")
     _refuse(cells, design, design["size"] <= 0, "size", "give a positive diameter")
     _refuse(cells, design, design["pixel_size"] <= 0, "pixel_size", "give a positive length in mm")
-    for _, rows in design.groupby(GROUP):
-        _refuse_class_difference(cells, rows, ["size"], "size", "size; give both the same")
-        if not options.crop and not options.own_channels:
-            remedy = "give both the same, or a crop if the absent regions lie elsewhere on purpose"
-            _refuse_class_difference(cells, rows, ["y", "x"], "row", f"centre; {remedy}")
+    _refuse_class_difference(cells, design, ["size"], "size", "size; give both the same")
+    if not options.crop and not options.own_channels:
+        remedy = "give both the same, or a crop if the absent regions lie elsewhere on purpose"
+        _refuse_class_difference(cells, design, ["y", "x"], "row", f"centre; {remedy}")
 
 
 def _refuse_class_difference(
-    cells: Cells, rows: pd.DataFrame, columns: list[str], name: str, problem: str
+    cells: Cells, design: pd.DataFrame, columns: list[str], name: str, problem: str
 ) -> None:
     """Refuse a size or centre that differs between the classes, and so gives the truth away."""
-    values, truth = rows[columns].to_numpy(), rows["truth"].to_numpy()
-    known = ~np.isnan(values).any(axis=1)
-    absent, present = (set(map(tuple, values[known & (truth == t)].tolist())) for t in (0, 1))
-    if absent.isdisjoint(present) and min(len(absent), len(present)) == 1:
-        problem = f"absent and present rows have a different {problem}"
-        raise cells.error(rows["row"].iloc[-1], name, problem)
+    values, truth = design[columns].to_numpy(), design["truth"].to_numpy()
+    for rows in design.groupby(GROUP).indices.values():
+        known = rows[~np.isnan(values[rows]).any(axis=1)]
+        absent, present = ({*map(tuple, values[known[truth[known] == t]].tolist())} for t in (0, 1))
+        if absent.isdisjoint(present) and min(len(absent), len(present)) == 1:
+            problem = f"absent and present rows have a different {problem}"
+            raise cells.error(design["row"].iloc[rows[-1]], name, problem)

@@ -50,15 +50,14 @@ class FeatureList:
             responses[group] = self.measurer.flat_response(kinds[usual], usual)
         return responses
 
-    def values(self, flat_responses: dict[Group, Floats], *, common_zero: bool = True) -> Floats:
+    def values(self, flat_responses: dict[Group, Floats]) -> Floats:
         """Return the features, from channels with these responses to a flat image."""
         responses = self.measurer.responses()
         number, groups = pd.factorize(pd.Series(self._groups))
         targets = np.array([flat_responses[group] for group in groups])
         number = number.repeat(len(responses.raw) // len(number))
         features = responses.with_flat_response(targets[number])
-        if common_zero:
-            features -= _zeros(groups, targets, number, responses.level)
+        features -= _zeros(groups, targets, number, responses.level)
         return features.reshape(len(self._groups), -1)
 
 
@@ -98,15 +97,21 @@ class Recorder:
         self, levellings: dict[Group, Levelling], flat_responses: dict[Group, Floats]
     ) -> Floats:
         """Return what levelling adds to each use's features; NaN where a site has no levelling."""
-        offsets = FeatureList()
-        for group, levelling in tracked(levellings.items(), "Levelling", "site"):
-            roi = levelling.site.roi
-            plane = levelling.image(roi.target.shape[1:], roi.centre)
-            volume = np.broadcast_to(plane, (roi.region.shape[0], *plane.shape))
-            offsets.add(group, roi, roi.cut(volume))
-            offsets.measurer.flush()
-        by_group = dict(zip(levellings, offsets.values(flat_responses, common_zero=False)))
+        by_group = {
+            group: self._correction(levelling, flat_responses[group])
+            for group, levelling in tracked(levellings.items(), "Levelling", "site")
+        }
         unknown = np.nan * next(iter(by_group.values()))
-        return np.array(
-            [(1 - use.truth) * by_group.get(use.place.group, unknown) for use in self._uses]
-        )
+        absent = np.array([[1 - use.truth] for use in self._uses])
+        return absent * [by_group.get(use.place.group, unknown) for use in self._uses]
+
+    def _correction(self, levelling: Levelling, flat_response: Floats) -> Floats:
+        """Return the features of a site's offsets, which are the same in every slice."""
+        roi, offsets = levelling.site.roi, levelling.offsets
+        features = offsets.at_lesion * flat_response
+        if (offsets.image != offsets.at_lesion).any():
+            plane = levelling.image(roi.target.shape[1:], roi.centre)
+            layer = roi.cut(np.broadcast_to(plane, (roi.layer.shape[0], *plane.shape)))
+            (responses,) = self.features.measurer.measure([(roi.channels, roi.layer)], [layer])
+            features = responses.with_flat_response(flat_response)[0]
+        return np.tile(features, roi.region.shape[0] // roi.layer.shape[0])

@@ -1,7 +1,7 @@
 """The running means of a study's images, in bounded memory, and where each site lies in them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import ceil, sqrt
 
 import numpy as np
@@ -41,7 +41,8 @@ class Field:
             for start in corner:
                 image = image[start % self.block :]
                 whole_blocks = image[: len(image) // self.block * self.block]
-                image = whole_blocks.reshape(-1, self.block, image.shape[1]).mean(axis=1).T
+                image = reduce(np.add, (whole_blocks[k :: self.block] for k in range(self.block))).T
+            image /= self.block**2
         self.means.add(truth, image, (corner[0] // self.block, corner[1] // self.block))
 
 

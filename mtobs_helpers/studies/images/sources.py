@@ -71,6 +71,8 @@ def _files(
 
 def filled_in_cases(cells: Cells, images: pd.DataFrame) -> pd.Series:
     """Put each image's number for {n}, and what a pattern's wildcards stood for for {*}."""
+    if not any("{" in case for case in images["case"].unique()):
+        return images["case"]
     parts = zip(images["case"], images["image"], images["match"])
     cases = pd.Series(
         [case.replace("{n}", str(k + 1)).replace("{*}", match) for case, k, match in parts],

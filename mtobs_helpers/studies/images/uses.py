@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from math import isnan
+from functools import cache, cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...imaging.image import Image
@@ -81,56 +82,52 @@ def blaming(cells: Cells, use: Use) -> Iterator[None]:
 
 def list_uses(design: pd.DataFrame, files: list[dict[ImageFile, str]], slices: int) -> list[Use]:
     """Return a `Use` for each row of `Places.design`, given the files of each row of the table."""
-    others = _other_lesions(design, slices, lambda rows: _stored(rows, files))
+    others = _other_lesions(design, slices, "row", lambda rows: _stored(rows, files))
     named = design[~design["signal"].isin(["", "bright", "dark"])]
-    same_signal = _other_lesions(named, slices, lambda rows: (rows["signal"].iloc[0], set()))
-    dark = design["contrast"] < 0
-    signals = design["signal"].mask(dark & (design["signal"] == ""), "dark")
-    return [
-        Use(
-            index=row.Index,
-            row=row.row,
-            truth=row.truth,
-            pixel_size=row.pixel_size,
-            place=Place(
-                group=(row.condition, row.subensemble),
-                y=row.y,
-                x=row.x,
-                z=None if isnan(row.z) else row.z,
-                size=None if isnan(row.size) else row.size,
-                sites=row.sites,
-                signal=signal,
-                others=others.get((row.condition, row.subensemble), ()),
-                same_signal=same_signal.get((row.condition, row.subensemble), ()),
-                slice_from_sites=row.slice_from_sites,
-            ),
-        )
-        for row, signal in zip(design.itertuples(), signals)
-    ]
+    same_signal = _other_lesions(named, slices, "signal", lambda names: (names[0], set()))
+
+    @cache
+    def place(group: Group, y: float, x: float, z: float, size: float, *more: Any) -> Place:
+        sites, signal, from_sites = more
+        lesions = others.get(group, ()), same_signal.get(group, ())
+        return Place(group, y, x, z, size, sites, signal, *lesions, from_sites)
+
+    dark = (design["contrast"] < 0) & (design["signal"] == "")
+    stated = design.assign(signal=design["signal"].mask(dark, "dark")).astype(object)
+    columns = stated[["y", "x", "z", "size", "sites", "signal", "slice_from_sites"]]
+    groups = zip(stated["condition"], stated["subensemble"])
+    places = map(place, groups, *columns.where(columns.notna(), None).to_numpy().T)
+    return list(
+        map(Use, design.index, design["row"], design["truth"], design["pixel_size"], places)
+    )
 
 
-def _stored(rows: pd.DataFrame, files: list[dict[ImageFile, str]]) -> tuple[Hashable, set[int]]:
+def _stored(rows: np.ndarray, files: list[dict[ImageFile, str]]) -> tuple[Hashable, set[int]]:
     """Return the files of some rows, and the slices that the rows choose from them, if any."""
-    own = [file for row in rows["row"] for file in files[row]]
+    own = [file for row in rows for file in files[row]]
     whole = frozenset(replace(file, slices=None) if file.slices else file for file in own)
     return whole, {index for file in own for index in file.slices or ()}
 
 
 def _other_lesions(
-    design: pd.DataFrame, slices: int, shared: Callable[[pd.DataFrame], tuple[Hashable, set[int]]]
+    design: pd.DataFrame,
+    slices: int,
+    column: str,
+    shared: Callable[[np.ndarray], tuple[Hashable, set[int]]],
 ) -> dict[Group, tuple[Triple, ...]]:
-    """Find the sub-ensembles at fixed places whose present rows have the same `shared`.
+    """Find the sub-ensembles at fixed places whose present rows have the same `shared` column.
 
     In a volume, a lesion counts if the slices that the observer sees come within its size of it.
     In a stack, it counts unless the two sub-ensembles choose slices that have none in common.
     """
     together: dict[object, list[tuple[Group, Triple, float, float, set[int]]]] = defaultdict(list)
-    for group, rows in design.groupby(GROUP):
-        if rows[["y", "x", "size"]].nunique(dropna=False).max() == 1:
-            present = rows[rows["truth"] == 1]
-            y, x, size = rows[["y", "x", "size"]].iloc[0].fillna(0).tolist()
-            depths = present["z"].fillna(0)
-            key, chosen = shared(present)
+    stated = design[["y", "x", "size"]].fillna(0).to_numpy()
+    truth, z, labels = (each.to_numpy() for each in (design["truth"], design["z"], design[column]))
+    for group, rows in design.groupby(GROUP).indices.items():
+        if (stated[rows] == stated[rows[0]]).all():
+            present = rows[truth[rows] == 1]
+            depths, (y, x, size) = np.nan_to_num(z[present]), stated[rows[0]].tolist()
+            key, chosen = shared(labels[present])
             lesion = group, (y, x, size), float(depths.min()), float(depths.max()), chosen
             together[group[0], key].append(lesion)
     found = {}
