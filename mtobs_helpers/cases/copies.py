@@ -21,7 +21,7 @@ def find_copies(study: Study) -> tuple[Ints, str]:
     else:
         blank = np.abs(study.sketches[:, 1:]).max(axis=1) <= 1e-12 * np.abs(study.sketches[:, 0])
         # The last digits of an image's features depend on the batch in which it was measured.
-        rounded = np.round(study.features / (np.abs(study.features).max() or 1), 8)
+        rounded = np.round(study.features / (float(np.abs(study.features).max()) or 1), 8)
         equal = numbered(equal_rows(study.sketches), equal_rows(rounded))
         copies, certain = joined(same, np.where(blank, -1 - same, equal)), True
     pair = split_pair(study.truth, numbered(study.stratum, copies))

@@ -257,12 +257,12 @@ def test_an_enhanced_files_own_dimensions_are_heeded(tmp_path):
 
 
 def test_the_header_is_parsed_once(tmp_path, monkeypatch):
-    calls, parse = [], pydicom.filereader.read_partial
+    calls, parse = [], pydicom.filereader.read_dataset
     monkeypatch.setattr(
-        pydicom.filereader, "read_partial", lambda *a, **k: calls.append(1) or parse(*a, **k)
+        pydicom.filereader, "read_dataset", lambda *a, **k: calls.append(1) or parse(*a, **k)
     )
     np.testing.assert_array_equal(values(save(image(STACK), tmp_path / "a.dcm")), STACK)
-    assert len(calls) == 1
+    assert len(calls) == 2  # the meta information, and the data set
 
 
 def test_a_vendors_folder(tmp_path):

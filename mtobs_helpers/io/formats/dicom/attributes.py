@@ -1,9 +1,11 @@
 """The attributes that hold for each frame of a DICOM file, wherever the file keeps them."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from pydicom import Dataset
+from pydicom.dataelem import DataElement, RawDataElement, convert_raw_data_element
 from pydicom.tag import Tag
 
 from ..content import cut_short
@@ -11,8 +13,20 @@ from ..content import cut_short
 #: Values by keyword, without the empty ones. Their types are the standard's, and vary.
 Attributes: TypeAlias = Mapping[str, Any]
 
+
+def tags_of(*keywords: str) -> dict[int, str]:
+    """Return the keywords by their tags."""
+    return {int(Tag(keyword)): keyword for keyword in keywords}
+
+
+_SEQUENCES = tags_of(
+    "DetectorInformationSequence",
+    "MultienergyCTCharacteristicsSequence",
+    "PerFrameFunctionalGroupsSequence",
+    "SharedFunctionalGroupsSequence",
+)
 #: The functional groups of enhanced files whose attributes matter here.
-_GROUPS = (
+_GROUPS = tags_of(
     "CardiacSynchronizationSequence",
     "CTImageFrameTypeSequence",
     "CTExposureSequence",
@@ -34,7 +48,6 @@ _GROUPS = (
     "RespiratorySynchronizationSequence",
     "TemporalPositionSequence",
 )
-_GROUP_TAGS = {int(Tag(keyword)) for keyword in _GROUPS}
 
 
 def frame_attributes(header: Dataset, count: int, tags: Mapping[int, str]) -> Iterator[Attributes]:
@@ -43,30 +56,51 @@ def frame_attributes(header: Dataset, count: int, tags: Mapping[int, str]) -> It
     `tags` holds the keyword of each tag that is wanted.
     """
     common: dict[str, Any] = {}
-    for detector in header.get("DetectorInformationSequence", [])[:1]:  # nuclear medicine
-        common |= _values(detector, tags)
-    common |= _values(header, tags)
-    for energy in header.get("MultienergyCTCharacteristicsSequence", []):
-        common |= _values(energy, tags)
-    for shared in header.get("SharedFunctionalGroupsSequence", []):
+    sequences = values_of(header, _SEQUENCES)
+    for detector in sequences.get("DetectorInformationSequence", [])[:1]:  # nuclear medicine
+        common |= values_of(detector, tags)
+    common |= values_of(header, tags)
+    for energy in sequences.get("MultienergyCTCharacteristicsSequence", []):
+        common |= values_of(energy, tags)
+    for shared in sequences.get("SharedFunctionalGroupsSequence", []):
         common |= _group_values(shared, tags)
-    groups = header.get("PerFrameFunctionalGroupsSequence", [])
+    groups = sequences.get("PerFrameFunctionalGroupsSequence", [])
     if 0 < len(groups) < count:
         raise cut_short(f"it describes {len(groups)} of its {count} frames")
     for index in range(count):
         yield common | (_group_values(groups[index], tags) if groups else {})
 
 
-def _values(dataset: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:
+def values_of(dataset: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:
     """Return the wanted attributes of a data set that are not empty, by keyword."""
-    elements = [dataset[tag] for tag in map(int, dataset.keys()) if tag in tags]
-    return {tags[int(each.tag)]: each.value for each in elements if not each.is_empty}
+    values, stated = {}, dataset.original_character_set
+    encodings = (stated,) if isinstance(stated, str) else tuple(stated)
+    for tag, element in list(dataset.items()):
+        if keyword := tags.get(int(tag)):
+            if isinstance(element, RawDataElement) and not keyword.endswith("Sequence"):
+                value = _decoded(element._replace(value_tell=0), encodings)
+            else:
+                value = _value(dataset[tag])
+            if value is not None:
+                values[keyword] = value
+    return values
+
+
+@lru_cache(maxsize=1024)
+def _decoded(element: RawDataElement, encodings: tuple[str, ...]) -> Any:
+    """Decode an element once for all the slices that repeat it, wherever it lies in their files."""
+    return _value(convert_raw_data_element(element, encoding=list(encodings)))
+
+
+def _value(element: DataElement) -> Any:
+    """Return an element's value, or None if it is empty."""
+    return None if element.is_empty else element.value
 
 
 def _group_values(groups: Dataset, tags: Mapping[int, str]) -> dict[str, Any]:
     """Return the wanted attributes of an item of functional groups, and of the groups in it."""
-    values = _values(groups, tags)
-    for tag in _GROUP_TAGS.intersection(map(int, groups.keys())):
+    values = values_of(groups, tags)
+    for tag in _GROUPS.keys() & set(map(int, groups.keys())):
         for item in groups[tag].value:
-            values |= _values(item, tags)
+            values |= values_of(item, tags)
     return values

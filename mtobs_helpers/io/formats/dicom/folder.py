@@ -11,12 +11,14 @@ from pydicom import Dataset, uid
 from ....progress import tracked
 from ..content import Refusal, cut_short
 from ..signatures import DICOM_PREFIX_BYTES, DICOM_SUFFIXES, first_bytes, is_dicom
+from .attributes import tags_of, values_of
 from .frames import Frame, file_frames
 from .opening import opened
 from .pixels import Scratch, locate_pixels
 
 #: What scanners, viewers and operating systems call the files that they leave among images.
 _INDEX_NAMES = {"dicomdir", "dirfile", "index", "lockfile", "version"}
+_SERIES = tags_of("SeriesInstanceUID", "SeriesNumber", "SeriesDescription")
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ def read_folder(folder: Path, wanted: str, scratch: Scratch) -> list[Frame]:
 
 def _series(header: Dataset) -> _Series:
     """Return the series to which a file belongs."""
-    keywords = ("SeriesInstanceUID", "SeriesNumber", "SeriesDescription")
-    return _Series(*(str(header.get(keyword, "")) for keyword in keywords))
+    values = values_of(header, _SERIES)
+    return _Series(*(str(values.get(keyword, "")) for keyword in _SERIES.values()))
 
 
 def _which_series(found: list[_Series], missing: str) -> Refusal:
@@ -111,9 +113,9 @@ def _may_be_image(path: Path, name: Path) -> bool:
 
 def _is_image(header: Dataset) -> bool:
     """Say whether a header is an image's, and refuse an image that ends before its pixels."""
-    stated = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if "Rows" in header:
         return True
+    stated = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     identified = "SOPInstanceUID" in header or "DirectoryRecordSequence" in header
     if not stated or not identified or "Image Storage" in uid.UID(stated).name:
         raise cut_short("it ends before its pixels")

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.datadict import keyword_for_tag
-from pydicom.tag import Tag
 
 from ....validation import Floats
 from ..content import Refusal, Stored, extra_dimension
-from .attributes import Attributes, frame_attributes
+from .attributes import Attributes, frame_attributes, tags_of
 from .pixels import PixelData
 from .values import VALUE_KEYWORDS, ValueMap, value_map
 
@@ -85,9 +84,10 @@ _KEYWORDS = VALUE_KEYWORDS | {
     "NumberOfEnergyWindows",
     "PatientOrientation",
     "SliceVector",
+    "SOPClassUID",
     "SpacingBetweenSlices",
 }
-_TAGS = {int(Tag(keyword)): keyword for keyword in _KEYWORDS}
+_TAGS = tags_of(*_KEYWORDS)
 _LETTERS = {
     "L": (1, 0, 0),
     "R": (-1, 0, 0),
@@ -132,7 +132,6 @@ def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
     """Return the frames of a file, in the order in which it stores them."""
     count = pixels.options["number_of_frames"]
     own_origins = count == 1 or "PerFrameFunctionalGroupsSequence" in header
-    converted = str(header.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
     declared = _other_dimensions(header)
     frames = []
     for index, frame in enumerate(frame_attributes(header, count, _TAGS)):
@@ -146,14 +145,14 @@ def file_frames(header: Dataset, pixels: PixelData) -> list[Frame]:
                 index=index,
                 instance=int(frame.get("InstanceNumber", 0)),
                 mapping=value_map(frame, header),
-                spacing=tuple(np.broadcast_to(np.array(spacing, float), 2).tolist()),
+                spacing=tuple(np.full(2, spacing, float).tolist()),
                 slice_step=abs(float(frame.get("SpacingBetweenSlices", 0))),
                 axes=axes,
                 origin=_origin(frame, index, axes, own_origins),
                 slice_number=_entry(frame, "SliceVector", index),
                 labels=_labels(frame, index, count, declared),
                 exposure=float(next((frame[key] for key in _EXPOSURES if key in frame), 0)),
-                converted=converted,
+                converted=frame.get("SOPClassUID", "").startswith(uid.SecondaryCaptureImageStorage),
             )
         )
     return frames

@@ -14,7 +14,8 @@ from pydicom.dataset import FileMetaDataset
 from ... import limits
 from ..binary import inflated, temporary_file
 from ..content import Refusal
-from .pixels import PIXEL_KEYWORDS
+from .attributes import values_of
+from .pixels import PIXEL_KEYWORDS, SYNTAX
 
 
 @contextmanager
@@ -25,17 +26,27 @@ def opened(path: Path) -> Iterator[tuple[Dataset, BinaryIO]]:
         meta = filereader.read_dataset(
             stream, False, True, stop_when=lambda tag, *_: tag.group != 2
         )
-        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+        syntax = values_of(meta, SYNTAX).get("TransferSyntaxUID")
+        if syntax == uid.DeflatedExplicitVRLittleEndian:
+            plain = _Inflating(stream, temporary_file(stack), limits.DEFLATED_HEADER_BYTES)
+            header = _header(cast(BinaryIO, plain), meta, syntax)
+            plain.limit = limits.UNPACKED_BYTES
+            yield header, cast(BinaryIO, plain)
+        elif syntax and stream.peek(2)[:2] != b"\0\0":
+            yield _header(stream, meta, syntax), stream
+        else:  # pydicom works out an encoding that is not stated, and reads any network commands.
             stream.seek(0)
             yield pydicom.dcmread(stream, stop_before_pixels=True, force=True), stream
-            return
-        plain = _Inflating(stream, temporary_file(stack), limits.DEFLATED_HEADER_BYTES)
-        header = filereader.read_dataset(
-            cast(BinaryIO, plain), False, True, stop_when=lambda tag, *_: tag in PIXEL_KEYWORDS
-        )
-        header.file_meta = FileMetaDataset(meta)
-        plain.limit = limits.UNPACKED_BYTES
-        yield header, cast(BinaryIO, plain)
+
+
+def _header(stream: BinaryIO, meta: Dataset, syntax: str) -> Dataset:
+    """Read the data set that follows the file's meta information, up to its pixels."""
+    implicit, little = syntax == uid.ImplicitVRLittleEndian, syntax != uid.ExplicitVRBigEndian
+    header = filereader.read_dataset(
+        stream, implicit, little, stop_when=lambda tag, *_: tag in PIXEL_KEYWORDS
+    )
+    header.file_meta = FileMetaDataset(meta)
+    return header
 
 
 class _Inflating:

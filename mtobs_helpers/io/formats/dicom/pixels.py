@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO, BinaryIO, TypeAlias, cast
 
 from pydicom import Dataset, encaps, uid
-from pydicom.pixels import as_pixel_options
 from pydicom.tag import Tag
 
 from ..content import Refusal, Stored, check_shape, cut_short
+from .attributes import Attributes, tags_of, values_of
 from .codecs import decoder_for
 
 #: Returns the temporary file for the pixels of deflated files, and opens it at the first call.
@@ -24,6 +24,18 @@ PIXEL_KEYWORDS = {
     Tag(0x7FE0, 0x0009): "DoubleFloatPixelData",
     Tag(0x7FE0, 0x0010): "PixelData",
 }
+SYNTAX = tags_of("TransferSyntaxUID")
+#: pydicom's decoders take these attributes under these names.
+_OPTIONS = {
+    "Rows": "rows",
+    "Columns": "columns",
+    "BitsAllocated": "bits_allocated",
+    "BitsStored": "bits_stored",
+    "PixelRepresentation": "pixel_representation",
+}
+_ENCODING = tags_of(
+    *_OPTIONS, "HighBit", "NumberOfFrames", "PhotometricInterpretation", "SamplesPerPixel"
+)
 _ITEM_HEADER_BYTES = 8
 _EMPTY_OFFSET_TABLE = b"\xfe\xff\x00\xe0\x00\x00\x00\x00"
 _END_OF_ITEMS = b"\xfe\xff\xdd\xe0"
@@ -64,15 +76,16 @@ def locate_pixels(path: Path, header: Dataset, stream: BinaryIO, scratch: Scratc
     syntax = _syntax(header)
     decoder_for(syntax)
     keyword, representation, length = _element_header(stream, header)
-    _check_encoding(header)
-    options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=representation)
+    stated = values_of(header, _ENCODING)
+    _check_encoding(stated)
+    count = int(stated.get("NumberOfFrames") or 1)
+    options = {name: stated[key] for key, name in _OPTIONS.items() if key in stated}
     options |= {"photometric_interpretation": "MONOCHROME2", "samples_per_pixel": 1}
-    options.pop("extended_offsets", None)
-    count = options["number_of_frames"]
-    check_shape((1, count, header.Rows, header.Columns))
+    options |= {"number_of_frames": count, "pixel_keyword": keyword, "pixel_vr": representation}
+    check_shape((1, count, stated["Rows"], stated["Columns"]))
     if syntax.is_encapsulated:
         return PixelData(path, syntax, options, _frame_offsets(stream, count))
-    frame_bytes = header.Rows * header.Columns * header.BitsAllocated / 8
+    frame_bytes = stated["Rows"] * stated["Columns"] * stated["BitsAllocated"] / 8
     promised = math.ceil(count * frame_bytes)
     if syntax.is_deflated:
         stream = _copied(stream, scratch(), min(length, math.ceil(promised + frame_bytes + 1)))
@@ -96,7 +109,7 @@ def _copied(stream: BinaryIO, scratch: IO[bytes], most: int) -> BinaryIO:
 
 def _syntax(header: Dataset) -> uid.UID:
     """Return the transfer syntax: the header's, or for an old file the one that pydicom found."""
-    if syntax := header.file_meta.get("TransferSyntaxUID"):
+    if syntax := values_of(header.file_meta, SYNTAX).get("TransferSyntaxUID"):
         return syntax
     implicit, little_endian = header.original_encoding
     if implicit:
@@ -116,13 +129,13 @@ def _element_header(stream: BinaryIO, header: Dataset) -> tuple[str, str, int]:
     return keyword, "OW", struct.unpack(f"{order}L", start[4:])[0]
 
 
-def _check_encoding(header: Dataset) -> None:
+def _check_encoding(header: Attributes) -> None:
     """Refuse colour, and values that do not lie in the lowest bits."""
     interpretation = header.get("PhotometricInterpretation", "MONOCHROME2")
     if header.get("SamplesPerPixel", 1) != 1 or "MONO" not in interpretation:
         raise Refusal("it is in colour; export the grey image itself, not a screen capture")
     high_bit = header.get("HighBit")
-    if high_bit is not None and high_bit != header.BitsStored - 1:
+    if high_bit is not None and high_bit != header["BitsStored"] - 1:
         raise Refusal("its High Bit does not match its Bits Stored; export it again")
 
 
