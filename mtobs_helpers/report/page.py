@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from ..files import as_csv
@@ -21,6 +22,8 @@ from .section import Section
 
 #: Text stays text, for a drawing program to edit, and the same figure gives the same file.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mtobs", "text.usetex": False}
+#: No figure has labels above its panels, so Matplotlib need not measure them to place a title.
+_TITLES: dict[Any, Any] = {"axes.titley": 1.0}
 #: What a browser would break in the middle: "low-dose" or "--seed", "dose 100", and "5 mm".
 #: A longer name than fits a phone has to break somewhere.
 _UNBROKEN = re.compile(
@@ -33,7 +36,7 @@ def report_files(sections: Sequence[Section], title: str, command: str) -> dict[
     files = dict.fromkeys(each.file for each in sections if each.file)
     tables = {file: numbers(sections, file) for file in files}
     saved = {name: as_csv(table) for name, table in tables.items() if len(table.columns)}
-    with matplotlib.rc_context(STYLE | _SVG):
+    with matplotlib.rc_context(STYLE | _SVG | _TITLES):
         drawings = {section: section.drawings() for section in sections}
         figures = {
             figure_file(name): _as_svg(drawing.figure)
@@ -71,7 +74,7 @@ def report_files(sections: Sequence[Section], title: str, command: str) -> dict[
 def _as_svg(figure: Figure) -> bytes:
     """Return the contents of a figure's file."""
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
+    FigureCanvasSVG(figure).print_svg(svg, metadata={"Date": None})  # savefig would draw it twice
     return svg.getvalue()
 
 

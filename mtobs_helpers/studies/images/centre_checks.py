@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from ...imaging.matched_filter import SEEN_AT_CENTRE, CentreCheck, MatchedFilter
 from ...imaging.regions import Triple
+from ...validation import Floats
 from .levelling import Levelling
 from .places import Group
+from .site_means import Field
 
 
 def check_centres(levellings: dict[Group, Levelling]) -> dict[Group, CentreCheck]:
@@ -30,6 +33,7 @@ class _Checker:
         self._levellings = levellings
         self._sites = {group: each.site for group, each in levellings.items()}
         self._filters: dict[object, MatchedFilter] = {}
+        self._fluctuations = cache(_summed_fluctuations)
         #: For each condition and grid, the lesions that do show at their fixed centres.
         self._seen: dict[object, set[Triple]] = defaultdict(set)
 
@@ -43,11 +47,7 @@ class _Checker:
             if first.places_differ:
                 background = background & first.seen
             size = first.size and first.size / first.field.block
-            # Conditions with more images than the others have fluctuations to spare.
-            summed = fields[0].means.standard_fluctuations
-            for more in (field.means.standard_fluctuations for field in fields[1:]):
-                summed = summed[: len(more)] + more[: len(summed)]
-            self._filters[key] = MatchedFilter(total, background, size, summed)
+            self._filters[key] = MatchedFilter(total, background, size, self._fluctuations(*fields))
         return self._filters[key]
 
     def _disc(self, group: Group) -> Triple:
@@ -83,6 +83,14 @@ class _Checker:
         seen = self._seen[groups[0][0], first.field.grid] if first.fixed else set()
         apart = [(a, b, radius) for a, b, radius in seen if np.hypot(a - y, b - x) > radius + own]
         return self._together(groups).check_centre((y, x), list({*first.masked, *apart}))
+
+
+def _summed_fluctuations(first: Field, *others: Field) -> Floats:
+    """Add up some fields' fluctuations. Those with more images than the rest have some to spare."""
+    summed = first.means.standard_fluctuations
+    for more in (field.means.standard_fluctuations for field in others):
+        summed = summed[: len(more)] + more[: len(summed)]
+    return summed
 
 
 def _in_pixels(found: CentreCheck, block: int) -> CentreCheck:
