@@ -1,14 +1,16 @@
 """Progress bars, for work that takes over two seconds.
 
 A long loop goes through `tracked`. A function that takes the argument `progress` does its work
-within `showing(progress)`, so that the argument need not be handed down to every loop.
+within `showing(progress)`, so that the argument need not be handed down to every loop. Between
+the loops, and during a long step of one, a clock shows that the work goes on.
 """
 
 import os
 import sys
+import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +21,8 @@ PATIENCE = 2.0
 NO_PROGRESS = "MTOBS_NO_PROGRESS"
 #: The wish and the starting time of each call that is under way. Worker threads see them too.
 _calls: list[tuple[bool | None, float]] = []
+#: The bars that are open, the innermost last.
+_bars: dict[int, Any] = {}
 
 
 @contextmanager
@@ -27,7 +31,8 @@ def showing(progress: bool | None) -> Iterator[None]:
     call = progress, time.monotonic()
     _calls.append(call)
     try:
-        yield
+        with _clock() if len(_calls) == 1 and _wanted() else nullcontext():
+            yield
     finally:
         _calls.remove(call)
 
@@ -37,20 +42,58 @@ def tracked(items: Iterable[Item], title: str, unit: str, **style: Any) -> Itera
 
     `style` goes to `tqdm`. Items that have no length need their `total`.
     """
-    calls = _calls.copy()
-    wishes = [wish for wish, _ in calls if wish is not None]
-    if not (wishes[-1] if wishes else _watched()):
+    if not _wanted():
         return items
+    total = len(items) if isinstance(items, Sized) else None
+    return _counted(items, {"desc": title, "unit": unit, "total": total} | style)
+
+
+def _counted(items: Iterable[Item], style: dict[str, Any]) -> Iterator[Item]:
+    """Yield the items, and count them on a bar."""
+    with _bar(**style) as bar:
+        for item in items:
+            yield item
+            bar.update()
+
+
+@contextmanager
+def _bar(**style: Any) -> Iterator[Any]:
+    """Open a bar. All share one line, and one that is closed at once draws nothing."""
     from tqdm import tqdm
 
-    waited = time.monotonic() - calls[0][1] if calls else 0.0
-    # With some delay, a loop that is over at once draws nothing. All bars share one line.
+    waited = max((time.monotonic() - start for _, start in _calls.copy()), default=0.0)
     delay = max(PATIENCE - waited, PATIENCE / 10)
-    return tqdm(items, title, unit=unit, **{"delay": delay, "leave": False, "position": 0} | style)
+    with tqdm(**{"delay": delay, "leave": False, "position": 0, "miniters": 0} | style) as bar:
+        _bars[id(bar)] = bar
+        try:
+            yield bar
+        finally:
+            del _bars[id(bar)]
 
 
-def _watched() -> bool:
-    """Say whether standard error goes to a terminal or a notebook."""
+@contextmanager
+def _clock() -> Iterator[None]:
+    """Redraw the innermost bar twice a second, or the time so far if no loop has one."""
+    over = threading.Event()
+
+    def tick() -> None:
+        while not over.wait(0.5):
+            [*_bars.values()][-1].update(0)
+
+    with _bar(bar_format="Working [{elapsed}]"):
+        thread = threading.Thread(target=tick, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+
+
+def _wanted() -> bool:
+    """Say whether bars were asked for, or else standard error goes to a terminal or a notebook."""
+    if wishes := [wish for wish, _ in _calls.copy() if wish is not None]:
+        return wishes[-1]
     if os.environ.get(NO_PROGRESS) or sys.stderr is None:
         return False
     return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")

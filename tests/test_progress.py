@@ -2,6 +2,8 @@
 
 import io
 import sys
+import threading
+import time
 
 import pytest
 
@@ -46,3 +48,23 @@ def test_no_bar_goes_to_a_file_or_against_a_wish_or_with_quick_work(shown, monke
     assert shown(Terminal(), 1e6) == ""
     monkeypatch.setenv(progress.NO_PROGRESS, "1")
     assert shown(Notebook(), 0) == ""
+
+
+@pytest.mark.parametrize(("steps", "words"), [([], "Working [00:0"), ([1], "Waiting")])
+def test_the_clock_runs_while_nothing_is_counted(monkeypatch, steps, words):
+    monkeypatch.setattr(progress, "PATIENCE", 0.01)
+    monkeypatch.setattr(sys, "stderr", stream := Terminal())
+
+    def wait_for_the_words():
+        for _ in range(600):
+            if words in stream.getvalue():
+                return True
+            time.sleep(0.05)
+        return False
+
+    threads = threading.enumerate()
+    with progress.showing(None):
+        seen = [wait_for_the_words() for _ in progress.tracked(steps, "Waiting", "step")]
+        assert all(seen) and wait_for_the_words()
+    assert all(each in threads or "tick" not in each.name for each in threading.enumerate())
+    assert stream.getvalue().split("\r")[-2].isspace()  # the line is left blank

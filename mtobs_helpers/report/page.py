@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from ..files import as_csv
 from ..plots.style import STYLE
+from ..progress import tracked
 from . import paper, text
 from .bibliography import cited_in
 from .files import LATEX, PAGE, WORD, figure_file, numbers
@@ -37,11 +38,11 @@ def report_files(sections: Sequence[Section], title: str, command: str) -> dict[
     tables = {file: numbers(sections, file) for file in files}
     saved = {name: as_csv(table) for name, table in tables.items() if len(table.columns)}
     with matplotlib.rc_context(STYLE | _SVG | _TITLES):
-        drawings = {section: section.drawings() for section in sections}
+        drawings = {each: each.drawings() for each in tracked(sections, "Drawing", "section")}
+        drawn = [pair for own in drawings.values() for pair in own.items()]
         figures = {
             figure_file(name): _as_svg(drawing.figure)
-            for own in drawings.values()
-            for name, drawing in own.items()
+            for name, drawing in tracked(drawn, "Saving", "figure")
         }
     methods = text.methods(sections)
     references = cited_in(methods)

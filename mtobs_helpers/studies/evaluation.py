@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..ensemble import Ensemble
 from ..observers.templates import fit_template
+from ..progress import showing
 from ..report import records, text
 from ..report.files import PAGE, claim_report_folder, numbers, possible_files
 from ..report.phrases import listing
@@ -60,6 +61,7 @@ class Evaluation:
     def __repr__(self) -> str:
         return self.text()
 
+    @showing(None)
     def text(self, *, full: bool = False) -> str:
         """Return what ``mtobs evaluate`` prints.
 
@@ -330,6 +332,7 @@ class Evaluation:
         """
         return numbers(self.sections, "mark_radii.csv")
 
+    @showing(None)
     def records(self) -> list[dict[str, Any]]:
         """Return what ``mtobs evaluate --json`` prints.
 
@@ -439,6 +442,7 @@ class Evaluation:
 
         return cited_in(self.methods())
 
+    @showing(None)
     def write_report(self, folder: str | Path) -> Path:
         """Write report.html, with its figures, numbers and main table as files of their own.
 

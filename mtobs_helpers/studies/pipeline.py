@@ -97,12 +97,12 @@ def evaluate(
     with showing(progress):
         task, study = _read(table, options)
         results = _measure(task, study)
-    analyses = [analysis(results) for analysis in ANALYSES]
-    sections: list[Analysis] = [each for each in analyses if each.applies()]
-    verb = "evaluate_images" if isinstance(table, Cells) else "evaluate"
-    evaluation = Evaluation(results, sections, invocation(table, options, verb))
-    if report is not None:
-        evaluation.write_report(report)
+        analyses = [analysis(results) for analysis in ANALYSES]
+        sections: list[Analysis] = [each for each in analyses if each.applies()]
+        verb = "evaluate_images" if isinstance(table, Cells) else "evaluate"
+        evaluation = Evaluation(results, sections, invocation(table, options, verb))
+        if report is not None:
+            evaluation.write_report(report)
     return evaluation
 
 

@@ -99,7 +99,7 @@ def _rows(path: Path, text: str) -> tuple[Rows, int | None, str]:
     elif heading.count('"') % 2:  # a name with a line break in it
         header, *_ = islice(_split(lines[position:], delimiter), 1)
         below = lines[position + 1 + "".join(header).count("\n") :]
-    data = list(map(tuple, _split(below, delimiter)))
+    data = [tuple(row) for row in _split(below, delimiter)]
     # Between commas, one cell too many is more often a decimal comma, unless R's quotes are there.
     if (delimiter != "," or heading[0] == '"') and _has_row_names(header, [*filter(any, data)]):
         header = ["", *header]
