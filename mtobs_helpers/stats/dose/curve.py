@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -27,25 +28,42 @@ class DoseCurve:
     ----------
     doses : ndarray of shape (doses,)
         The measured doses, rising.
-    slope : Estimate or None
-        The mean slope of log d' against log dose, from the lowest dose to the highest. It is 0.5
-        for a linear system with only quantum noise. An end of its interval can be infinite. It is
-        None if `trend` is "one dose" or "no signal".
-    trend : {"rising", "falling", "flat", "no signal", "one dose"}
-        "flat" means that the slope's interval holds zero, and "no signal" that d' cannot be told
-        from zero.
-    bent : bool
-        Whether the data show that the curve is not a power law.
     basis : {"fully trained", "held out", "fixed scores"}
         The kind of AUC from which d' comes.
     """
 
     doses: Floats
-    slope: Estimate | None
-    trend: Literal["rising", "falling", "flat", "no signal", "one dose"]
-    bent: bool
     basis: str
     _fit: Fit
+
+    @cached_property
+    def slope(self) -> Estimate | None:
+        """The mean slope of log d' against log dose, from the lowest dose to the highest.
+
+        It is 0.5 for a linear system with only quantum noise. An end of its interval can be
+        infinite. It is None if `trend` is "one dose" or "no signal".
+        """
+        if len(self.doses) > 1 and self._fit.shows_signal(slice(None)):
+            return _slope(self._fit)
+        return None
+
+    @property
+    def trend(self) -> Literal["rising", "falling", "flat", "no signal", "one dose"]:
+        """How d' goes with dose: "rising", "falling", "flat", "no signal" or "one dose".
+
+        "flat" means that the slope's interval holds zero, and "no signal" that d' cannot be told
+        from zero.
+        """
+        if self.slope is None:
+            return "one dose" if self._fit.shows_signal(slice(None)) else "no signal"
+        if self.slope.covers(0):
+            return "flat"
+        return "rising" if self.slope.low > 0 else "falling"
+
+    @cached_property
+    def bent(self) -> bool:
+        """Whether the data show that the curve is not a power law."""
+        return self.slope is not None and _is_bent(self._fit)
 
     def __repr__(self) -> str:
         if self.trend == "no signal":
@@ -130,19 +148,7 @@ def dose_curve(
     """
     points = read_points(results, subensemble, "results")
     require_alike(points)
-    fit = Fit(points)
-    doses = np.array([point.dose for point in points])
-    basis = points[0].basis
-    if not fit.shows_signal(slice(None)):
-        return DoseCurve(doses, None, "no signal", False, basis, fit)
-    if len(points) == 1:
-        return DoseCurve(doses, None, "one dose", False, basis, fit)
-    slope = _slope(fit)
-    if slope.covers(0):
-        return DoseCurve(doses, slope, "flat", _is_bent(fit), basis, fit)
-    return DoseCurve(
-        doses, slope, "rising" if slope.low > 0 else "falling", _is_bent(fit), basis, fit
-    )
+    return DoseCurve(np.array([point.dose for point in points]), points[0].basis, Fit(points))
 
 
 def _slope(fit: Fit) -> Estimate:
