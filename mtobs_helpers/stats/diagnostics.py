@@ -8,7 +8,7 @@ from scipy import special
 from ..ensemble import Ensemble
 from ..metrics.estimate import auc_from_detectability
 from ..observers.whitening import Whitening, whiten
-from ..validation import Floats, Ints, Seed, finite_array, require_type, whole_number
+from ..validation import Floats, Mask, Seed, finite_array, require_type, whole_number
 
 #: An AUC difference that matters, as in Li et al. (2017).
 IMPORTANT_AUC = 0.01
@@ -152,27 +152,32 @@ def class_covariances(ensemble: Ensemble) -> Floats:
         The absent and the present covariance.
     """
     require_type(ensemble, Ensemble, "ensemble")
-    return _covariances(ensemble.features, ensemble.truth)
+    classes = [ensemble.features[ensemble.truth == label] for label in (0, 1)]
+    return np.array([np.atleast_2d(np.cov(each, rowvar=False)) for each in classes])
 
 
-def _covariances(features: Floats, truth: Ints) -> Floats:
-    """Return the sample covariance of each class."""
-    covariances = []
-    for label in (0, 1):
-        own = features[truth == label]
-        residuals = own - own.sum(axis=0) / len(own)
-        covariances.append(residuals.T @ residuals / (len(own) - 1))
-    return np.array(covariances)
+def _covariances(residuals: Floats, chosen: Mask) -> Floats:
+    """Return the sample covariance of the images that each row of `chosen` picks."""
+    weights, counts = chosen.astype(float), chosen.sum(axis=1)[:, None, None]
+    sums = (weights @ residuals)[:, None]
+    products = np.stack([weights @ (residuals * each[:, None]) for each in residuals.T], axis=1)
+    return (products - sums.mT * sums / counts) / (counts - 1)
 
 
-def _reshuffled_classes(part: Ensemble, generator: np.random.Generator) -> Ints:
-    """Exchange the classes in a way that changes nothing if their covariances are equal."""
+def _reshuffled_classes(part: Ensemble, times: int, generator: np.random.Generator) -> Mask:
+    """Exchange the classes in ways that change nothing if their covariances are equal.
+
+    Return which images count as present, shape (times, images).
+    """
     share_present = np.bincount(part.case_index, part.truth) / np.bincount(part.case_index)
-    # In a case with both classes the twins may change places. The other cases trade classes.
-    flipped = generator.integers(2, size=len(share_present))
-    one_class = (share_present == 0) | (share_present == 1)
-    flipped[one_class] = generator.permutation(share_present[one_class]) != share_present[one_class]
-    return np.where(flipped[part.case_index], 1 - part.truth, part.truth)
+    one_class = np.flatnonzero((share_present == 0) | (share_present == 1))
+    classes = share_present[one_class]
+    flipped = np.empty((times, len(share_present)), bool)
+    for cases in flipped:
+        # In a case with both classes the twins may change places. The other cases trade classes.
+        cases[:] = generator.integers(2, size=len(cases))
+        cases[one_class] = generator.permutation(classes) != classes
+    return flipped[:, part.case_index] != part.truth
 
 
 def _require_enough_images(part: Ensemble, white: Whitening, label: object) -> None:
@@ -212,16 +217,14 @@ def _normality(part: Ensemble) -> dict[str, float]:
     }
 
 
-def _covariance_distances(
-    part: Ensemble, white: Whitening, labellings: list[Ints]
-) -> tuple[Floats, Floats]:
+def _covariance_distances(part: Ensemble, white: Whitening, present: Mask) -> tuple[Floats, Floats]:
     """Return the CMD and the determinant ratio for each assignment of the images to classes."""
-    whitened = np.array([_covariances(white.residuals, truth) for truth in labellings])
-    ratio = determinant_ratio(whitened[:, 0], whitened[:, 1])
+    whitened = np.array([_covariances(white.residuals, chosen) for chosen in (~present, present)])
+    ratio = determinant_ratio(*whitened)
     # The CMD depends on the units, so it needs the original coordinates back.
     restore = np.linalg.lstsq(white.residuals, part.features - white.means[part.truth])[0]
     original = restore.T @ whitened @ restore
-    return correlation_matrix_distance(original[:, 0], original[:, 1]), ratio
+    return correlation_matrix_distance(*original), ratio
 
 
 def _diagnose_part(
@@ -230,8 +233,8 @@ def _diagnose_part(
     """Return one sub-ensemble's row of `diagnose`."""
     white = whiten(part.features, part.truth)
     _require_enough_images(part, white, label)
-    shuffles = [_reshuffled_classes(part, generator) for _ in range(permutations)]
-    cmd, ratio = _covariance_distances(part, white, [part.truth, *shuffles])
+    shuffles = _reshuffled_classes(part, permutations, generator)
+    cmd, ratio = _covariance_distances(part, white, np.vstack([part.truth == 1, shuffles]))
     absent, present = part.counts[0].tolist()
     row: dict[str, object] = {
         "absent": absent,
@@ -246,7 +249,8 @@ def _diagnose_part(
         d_prime = np.sqrt(max(gap @ gap - noise_in_gap, 0))
         row["cmd_reference"] = np.quantile(cmd[1:], 0.95)
         row["determinant_ratio_reference"] = np.quantile(ratio[1:], 0.95)
-        row["equal_covariance_p"] = np.mean(ratio >= ratio[0])
+        # An exchange that gives the same two classes again is a tie, however it is rounded.
+        row["equal_covariance_p"] = np.mean(ratio >= ratio[0] * (1 - 1e-9))
         row["auc_loss"] = predicted_auc_loss(d_prime, ratio[0] / np.median(ratio[1:]))
     return row
 

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -67,6 +69,19 @@ def test_the_reference_allows_for_several_scans_of_one_patient():
         e = mt.Ensemble(features, case % 2, case=case)
         p.append(mt.diagnose(e, permutations=19, rng=rng)["equal_covariance_p"].iloc[0])
     assert np.mean(p) == pytest.approx(0.525, abs=0.12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_p_value_of_a_few_images_is_that_of_every_way_to_halve_them(seed):
+    truth = np.repeat([0, 1], 4)
+    noise = np.random.default_rng(seed).normal(size=(2, 4)) * [[1], [5]]
+    values = (noise - noise.mean(axis=1, keepdims=True)).ravel()
+    halves = [(values[list(rows)], np.delete(values, rows)) for rows in combinations(range(8), 4)]
+    ratios = np.array([a.std() / b.std() + b.std() / a.std() for a, b in halves])
+    table = mt.diagnose(mt.Ensemble(values[:, None], truth, case=range(8)), permutations=9999)
+    exact = np.mean(ratios >= ratios[0])
+    error = np.sqrt(exact * (1 - exact) / 10_000)
+    assert table["equal_covariance_p"].iloc[0] == pytest.approx(exact, abs=4 * error + 1e-4)
 
 
 def test_singular_covariances_and_misshapen_features_are_refused():
