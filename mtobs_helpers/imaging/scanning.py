@@ -16,6 +16,8 @@ from .regions import Region, Triple, span
 
 #: The most values in the spectra of one set of channels.
 MOST_VALUES = 100_000_000
+#: A transform of fewer values than this is over before other threads can help.
+_WORTH_THREADS = 200_000
 
 
 def scan(images: ArrayLike, channels: ArrayLike) -> Floats:
@@ -47,45 +49,52 @@ def scan(images: ArrayLike, channels: ArrayLike) -> Floats:
             f"channels of shape {channels.shape} do not fit images of shape {images.shape}; both "
             "need a first axis that counts them, and then the same two or three axes"
         )
-    correlator = Correlator(channels, shape)
     fitting = [length - side + 1 for length, side in zip(shape, sides)]
     starts = np.indices(fitting).reshape(len(shape), -1).T
+    correlator = Correlator(channels, shape, starts)
     responses = np.empty((len(images), *fitting, len(channels)))
     for image, result in zip(images, responses):
-        result[...] = correlator.at(image, starts).T.reshape(result.shape)
+        result[...] = correlator.products(image).T.reshape(result.shape)
     return responses
 
 
 class Correlator:
-    """The spectra of some channels, for patches of one shape."""
+    """Some channels that start at given pixels, in patches of one shape.
 
-    def __init__(self, channels: Floats, patch: tuple[int, ...]) -> None:
-        sides = channels.shape[1:]
+    On each axis, either the channels must lie inside the patch or the patch inside them.
+    """
+
+    def __init__(self, channels: Floats, patch: tuple[int, ...], starts: Ints) -> None:
+        sides, shape = channels.shape[1:], list(patch)
         # Along an axis on which the channels are one pixel thick there is nothing to add up.
         self._axes = [axis for axis, side in enumerate(sides) if side > 1] or [len(sides) - 1]
-        self._shape = list(patch)
         for axis in self._axes:
-            self._shape[axis] = scipy.fft.next_fast_len(max(patch[axis], sides[axis]), real=True)
-        self._lengths = [self._shape[axis] for axis in self._axes]
+            shape[axis] = scipy.fft.next_fast_len(max(patch[axis], sides[axis]), real=True)
+        self._lengths = [shape[axis] for axis in self._axes]
+        self._workers = -1 if prod(shape) > _WORTH_THREADS else 1
         self._spectra = [self._transform(channel).conj() for channel in channels]
+
+        starts, self._lines = starts % shape, {}
+        for axis in self._axes[:-1]:
+            self._lines[axis], starts[:, axis] = np.unique(starts[:, axis], return_inverse=True)
+            shape[axis] = len(self._lines[axis])
+        self._index = np.ravel_multi_index(tuple(starts.T), shape)
 
     def _transform(self, values: Floats) -> np.ndarray:
         """Return the Fourier transform, padded to the lengths of the correlation."""
-        return scipy.fft.rfftn(values, self._lengths, self._axes, workers=-1)
+        return scipy.fft.rfftn(values, self._lengths, self._axes, workers=self._workers)
 
-    def at(self, patch: Floats, starts: Ints) -> Floats:
-        """Return the dot products with channels that start at given pixels, (channels, starts).
+    def _at_starts(self, spectrum: np.ndarray) -> Floats:
+        """Transform back an axis at a time, and go on with only the lines that hold a start."""
+        with scipy.fft.set_workers(self._workers):
+            for axis, lines in self._lines.items():
+                spectrum = scipy.fft.ifft(spectrum, axis=axis, overwrite_x=True).take(lines, axis)
+            return scipy.fft.irfft(spectrum, self._lengths[-1], self._axes[-1]).take(self._index)
 
-        On each axis, either the channels must lie inside the patch or the patch inside them.
-        """
+    def products(self, patch: Floats) -> Floats:
+        """Return the channels' dot products with a patch, shape (channels, starts)."""
         spectrum = self._transform(patch)
-        index = np.ravel_multi_index(tuple(starts.T), self._shape, mode="wrap")
-        return np.array(
-            [
-                scipy.fft.irfftn(spectrum * each, self._lengths, self._axes, workers=-1).take(index)
-                for each in self._spectra
-            ]
-        )
+        return np.array([self._at_starts(spectrum * each) for each in self._spectra])
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,10 +159,10 @@ class ImageScanner:
             y, x = (geometry.centre[axis] - window[axis].start for axis in (1, 2))
             seen = replace(geometry.region, shape=seen.shape, centre=(0, y, x))
         layers = geometry.region.shape[0] // kernel.shape[0]
-        correlator, starts, visible, flat = self._prepared(
+        correlator, visible, flat = self._prepared(
             geometry.channels, kernel, seen, len(patch), shifts, first, layers
         )
-        products = correlator.at(patch * visible, starts)
+        products = correlator.products(patch * visible)
         level = products[-1] / flat[-1]
         features = products[:-1] + level * (flat_target[:, None] - flat[:-1])
         by_layer = features.reshape(len(features), layers, -1).swapaxes(0, 1)
@@ -197,7 +206,7 @@ def _prepare(
     shifts: Shifts,
     first: tuple[int, ...],
     layers: int,
-) -> tuple[Correlator, Ints, Floats, Floats]:
+) -> tuple[Correlator, Floats, Floats]:
     """Do the work that images with the same geometry share."""
     shape = depth, *seen.shape[1:]
     values = (len(channels) + 1) * prod(map(max, shape, kernel.shape))
@@ -207,7 +216,7 @@ def _prepare(
             f"{MOST_VALUES:,}; give a crop, or search a smaller region"
         )
     weights = channels.over(kernel, range(kernel.shape[1]))
-    correlator = Correlator(with_level_channel(weights), shape)
     starts = np.concatenate([shifts.pixels + first + (layer, 0, 0) for layer in range(layers)])
+    correlator = Correlator(with_level_channel(weights), shape, starts)
     visible = np.broadcast_to(seen.visible(range(shape[1])), shape).astype(float)
-    return correlator, starts, visible, correlator.at(visible, starts)
+    return correlator, visible, correlator.products(visible)
