@@ -25,6 +25,12 @@ _TYPES: dict[str, type] = {
     "list[float]": list[float],
     "list[str]": list[str],
 }
+#: The key under which a cell's output holds the chapter's main results.
+HEADLINES = "mtobs_headlines"
+
+
+class ParameterError(ValueError):
+    """A chapter refuses the value of one of its parameters."""
 
 
 def _parse_list(value: object) -> object:

@@ -15,9 +15,8 @@ from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
 from ..progress import NO_PROGRESS
-from .chapters import Chapter, Value, tagged
+from .chapters import HEADLINES, Chapter, ParameterError, Value, tagged
 from .folding import NO_FOLDING
-from .lesson import HEADLINES, ParameterError
 
 #: A chapter, and the values that replace its defaults.
 Run: TypeAlias = tuple[Chapter, dict[str, Value]]

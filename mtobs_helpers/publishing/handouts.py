@@ -7,7 +7,6 @@ from pathlib import Path
 
 import nbformat
 import pandas as pd
-from nbformat import NotebookNode
 
 from ..files import OutputFolder
 from ..progress import tracked
@@ -15,28 +14,26 @@ from .chapters import Chapter, tagged
 from .standalone import for_jupyter
 from .suggestions import without_commands
 
+#: Stands in a handout where each student's seed goes.
+_SEED = "<the student's seed>"
+
 
 def student_seed(student: str, course: str) -> int:
     """Return a seed below 2**31 that depends only on the student and the course."""
     return int.from_bytes(hashlib.sha256(f"{course}\n{student}".encode()).digest()[:4]) // 2
 
 
-def _handout(chapter: Chapter) -> NotebookNode:
-    """Return a chapter with neither solutions nor `mtobs run` commands."""
+def _handout(chapter: Chapter) -> str:
+    """Return a chapter's file without its solutions, its `mtobs run` commands and its seed."""
     notebook = chapter.read()
     for cell in notebook.cells:
         if tagged(cell, "solution"):
             cell.source, cell.metadata = "# Your answer", {}
         elif cell.cell_type == "markdown":  # `mtobs run` would run the book's copy, with solutions
             cell.source = without_commands(cell.source, chapter)
-    return for_jupyter(notebook)
-
-
-def _set_seed(notebook: NotebookNode, seed: int) -> None:
-    """Change the seed in a notebook's parameters."""
-    for cell in notebook.cells:
-        if tagged(cell, "parameters"):
-            cell.source = re.sub(r"(?m)^seed: int = \d+", f"seed: int = {seed}", cell.source)
+        elif tagged(cell, "parameters"):
+            cell.source = re.sub(r"(?m)^seed: int = \d+", f"seed: int = {_SEED}", cell.source)
+    return nbformat.writes(for_jupyter(notebook)) + "\n"
 
 
 def write_handouts(
@@ -58,9 +55,8 @@ def write_handouts(
     rows = [(student, folder, student_seed(student, course)) for folder, student in folders.items()]
     output = OutputFolder.claim(out, ["seeds.csv"])
     for chapter in tracked(chapters, "Writing", "chapter"):
-        notebook = _handout(chapter)
+        text = _handout(chapter)
         for _, folder, seed in rows:
-            _set_seed(notebook, seed)
             with output.writing(f"{folder}/{chapter.path.name}") as scratch:
-                nbformat.write(notebook, scratch)
+                scratch.write_text(text.replace(_SEED, str(seed)), encoding="utf-8")
     output.write_csv("seeds.csv", pd.DataFrame(rows, columns=["student", "folder", "seed"]))

@@ -15,16 +15,11 @@ from ..metrics.digits import places
 from ..metrics.digits import plus_minus as plus_minus
 from ..metrics.estimate import Difference, Estimate, p_clause
 from ..plots.style import use_style
-from .chapters import declared_parameters, find_parameter
+from .chapters import HEADLINES, ParameterError, declared_parameters, find_parameter
 from .folding import NO_FOLDING, fold_this_cell
 
-HEADLINES = "mtobs_headlines"
 #: A longer table is shown in parts, since in print it would not wrap its cells.
 _MAX_TABLE_ROWS = 22
-
-
-class ParameterError(ValueError):
-    """A chapter refuses the value of one of its parameters."""
 
 
 def start() -> None:

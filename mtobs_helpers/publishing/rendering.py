@@ -14,16 +14,21 @@ from nbformat import NotebookNode
 from ..files import SOURCES
 from .api import api_reference
 from .chapters import Chapter, tagged
-from .generated import parameter_reference, write_front_figure
 from .launch import Repository, add_buttons, for_download
 from .markup import for_book
 from .standalone import for_page
+
+#: The garbage collector runs less often, since it takes long to search all that Sphinx holds.
+_JUPYTER_BOOK = (
+    "import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze); "
+    "from jupyter_book.cli.main import main; main()"
+)
 
 
 def render(stage: Path, builder: str = "html") -> Path:
     """Build the book in `stage` as "html" or "latex", and return the folder. A warning fails it."""
     print(f"Rendering {builder}", file=sys.stderr)
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    command = [sys.executable, "-c", _JUPYTER_BOOK]
     command += ["build", str(stage), "--toc", str(stage / "book" / "_toc.yml")]
     command += ["--builder", builder, "-W", "--keep-going", "-q"]
     _run(command, stage, trouble=r"WARNING|ERROR|Error")
@@ -77,6 +82,8 @@ def render_alone(stage: Path, name: str, notebook: NotebookNode) -> Path:
 
 def _copy_book(stage: Path, notebooks: dict[Chapter, NotebookNode]) -> None:
     """Put the prose pages and the executed notebooks where Jupyter Book wants them."""
+    from .generated import parameter_reference, write_front_figure  # these load most of the package
+
     _copy_prose(stage)
     shutil.copyfile(SOURCES / "_config.yml", stage / "_config.yml")
     (stage / "book/manual/parameters.md").write_text(parameter_reference(), encoding="utf-8")

@@ -3,8 +3,9 @@
 import re
 import shlex
 from contextlib import suppress
+from functools import cache
 
-from .chapters import Chapter, find_chapter, find_parameter
+from .chapters import Chapter, Parameter, find_chapter, find_parameter
 
 _BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<lines>.*?)^```$", re.MULTILINE | re.DOTALL)
 _ON_A_LINE = re.compile(r"^ *mtobs run (?:.*\\\n)*.*\n", re.MULTILINE)
@@ -45,10 +46,16 @@ def _run_in_words(command: str, own: Chapter) -> str:
     return f"{words} with {' and '.join(settings)}" if settings else words
 
 
+@cache
+def _parameters(chapter: Chapter) -> dict[str, Parameter]:
+    """Read a chapter's parameters once, however many commands name them."""
+    return chapter.parameters
+
+
 def _setting_in_words(chapter: Chapter, name: str, text: str) -> str:
     """Describe one parameter's value, or the values that it takes in turn."""
     try:
-        values = find_parameter(chapter.parameters, name).alternatives(text)
+        values = find_parameter(_parameters(chapter), name).alternatives(text)
     except ValueError:
         return f"`{name} = {text}`"
     if len(values) == 1:
