@@ -161,11 +161,11 @@ def _is_not_negative(weights: Floats, log_densities: tuple[Floats, ...]) -> Mask
     used = np.flatnonzero(weights)
     if len(used) == 0:
         return np.ones(np.shape(log_densities[0]), bool)
-    top = np.max([log_densities[i] for i in used], axis=0)
-    top = np.where(np.isfinite(top), top, 0)
-    terms = [weights[i] * np.exp(log_densities[i] - top) for i in used]
+    logs, weights = np.array([log_densities[i] for i in used]), weights[used]
+    top = logs.max(axis=0)
+    logs -= np.where(np.isfinite(top), top, 0)
     # Rounding must not break an exact tie, as between identical classes.
-    return np.sum(terms, axis=0) >= -1e-13 * np.abs(terms).sum(axis=0)
+    return np.tensordot(weights + 1e-13 * np.abs(weights), np.exp(logs), 1) >= 0
 
 
 def expected_utility(point: ArrayLike, utilities: ArrayLike, priors: ArrayLike) -> float:
