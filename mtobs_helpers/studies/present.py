@@ -1,9 +1,8 @@
 """From a table of images to a page for each reader, and the key that marks their answers."""
 
-import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,18 @@ import numpy as np
 import pandas as pd
 
 from ..cases.groups import numbered
-from ..files import atomic_path, files_in, make_writable_folder
+from ..files import files_in
 from ..io.cells import label_key
 from ..io.cells.spellings import MISSING
 from ..io.design import describe_group
 from ..observers.heldout import score_ensemble
-from ..presenting.formats import Key, Picture, Reading, Trial
+from ..presenting.drawing import described_trials, draw_reading, training_and_test
+from ..presenting.formats import Key
 from ..presenting.marking import ANSWERS, KEY, MODEL, PAGES
-from ..presenting.page import Cue, Greys, Page, to_greys
+from ..presenting.page import Greys, Page, to_greys
 from ..presenting.repeats import without_repeats
-from ..presenting.trials import (
-    balanced_order,
-    balanced_places,
-    deal_trials,
-    first_batches,
-    joined_cases,
-)
+from ..presenting.trials import deal_trials, joined_cases
+from ..presenting.writing import page_file, write_folder
 from ..progress import showing
 from ..validation import Floats, Ints, finite_array, whole_number
 from . import option_types as types
@@ -136,45 +131,46 @@ def present(
     rng = np.random.default_rng(secrets.randbits(128))
     with showing(progress):
         study, images, pixels = _read(table, options, rng)
-    level, width = _window(window, pixels)
-    stated = f"level {level:g} and width {width:g}"
-    greys = np.array([to_greys(each.astype(float), level, width) for each in pixels])
-    groups = _groups(study, images, greys)
-    for group in groups:
-        group.require_visible(stated)
-    cues = [group.cue(options.observer == "npw") for group in groups]
+        level, width = _window(window, pixels)
+        stated = f"level {level:g} and width {width:g}"
+        greys = np.array([to_greys(each.astype(float), level, width) for each in pixels])
+        groups = _groups(study, images, greys)
+        for group in groups:
+            group.require_visible(stated)
+        cues = [group.cue(options.observer == "npw") for group in groups]
 
-    alternatives = 0 if ratings else options.alternatives or 2
-    shown = images[without_repeats(images, pixels, max(alternatives - 1, 1))]
-    dealt, batch = deal_trials(shown, alternatives or 1)
-    images["joined"] = joined_cases(images["case"].to_numpy(), dealt)
-    practice, tests = _split(images, dealt, batch, (training, trials), rng)
-    _require_cases(images, tests, groups, (0, 1) if ratings else (1,))
-    dealt = np.vstack([practice, tests])
-    display = f"{greys.shape[1]} x {greys.shape[2]} pixels, in one window of {stated}"
-    key = Key(
-        study=secrets.token_hex(16),
-        alternatives=alternatives,
-        ratings=ratings,
-        factors=study.conditions.levels.to_dict(),
-        methods=_methods(study, len(practice), tests, ratings, display),
-        cautions=[*study.doubts, *(each for group in groups for each in group.cautions(width))],
-        trials=_trials(images.assign(score=_held_out(study, images)), dealt, len(practice), rng),
-        readers={name: _reading(images, [practice, tests], rng) for name in names},
-    )
-    page = Page(
-        study=key.study,
-        reader="",
-        cues=list(dict.fromkeys(cues)),
-        cue_of_trial=(),
-        truths=(),
-        ratings=ratings,
-        zoom=zoom,
-        pause=pause,
-        instructions=str(instructions),
-        window=f"Window: {stated}",
-    )
-    pages = _write(out, key, page, greys[dealt], [cues[k] for k in images["group"][dealt[:, 0]]])
+        alternatives = 0 if ratings else options.alternatives or 2
+        shown = images[without_repeats(images, pixels, max(alternatives - 1, 1))]
+        dealt, batch = deal_trials(shown, alternatives or 1)
+        images["joined"] = joined_cases(images["case"].to_numpy(), dealt)
+        practice, tests = training_and_test(images, dealt, batch, (training, trials), rng)
+        _require_cases(images, tests, groups, (0, 1) if ratings else (1,))
+        dealt, images["score"] = np.vstack([practice, tests]), _held_out(study, images)
+        display = f"{greys.shape[1]} x {greys.shape[2]} pixels, in one window of {stated}"
+        key = Key(
+            study=secrets.token_hex(16),
+            alternatives=alternatives,
+            ratings=ratings,
+            factors=study.conditions.levels.to_dict(),
+            methods=_methods(study, len(practice), tests, ratings, display),
+            cautions=[*study.doubts, *(each for group in groups for each in group.cautions(width))],
+            trials=described_trials(images, dealt, len(practice), rng),
+            readers={name: draw_reading(images, [practice, tests], rng) for name in names},
+        )
+        page = Page(
+            study=key.study,
+            reader="",
+            cues=list(dict.fromkeys(cues)),
+            cue_of_trial=(),
+            truths=(),
+            ratings=ratings,
+            zoom=zoom,
+            pause=pause,
+            instructions=str(instructions),
+            window=f"Window: {stated}",
+        )
+        cue_of_trial = [cues[k] for k in images["group"][dealt[:, 0]]]
+        pages = write_folder(out, key, page, greys[dealt], cue_of_trial)
     notes = [
         f"Wrote {len(pages)} page(s), each with {len(practice)} training trials and {len(tests)} "
         f"that count. They show {dealt.size} of the {len(images)} pictures.",
@@ -201,18 +197,13 @@ def _reader_names(readers: int | Sequence[str]) -> list[str]:
         names = [f"R{k + 1}" for k in range(count)]
     taken = {MODEL}
     for name in names:
-        forms = {label_key(name), _page_file(name).casefold()}
+        forms = {label_key(name), page_file(name).casefold()}
         if name in MISSING or len(name) > 50:
             raise ValueError(f"{name!r} is too long for a reader's name, or reads as an empty cell")
         if forms & taken:
             raise ValueError(f"the reader {name!r} cannot be told from another; use another name")
         taken |= forms
     return names
-
-
-def _page_file(reader: str) -> str:
-    """Return the name of a reader's page."""
-    return "reader-" + re.sub(r"\W+", "_", reader) + ".html"
 
 
 def _options(keywords: dict[str, Any], ratings: int) -> ReadOptions:
@@ -273,29 +264,6 @@ def _groups(study: Study, images: pd.DataFrame, greys: Greys) -> list[Group]:
     return groups
 
 
-def _order(images: pd.DataFrame, trials: Ints, rng: np.random.Generator) -> Ints:
-    """Return a balanced order of some trials."""
-    first = images.loc[trials[:, 0]]
-    return balanced_order(first["group"].to_numpy(), first["joined"].to_numpy(), rng)
-
-
-def _split(
-    images: pd.DataFrame,
-    dealt: Ints,
-    batch: Ints,
-    counts: tuple[int, int],
-    rng: np.random.Generator,
-) -> list[Ints]:
-    """Take so many trials for the training and then for the test, from different batches."""
-    parts = []
-    for count in (counts[0], counts[1] or len(dealt)):
-        taken = first_batches(batch, count)
-        chosen = dealt[taken[_order(images, dealt[taken], rng)[:count]]]
-        parts.append(chosen[np.argsort(images["group"].to_numpy()[chosen[:, 0]])])
-        dealt, batch = np.delete(dealt, taken, axis=0), np.delete(batch, taken)
-    return parts
-
-
 def _require_cases(
     images: pd.DataFrame, tests: Ints, groups: list[Group], truths: tuple[int, ...]
 ) -> None:
@@ -319,38 +287,6 @@ def _held_out(study: Study, images: pd.DataFrame) -> Floats:
     return scores
 
 
-def _trials(
-    images: pd.DataFrame, dealt: Ints, training: int, rng: np.random.Generator
-) -> list[Trial]:
-    """Describe the trials for the key. The model settles a tie by a guess."""
-    rows, trials = list(images.itertuples()), []
-    for k, shown in enumerate([rows[row] for row in trial] for trial in dealt):
-        first, scores = shown[0], np.array([each.score for each in shown])
-        trial = Trial(
-            condition=first.condition,
-            subensemble=str(first.subensemble),
-            case=str(first.label if len(shown) == 1 else first.joined + 1),
-            training=k < training,
-            truth=first.truth,
-            pictures=[Picture(row=p.row, image=p.image + 1, case=str(p.label)) for p in shown],
-            scores=scores.tolist(),
-            model_correct=bool(rng.choice(np.flatnonzero(scores == scores.max())) == 0),
-        )
-        trials.append(trial)
-    return trials
-
-
-def _reading(images: pd.DataFrame, parts: list[Ints], rng: np.random.Generator) -> Reading:
-    """Draw one reader's order and places, for the training and then for the test."""
-    order: list[int] = []
-    places: list[int] = []
-    for trials in parts:
-        own, group = _order(images, trials, rng), images["group"].to_numpy()[trials[:, 0]]
-        places += (balanced_places(group, trials.shape[1], rng)[own] + 1).tolist()
-        order += (own + len(order)).tolist()
-    return Reading(order=order, places=places)
-
-
 def _methods(study: Study, training: int, tests: Ints, ratings: int, display: str) -> list[str]:
     """Say how the images were shown, and what the model observer was."""
     assert study.imaging is not None
@@ -372,26 +308,3 @@ def _methods(study: Study, training: int, tests: Ints, ratings: int, display: st
         f"It used {channels}, on the same images before the window was applied, and no trial's "
         "own cases had a part in its training.",
     ]
-
-
-def _write(out: Path, key: Key, page: Page, trials: Greys, cues: list[Cue]) -> dict[str, Path]:
-    """Write the key, unless there is one, and then each reader's page."""
-    for folder in (PAGES, ANSWERS):
-        make_writable_folder(out / folder)
-    with (out / KEY).open("x", encoding="utf-8") as file:
-        file.write(key.model_dump_json())
-    pages, count = {}, trials.shape[1]
-    for name, own in key.readers.items():
-        shown = [(key.trials[k], place) for k, place in zip(own.order, own.places)]
-        own_page = replace(
-            page,
-            reader=name,
-            cue_of_trial=[page.cues.index(cues[k]) for k in own.order],
-            truths=[each.truth if key.ratings else place for each, place in shown if each.training],
-        )
-        at_place = (np.arange(count) + 1 - np.array(own.places)[:, None]) % count
-        pages[name] = out / PAGES / _page_file(name)
-        with atomic_path(pages[name]) as scratch:
-            text = own_page.html(trials[np.array(own.order)[:, None], at_place])
-            scratch.write_text(text, encoding="utf-8")
-    return pages
