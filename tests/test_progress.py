@@ -5,10 +5,11 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import mtobs_helpers as mt
-from mtobs_helpers import progress
+from mtobs_helpers import progress, threeclass
 from mtobs_helpers.examples import write_example_study
 
 
@@ -41,6 +42,19 @@ def shown(tmp_path, monkeypatch):
 def test_slow_work_shows_each_step(shown, stream, wish):
     text = shown(stream(), 0, progress=wish)
     assert all(step in text for step in ("Reading", "Checking cases", "Comparing"))
+
+
+def test_the_long_loops_outside_an_evaluation_have_bars(tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    monkeypatch.setattr(sys, "stderr", stream := Terminal())
+    noise = np.random.default_rng(0).normal(size=(20, 3, 2))
+    mt.scan(noise, noise[:1])
+    mt.compare_search(mt.Search(noise, np.arange(20) % 2, np.zeros(20, int)))
+    mt.diagnose(mt.ring_mixture().sample(20))
+    threeclass.validate(threeclass.random_conditions("univariate", 1), 10)
+    mt.present(write_example_study(tmp_path / "study"), tmp_path / "pages", readers=1)
+    steps = "Scanning", "Searching", "Diagnosing", "Validating", "Writing"
+    assert [step for step in steps if step not in stream.getvalue()] == []
 
 
 def test_no_bar_goes_to_a_file_or_against_a_wish_or_with_quick_work(shown, monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from ..progress import tracked
 from ..validation import Floats, Ints, finite_array
 from .channel_sets import ChannelSet
 from .features import with_level_channel
@@ -53,7 +54,7 @@ def scan(images: ArrayLike, channels: ArrayLike) -> Floats:
     starts = np.indices(fitting).reshape(len(shape), -1).T
     correlator = Correlator(channels, shape, starts)
     responses = np.empty((len(images), *fitting, len(channels)))
-    for image, result in zip(images, responses):
+    for image, result in zip(tracked(images, "Scanning", "image"), responses):
         result[...] = correlator.products(image).T.reshape(result.shape)
     return responses
 

@@ -12,6 +12,7 @@ import yaml
 from nbformat import NotebookNode
 
 from ..files import SOURCES
+from ..progress import showing
 from .api import api_reference
 from .chapters import Chapter, tagged
 from .launch import Repository, add_buttons, for_download
@@ -25,6 +26,7 @@ _JUPYTER_BOOK = (
 )
 
 
+@showing(None)
 def render(stage: Path, builder: str = "html") -> Path:
     """Build the book in `stage` as "html" or "latex", and return the folder. A warning fails it."""
     print(f"Rendering {builder}", file=sys.stderr)

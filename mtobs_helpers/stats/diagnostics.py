@@ -8,6 +8,7 @@ from scipy import special
 from ..ensemble import Ensemble
 from ..metrics.estimate import auc_from_detectability
 from ..observers.whitening import Whitening, whiten
+from ..progress import tracked
 from ..validation import Floats, Mask, Seed, finite_array, require_type, whole_number
 
 #: An AUC difference that matters, as in Li et al. (2017).
@@ -316,7 +317,7 @@ def diagnose(ensemble: Ensemble, *, permutations: int = 199, rng: Seed = 0) -> p
     generator = np.random.default_rng(rng)
     rows = {
         label: _diagnose_part(part, label, permutations, generator)
-        for label, part in ensemble.split().items()
+        for label, part in tracked(ensemble.split().items(), "Diagnosing", "sub-ensemble")
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("subensemble")
 

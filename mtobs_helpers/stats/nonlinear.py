@@ -15,9 +15,11 @@ from ..observers.heldout import held_out_scores
 from ..observers.likelihoods import SumOfLikelihoodsObserver
 from ..observers.mixture import MixtureObserver
 from ..observers.quadratic import QuadraticObserver
+from ..progress import showing
 from ..validation import Floats, Ints, Seed, require_type
 
 
+@showing(None)
 def mixture_scores(
     ensemble: Ensemble, *, folds: int = 5, max_components: int = 8, rng: Seed = 0
 ) -> Floats:
@@ -46,6 +48,7 @@ def mixture_scores(
     return held_out_scores(unlabelled, observer=observer, folds=folds, rng=generator)
 
 
+@showing(None)
 def sum_of_likelihoods_scores(
     ensemble: Ensemble, *, common_background: bool = False, folds: int = 5, rng: Seed = 0
 ) -> Floats:
@@ -71,6 +74,7 @@ def sum_of_likelihoods_scores(
     return held_out_scores(ensemble, observer=observer, single=True, folds=folds, rng=rng)
 
 
+@showing(None)
 def quadratic_scores(ensemble: Ensemble, *, folds: int = 10, rng: Seed = 0) -> Floats:
     """Score with a `QuadraticObserver` for each sub-ensemble.
 
@@ -128,6 +132,7 @@ class ClusteredStrategies:
         return f"on clusters: averaged {self.averaged:.3f}, pooled {self.pooled:.3f}"
 
 
+@showing(None)
 def clustered_strategies(
     ensemble: Ensemble, *, folds: int = 5, max_components: int = 8, rng: Seed = 0
 ) -> ClusteredStrategies:

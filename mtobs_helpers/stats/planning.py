@@ -13,6 +13,7 @@ from scipy import special
 from ..ensemble import Ensemble
 from ..metrics.estimate import Estimate, auc_from_detectability, detectability
 from ..observers.heldout import score_ensemble
+from ..progress import showing
 from ..validation import Floats, Seed, finite_array
 from .strategies import compare_strategies
 from .trained.distribution import MOST_DOF
@@ -91,6 +92,7 @@ class ComparisonPlan:
         )
 
 
+@showing(None)
 def plan_cases(
     pilot: Ensemble,
     width: float,

@@ -13,6 +13,7 @@ from ..metrics.lroc import LROC
 from ..metrics.metric import Metric
 from ..observers.search.heldout import held_out_marks
 from ..observers.search.task import Search
+from ..progress import showing
 from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, Ints, Mask, Seed, finite_array, require_type
 from .areas import Areas
@@ -129,6 +130,7 @@ class SearchResult:
         return StrategyComparison.of(labels, [measures[1], *measures], resamples, metric)
 
 
+@showing(None)
 def compare_search(
     search: Search, *, mark_radius: float = 0.0, resamples: int = 200, rng: Seed = 0
 ) -> SearchResult:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ..progress import tracked
 from ..validation import Seed, require_type, whole_number
 from .criteria import Criteria
 from .exact import exact_operating_point
@@ -91,7 +92,7 @@ def validate(
     require_type(conditions, Iterable, "conditions")
     generator = np.random.default_rng(rng)
     rows = []
-    for number, (model, criteria) in enumerate(conditions):
+    for number, (model, criteria) in enumerate(tracked(conditions, "Validating", "condition")):
         exact = exact_operating_point(model, criteria)
         rounded = exact.round()
         trivial = np.abs(exact - rounded) < 1e-12

@@ -8,6 +8,7 @@ from operator import add
 
 import numpy as np
 
+from ...progress import tracked
 from ...validation import Floats, Ints
 from .task import Search
 from .training import Scanner, Sums, known_signal_scanner, sampled_places, trained_scanner
@@ -38,7 +39,7 @@ def held_out_marks(search: Search, rank: Ints, copies: Floats, folds: int | None
         part = _Subensemble(search, rows, rank, nearest)
         part.require_training_rows(label)
         size = max(_BATCH // (part.channels * part.places), 1)
-        for start in range(0, len(copies), size):
+        for start in tracked(range(0, len(copies), size), "Searching", "batch"):
             runs = slice(start, start + size)
             weights = copies[runs, search.case_index[rows]]
             values[runs, rows], marks[runs, rows] = part.held_out(weights, folds)
@@ -97,7 +98,8 @@ class _Subensemble:
         order = np.argsort(fold, kind="stable")
         everything = self._sums(order, weights)
         groups = np.split(order, np.flatnonzero(np.diff(fold[order])) + 1)
-        for held, left_out in zip(groups, self._with_both_classes(groups)):
+        without = self._with_both_classes(groups)
+        for held, left_out in zip(tracked(groups, "Searching", "fold"), without):
             scanner = self._train(everything - self._sums(left_out, weights))
             for images, maps in self._batches(held, max(len(weights), self.channels)):
                 values[:, images], marks[:, images] = scanner.best(maps)
