@@ -56,7 +56,7 @@ class Measurer:
         self._waiting: dict[Laid, list[tuple[int, Floats]]] = defaultdict(list)
         self._done: list[tuple[list[int], Responses]] = []
         self._count = self._flushed = 0
-        self._weights = lru_cache(_STRIPS_KEPT)(_visible_weights)
+        self._strip = lru_cache(_STRIPS_KEPT)(_strip_of_channels)
 
     def add(self, channels: ChannelSet, region: Region, patch: Floats) -> None:
         """Queue a patch of the region's shape."""
@@ -104,23 +104,32 @@ class Measurer:
         if rings := _rings(channels, region):
             ones = np.broadcast_to(1.0, region.shape)
             return rings.responses(region, ones, region.visible(_every(region)))
-        sums = [self._weights(channels, region, rows)[1] for rows in _strips(channels, region)]
-        return np.sum(sums, axis=0)[:-1]
+        strips = (self._weights([(channels, region)], rows) for rows in _strips(channels, region))
+        return np.sum([weights[:-1].sum(axis=1) for weights in strips], axis=0)
 
     def _multiplied(self, sites: list[Laid], pixels: Floats) -> list[Responses]:
         """Return the responses at a few sites, from one matrix product for each strip."""
         products = np.zeros((len(sites), len(sites[0][0]) + 1, len(pixels)))
         totals = np.zeros(products.shape[:2])
         for rows in _strips(*sites[0]):
-            weights, sums = zip(*(self._weights(*laid, rows) for laid in sites))
-            matrix = np.concatenate(weights) if len(sites) > 1 else weights[0]
+            weights = self._weights(sites, rows)
             strip = pixels[:, :, rows.start : rows.stop].reshape(len(pixels), -1)
-            products += (matrix @ strip.T).reshape(products.shape)
-            totals += sums
+            products += (weights @ strip.T).reshape(products.shape)
+            totals += weights.sum(axis=1).reshape(totals.shape)
         return [
             Responses(own[:-1].T, np.tile(flat[:-1], (len(pixels), 1)), level=own[-1] / flat[-1])
             for own, flat in zip(products, totals)
         ]
+
+    def _weights(self, sites: list[Laid], rows: range) -> Floats:
+        """Return a row for each site's channels and then for its level, zero on hidden pixels."""
+        channels, (slices, _, columns) = len(sites[0][0]), sites[0][1].shape
+        weights = np.empty((len(sites), channels + 1, slices, len(rows), columns))
+        for own, laid in zip(weights, sites):
+            values, (down, across) = self._strip(*laid, rows)
+            own[:-1], own[-1] = values, 1
+            own[..., down, across] = 0
+        return weights.reshape(len(sites) * (channels + 1), -1)
 
 
 def _rings(channels: ChannelSet, region: Region) -> Rings | None:
@@ -132,16 +141,13 @@ def _rings(channels: ChannelSet, region: Region) -> Rings | None:
     return _tabulate(channels, Region(region.shape, (0, 0, 0), region.step))
 
 
-def _visible_weights(channels: ChannelSet, region: Region, rows: range) -> tuple[Floats, Floats]:
-    """Return the channels as rows of a matrix, with zeros on the hidden pixels, and their sums."""
+def _strip_of_channels(
+    channels: ChannelSet, region: Region, rows: range
+) -> tuple[Floats, tuple[Ints, Ints]]:
+    """Return the channels over some rows, and which of those pixels are hidden."""
     rings = _rings(channels, region)
     values = rings.values(region.radii(rows)) if rings else channels.over(region, rows)
-    weights = with_level_channel(values)
-    if region.hidden:
-        down, across = _hidden(region.visible(rows))
-        weights[..., down, across] = 0
-    weights = weights.reshape(len(weights), -1)
-    return weights, weights.sum(axis=1)
+    return values, _hidden(region.visible(rows))
 
 
 @lru_cache(maxsize=2)

@@ -6,6 +6,7 @@ have the patients with more uptake: the ways in which images vary are covariates
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -25,6 +26,9 @@ _PIXELS_PER_COVARIATE = 10
 #: The numbers of the lesion's own material, and of the pixels that never change.
 _OWN, _CONSTANT = 0, 1
 
+#: The parts' offsets and the first one's error, by a hash of the pixels that were fitted.
+Fits: TypeAlias = dict[int, tuple[Floats, float]]
+
 
 @dataclass(frozen=True, eq=False)
 class Offsets:
@@ -37,12 +41,18 @@ class Offsets:
 
 
 def measure_offsets(
-    means: ClassMeans, centre: tuple[float, float], area: float, background: Mask, seen: Mask
+    means: ClassMeans,
+    centre: tuple[float, float],
+    area: float,
+    background: Mask,
+    seen: Mask,
+    fits: Fits,
 ) -> Offsets:
     """Return the offsets for a lesion of this area, from the pixels of its `background`.
 
     Those that the observer has `seen` are used if there are enough. With too few even beyond them,
-    the offset is so noisy that it is taken out only if it is significant.
+    the offset is so noisy that it is taken out only if it is significant. Lesions in the same
+    `means` often have the same background, so they share their `fits`.
     """
     gaps, background = means.difference, background & ~np.isnan(means.variance)
     if not background.any():
@@ -51,10 +61,13 @@ def measure_offsets(
     own = background & (material == _OWN)
     used = background & seen if (own & seen).sum() >= enough else background
     (parts, count), constant = _parts(material, used), material == _CONSTANT
-    pixels = [np.flatnonzero((parts == k) & used & ~constant) for k in range(count)]
-    offsets, se = _fitted(gaps, means.fluctuations, pixels)
+    fitted = np.where(used & ~constant, parts, -1)
+    if (key := hash((count, fitted.tobytes()))) not in fits:
+        pixels = [np.flatnonzero(fitted == k) for k in range(count)]
+        fits[key] = _fitted(gaps, means.fluctuations, pixels)
+    offsets, se = fits[key]
     if own.sum() < enough and abs(offsets[0]) <= special.ndtri(0.975) * se:
-        offsets[0] = 0.0
+        offsets = np.append(0.0, offsets[1:])
     image = offsets[parts]
     if (used & constant).any():
         image[constant] = np.median(gaps[used & constant])

@@ -44,7 +44,7 @@ class Levelling:
         site, field = self.site, self.site.field
         area, background = np.pi / 4 * (diameter / field.block) ** 2, site.background(diameter)
         seen = background if seen is None else seen
-        return measure_offsets(field.means, site.place, area, background, seen)
+        return measure_offsets(field.means, site.place, area, background, seen, field.fits)
 
     @cached_property
     def offsets(self) -> Offsets:

@@ -1,6 +1,7 @@
 """Keep the features and the mean images at one kind of site: the lesions, or the sham sites."""
 
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -41,13 +42,13 @@ class FeatureList:
 
     def flat_responses(self) -> dict[Group, Floats]:
         """Return what each sub-ensemble's median channels give for an image of ones."""
-        responses = {}
+        responses, flat_response = {}, cache(self.measurer.flat_response)
         for group, kinds in self._kinds.items():
             regions = sorted(
                 kinds, key=lambda region: (region.size or 0, region.step, region.shape)
             )
             usual = regions[len(regions) // 2]
-            responses[group] = self.measurer.flat_response(kinds[usual], usual)
+            responses[group] = flat_response(kinds[usual], usual)
         return responses
 
     def values(self, flat_responses: dict[Group, Floats]) -> Floats:
@@ -102,7 +103,7 @@ class Recorder:
             for group, levelling in tracked(levellings.items(), "Levelling", "site")
         }
         unknown = np.nan * next(iter(by_group.values()))
-        absent = np.array([[1 - use.truth] for use in self._uses])
+        absent = np.array([1 - use.truth for use in self._uses])[:, None]
         return absent * [by_group.get(use.place.group, unknown) for use in self._uses]
 
     def _correction(self, levelling: Levelling, flat_response: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The running means of a study's images, in bounded memory, and where each site lies in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from math import ceil, sqrt
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...imaging.means import ClassMeans, MeanImages
+from ...imaging.offsets import Fits
 from ...imaging.regions import Triple, cut_out, outer_radius, outside_discs
 from ...validation import Floats, Mask
 from .places import GROUP, Group
@@ -29,6 +30,7 @@ class Field:
     block: int
     #: The number and the class of the image that was counted last.
     last: tuple[int, int] | None = None
+    fits: Fits = field(default_factory=dict)
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -69,10 +71,10 @@ class Fields:
             return self._shared[self._keys[group]]
         rows, columns = shape if self.fixed[group] else (side, side)
         block = min(ceil(max(rows, columns) / self._side), min(shape) // 2 or 1)
-        field = Field(ClassMeans((rows // block, columns // block)), block)
+        new = Field(ClassMeans((rows // block, columns // block)), block)
         if self.fixed[group]:
-            self._shared[self._keys[group]] = field
-        return field
+            self._shared[self._keys[group]] = new
+        return new
 
 
 def corner_around(centre: tuple[float, ...], side: int = PREVIEW_SHAPE[0]) -> tuple[int, int]:
