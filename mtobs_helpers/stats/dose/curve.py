@@ -36,6 +36,11 @@ class DoseCurve:
     basis: str
     _fit: Fit
 
+    @property
+    def has_slope(self) -> bool:
+        """Whether there are several doses and a signal. Unlike `slope`, it takes no further fit."""
+        return len(self.doses) > 1 and self._fit.shows_signal(slice(None))
+
     @cached_property
     def slope(self) -> Estimate | None:
         """The mean slope of log d' against log dose, from the lowest dose to the highest.
@@ -43,9 +48,7 @@ class DoseCurve:
         It is 0.5 for a linear system with only quantum noise. An end of its interval can be
         infinite. It is None if `trend` is "one dose" or "no signal".
         """
-        if len(self.doses) > 1 and self._fit.shows_signal(slice(None)):
-            return _slope(self._fit)
-        return None
+        return _slope(self._fit) if self.has_slope else None
 
     @property
     def trend(self) -> Literal["rising", "falling", "flat", "no signal", "one dose"]:
@@ -63,7 +66,7 @@ class DoseCurve:
     @cached_property
     def bent(self) -> bool:
         """Whether the data show that the curve is not a power law."""
-        return self.slope is not None and _is_bent(self._fit)
+        return self.has_slope and _is_bent(self._fit)
 
     def __repr__(self) -> str:
         if self.trend == "no signal":
