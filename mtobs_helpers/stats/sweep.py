@@ -1,17 +1,16 @@
 """Compare the strategies over any labelled set of ensembles or scores, and find the best."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from ..ensemble import Ensemble
 from ..metrics.estimate import Difference
 from ..metrics.metric import Metric
-from ..observers.heldout import choose_observer
+from ..observers.heldout import choose_observer, has_fast_path
 from ..observers.interface import Observer
 from ..progress import showing, tracked
 from ..scores import Scores
@@ -22,6 +21,9 @@ from .fixed import compare_scores
 from .multiplicity import against_the_best, optimism, win_shares
 from .resampling import Resamples, draw_resamples
 from .strategies import compare_on_resamples
+
+#: A setting of fewer numbers spends its time in Python, where threads only wait for each other.
+_MANY_NUMBERS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -298,19 +300,29 @@ def sweep(
 
     cases = [ensemble.case_labels for ensemble in ensembles.values()]
     drawn = [[] for _ in cases] if fixed else draw_resamples(cases, resamples, rng)
-    import joblib  # slow to import
-
-    tasks = zip(ensembles, drawn)
-    pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
-    # The settings fill the cores, so threads within a matrix product would only wait for them.
-    blas_threads = 1 if len(ensembles) > 1 else None
-    with _thread_pools().limit(limits=blas_threads, user_api="blas"), showing(progress):
-        running = pool(joblib.delayed(compare)(*task) for task in tasks)
+    run = _in_threads if _gains_by_threads([*ensembles.values()], observer, folds) else starmap
+    with showing(progress):
+        running = run(compare, zip(ensembles, drawn))
         results = list(tracked(running, "Comparing", "condition", total=len(ensembles)))
     return Sweep(dict(zip(ensembles, results)), tuple(names))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Find the libraries' thread pools once, since that takes longer than a small sweep."""
-    return ThreadpoolController()
+def _gains_by_threads(
+    settings: Sequence[Ensemble | Scores], observer: Observer | None, folds: int | None
+) -> bool:
+    """Say whether there are several settings, with much data or an observer that is refitted."""
+    observers = [observer, *(getattr(each, "observer", None) for each in settings)]
+    refitted = folds is not None or any(not (o is None or has_fast_path(o)) for o in observers)
+    numbers = max((e.values if isinstance(e, Scores) else e.features).size for e in settings)
+    return len(settings) > 1 and (refitted or numbers >= _MANY_NUMBERS)
+
+
+def _in_threads(function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    """Do `starmap` on all cores."""
+    import joblib  # slow to import
+    from threadpoolctl import threadpool_limits
+
+    pool = joblib.Parallel(-1, prefer="threads", return_as="generator")
+    # The settings fill the cores, so threads within a matrix product would only wait for them.
+    with threadpool_limits(1, user_api="blas"):
+        yield from pool(joblib.delayed(function)(*task) for task in tasks)

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import joblib
 import numpy as np
 import pytest
 
@@ -124,3 +125,18 @@ def test_a_sweeps_covariances_give_the_errors_of_its_differences():
     for (i, a), (j, b) in combinations(enumerate(ensembles), 2):
         variance = matrix[i, i] + matrix[j, j] - 2 * matrix[i, j]
         assert variance == pytest.approx(swept.difference("pooled", a, b).se ** 2, rel=1e-9)
+
+
+@pytest.mark.parametrize(("cases", "threads"), [(20, False), (600, True)])
+def test_only_a_large_sweep_starts_threads_and_its_results_are_the_same(
+    cases, threads, monkeypatch
+):
+    ensembles = {d: mt.ring_mixture([d]).sample(cases) for d in (1.0, 1.5)}
+    pools, parallel = [], joblib.Parallel
+    monkeypatch.setattr(joblib, "Parallel", lambda *a, **k: pools.append(a) or parallel(*a, **k))
+    assert mt.sweep(ensembles).results == {
+        d: mt.compare_strategies(ensembles[d]) for d in ensembles
+    }
+    assert bool(pools) == threads
+    with pytest.raises(ValueError, match="setting 'few'"):
+        mt.sweep(ensembles | {"few": ensembles[1.0].select(ensembles[1.0].case < 3)})
