@@ -59,9 +59,11 @@ def _per_degree_of_freedom(moments: Table) -> Value:
 
 
 @loop
-def _to_covariance(moments: Table, means: Table, size: int, factor: Value) -> None:
-    """Replace the channels' products by their scatter times `factor`."""
-    for a in range(2, size):
+def _to_covariance(moments: Table, means: Table, rows: int, size: int) -> None:
+    """Fill in the class means, and turn the channels' products, if any, into their covariance."""
+    _class_means(moments, means, size)
+    factor = _per_degree_of_freedom(moments)
+    for a in range(2, rows):
         for b in range(a, size):
             moments[a, b] = factor * _scatter(moments, means, a, b)
 
@@ -130,14 +132,12 @@ def _without(
 @loop
 def score_cases(task: Scoring, folds: Runs, own: Floats, totals: Floats, copies: Floats) -> None:
     """Score folds, given their `own` moments, if the rows weigh the same in every fold."""
-    whole, weights, size = in_lanes(totals), in_lanes(copies), own.shape[2]
-    moments, means, template = scratch(own.shape[1], size), scratch(2, size), scratch(1, size)
+    whole, weights, (_, rows, size) = in_lanes(totals), in_lanes(copies), own.shape
+    moments, means, template = scratch(rows, size), scratch(2, size), scratch(1, size)
     for fold in each(folds.sizes):
         for r in together(weights.shape[1]):
             _without(moments, whole, own, 0, fold, r, weights[folds.cases[fold], r])
-            _class_means(moments, means, size)
-            if task.prewhiten:
-                _to_covariance(moments, means, size, _per_degree_of_freedom(moments))
+            _to_covariance(moments, means, rows, size)
             _score(task, folds, fold, r, moments, means, template)
 
 
@@ -198,9 +198,7 @@ def score_unbalanced(
                     for b in range(a, size):
                         change = averages[cell, a, b, r] * k - own[part, a, b]
                         moments[a, b] = moments[a, b] + step * change
-            _class_means(moments, means, size)
-            if task.prewhiten:
-                _to_covariance(moments, means, size, _per_degree_of_freedom(moments))
+            _to_covariance(moments, means, rows, size)
             _score(task, folds, fold, r, moments, means, template)
 
 
