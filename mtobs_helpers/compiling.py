@@ -1,6 +1,6 @@
 """The one way in which this package's inner loops are compiled, or spared that.
 
-Loading numba takes half a second, and compiling takes several the first time. A small study should
+Loading numba takes half a second, and compiling takes a few the first time. A small study should
 wait for neither. So a `Loop` is written once and runs in two ways, with the same results to the
 last bit. Where it says ``for r in together(n)`` or ``for fold in each(kinds)``, NumPy gets an array
 of indices and takes them all in one step, and compiled code takes them in turn.
@@ -10,11 +10,15 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .progress import tracked
 
 #: Compiled code computes this many images, or resamples, with each instruction.
 LANES = 16
@@ -35,10 +39,13 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self.function = function
-        self.options: dict[str, Any] = {"nogil": True, **options}
+        self.options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **options}
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.compiled(*arguments)
+        if self.compiled.overloads:
+            return self.compiled(*arguments)
+        with _progress_of_compiling():
+            return self.compiled(*arguments)
 
     @cached_property
     def compiled(self) -> Any:
@@ -54,10 +61,18 @@ class Kernel:
         except RuntimeError:  # numba found nowhere to write
             return njit(**self.options)(self.function)
 
+    @cached_property
+    def _callee(self) -> Any:
+        """The function as other kernels call it. That takes less compiling, and they keep it."""
+        from numba import njit
+
+        options: dict[str, Any] = {"no_cpython_wrapper": True, **self.options}
+        return njit(**options)(self.function)
+
     @property
     def _numba_type_(self) -> Any:
         """What numba asks for when another kernel calls this one."""
-        return self.compiled._numba_type_
+        return self._callee._numba_type_
 
 
 class Loop(Kernel):
@@ -71,7 +86,7 @@ class Loop(Kernel):
         global _patience
         _patience -= seconds
         if _patience < 0:
-            return self.compiled(*arguments)
+            return super().__call__(*arguments)
         with np.errstate(all="ignore"):  # compiled code does not warn either
             return self.function(*arguments)
 
@@ -84,6 +99,22 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
 def loop(function: Callable[..., Any]) -> Loop:
     """Make a `Loop` of a function."""
     return Loop(function, error_model="numpy", forceinline=True)
+
+
+def _progress_of_compiling() -> AbstractContextManager[Any]:
+    """Return a context in which a bar counts the functions that numba compiles."""
+    from numba.core import event
+
+    bar = iter(tracked(repeat(None), "Compiling, for later runs too", "function"))
+
+    class Counter(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            pass
+
+        def on_end(self, _: event.Event) -> None:
+            next(bar)
+
+    return event.install_listener("numba:compile", Counter())
 
 
 def _callees_hash(function: Callable[..., Any]) -> str:
@@ -104,6 +135,11 @@ def _callees_hash(function: Callable[..., Any]) -> str:
 def together(count: int) -> Any:
     """Go through range(count), as one row of indices."""
     return [np.arange(count)]
+
+
+def downwards(count: int) -> Any:
+    """Go through range(count), as one column of indices."""
+    return [np.arange(count)[:, None]]
 
 
 def each(kinds: Any) -> Iterator[Any]:

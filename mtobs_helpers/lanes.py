@@ -63,6 +63,8 @@ def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -
 @lower_builtin(operator.getitem, LanesArray, types.BaseTuple)
 def _load(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     """Generate array[indices]."""
+    # Loops over vectors gain nothing by being unrolled, and would take longer to compile.
+    builder.function.attributes.add("optsize")
     return builder.load(_address(context, builder, signature, values), align=4)
 
 
@@ -175,6 +177,7 @@ def define(compiling: ModuleType) -> None:
     _define_in_lanes(in_lanes, lanes)
     meanings: dict[Callable[..., Any], Callable[..., Any]] = {
         compiling.together: lambda count: range(count),
+        compiling.downwards: lambda count: range(count),
         compiling.each: lambda kinds: range(len(kinds)),
         compiling.following: lambda start, count: range(start, start + count),
         compiling.scratch: lambda rows, columns: in_lanes(np.empty((rows, columns * lanes))),

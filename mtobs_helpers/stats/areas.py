@@ -4,12 +4,8 @@ import numpy as np
 
 from ..compiling import loop, together
 from ..design import Design
-from ..observers.moments import batches
 from ..validation import Floats, Ints
 from .ranking import reverse_ties, rising_order
-
-#: Scores are sorted in batches of about so many, which stay in the processor's cache.
-_BATCH = 210_000
 
 
 class Areas:
@@ -27,17 +23,14 @@ class Areas:
         `scores` has the shape (resamples, images). `copies` says how many times each case counts,
         shape (resamples, cases).
         """
-        aucs, totals = [], np.hstack([copies[:, cases] @ images for cases, images in self._members])
-        for batch in batches(len(scores), scores.shape[1], _BATCH):
-            order, tied = rising_order(scores[batch])
-            found = self._in_order(order, copies[batch], totals[batch])
-            if tied.any():
-                # Taking each tie in both orders gives the present image half of it.
-                reverse = reverse_ties(scores[batch][tied], order[tied])
-                other = self._in_order(reverse, copies[batch][tied], totals[batch][tied])
-                found[tied] = (found[tied] + other) / 2
-            aucs.append(found)
-        return np.concatenate(aucs)
+        totals = np.hstack([copies[:, cases] @ images for cases, images in self._members])
+        order, tied = rising_order(scores)
+        aucs = self._in_order(order, copies, totals)
+        if tied.any():
+            # Taking each tie in both orders gives the present image half of it.
+            reverse = reverse_ties(scores[tied], order[tied])
+            aucs[tied] = (aucs[tied] + self._in_order(reverse, copies[tied], totals[tied])) / 2
+        return aucs
 
     def _in_order(self, order: Ints, copies: Floats, totals: Floats) -> Floats:
         """Return the AUCs if the images rise in this order, and the cells weigh `totals`."""

@@ -7,7 +7,12 @@ the bits that were lost, the order may be wrong, so such a row is sorted again i
 
 import numpy as np
 
+from ..compiling import downwards, loop, together
+from ..observers.moments import batches
 from ..validation import Floats, Ints, Mask
+
+#: Scores are sorted in batches of about so many, which stay in the processor's cache.
+_BATCH = 40_000
 
 
 def rising_order(scores: Floats) -> tuple[Ints, Mask]:
@@ -16,16 +21,30 @@ def rising_order(scores: Floats) -> tuple[Ints, Mask]:
     The scores may be infinite. The second result says for each row whether two of its scores are
     equal or very nearly so, or one is infinite. The other rows have no tie.
     """
-    last_bits, numbered = 2 ** scores.shape[1].bit_length() - 1, np.empty(scores.shape)
-    bits = np.bitwise_and(scores.view(np.int64), ~last_bits, out=numbered.view(np.int64))
-    bits |= np.arange(scores.shape[1])
-    numbered.sort()
-    order, infinite = bits & last_bits, np.isnan(numbered[:, -1])  # a numbered infinity is a NaN
-    bits &= ~last_bits
-    close = infinite | (numbered[:, 1:] == numbered[:, :-1]).any(axis=1)
+    last_bits, order = 2 ** scores.shape[1].bit_length() - 1, np.empty(scores.shape, np.int64)
+    _number.run(1e-8 * scores.size, scores.view(np.int64), last_bits, order)
+    rows = batches(len(scores), scores.shape[1], _BATCH)
+    close = np.concatenate([_sort(order[each], last_bits) for each in rows])
     if close.any():
         order[close] = scores[close].argsort()
     return order, close
+
+
+@loop
+def _number(bits: Ints, last_bits: int, numbered: Ints) -> None:
+    """Put each score's position in its last bits. An image's scores may lie side by side."""
+    for k in together(bits.shape[1]):
+        for r in downwards(len(bits)):
+            numbered[r, k] = bits[r, k] & ~last_bits | k
+
+
+def _sort(bits: Ints, last_bits: int) -> Mask:
+    """Turn rows of numbered scores into their order, and say in which that may be wrong."""
+    bits.view(float).sort()
+    infinite = np.isnan(bits.view(float)[:, -1])  # a numbered infinity is a NaN
+    rounded = (bits & ~last_bits).view(float)
+    bits &= last_bits
+    return infinite | (rounded[:, 1:] == rounded[:, :-1]).any(axis=1)
 
 
 def reverse_ties(scores: Floats, order: Ints) -> Ints:

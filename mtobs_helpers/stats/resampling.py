@@ -46,8 +46,8 @@ class Resamples:
 
     def copies(self, resamples: slice = slice(None)) -> Floats:
         """Return how many times each case counts, shape (resamples, cases), pair after pair."""
-        signs = np.stack([self.signs, -self.signs], axis=1).reshape(len(self), -1)
-        return 1 + STEP * signs[resamples]
+        pairs, second = np.divmod(np.arange(len(self))[resamples], 2)
+        return 1 + STEP * (1 - 2 * second[:, None]) * self.signs[pairs]
 
     def errors(
         self, fixed: SamplingError, areas: Floats, *, discontinuous: bool = False

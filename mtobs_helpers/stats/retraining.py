@@ -8,6 +8,7 @@ from ..labels import natural_order
 from ..metrics.noisy import noisy_auc
 from ..observers.heldout import make_scorer
 from ..observers.interface import HeldOut, Observer
+from ..progress import tracked
 from ..scores import Scores
 from ..validation import Floats
 from .areas import Areas
@@ -43,18 +44,18 @@ class Retrainer:
 
         A single template has only the pooled one.
         """
-        areas, found = Areas(self.ensemble, parts=not self._single), []
+        areas = Areas(self.ensemble, parts=not self._single)
         size = LANES * max(_BATCH // LANES // len(self.ensemble), 1)
-        for start in range(0, len(drawn), size):
-            own = drawn.copies(slice(start, start + size))
-            held_out = self._scorer.score_resamples(own.take(self._order, axis=1))
-            if held_out.noise is None:
-                found.append(areas.of(held_out.values, own))
-            else:
-                noisy = [self._noisy_aucs(held_out.resample(r), row) for r, row in enumerate(own)]
-                found.append(np.array(noisy))
-        aucs = np.vstack(found).T
+        starts = tracked(range(0, len(drawn), size), "Retraining", "batch")
+        aucs = np.vstack([self._aucs(areas, drawn.copies(slice(k, k + size))) for k in starts]).T
         return aucs if self._single else np.vstack([self.ensemble.shares @ aucs[1:], aucs])
+
+    def _aucs(self, areas: Areas, copies: Floats) -> Floats:
+        """Return the AUCs of a batch of resamples, shape (resamples, AUCs)."""
+        scores = self._scorer.score_resamples(copies.take(self._order, axis=1))
+        if scores.noise is None:
+            return areas.of(scores.values, copies)
+        return np.array([self._noisy_aucs(scores.resample(r), row) for r, row in enumerate(copies)])
 
     def _noisy_aucs(self, scores: HeldOut, copies: Floats) -> list[float]:
         """Return the AUCs of one resample, averaged over the internal noise."""
