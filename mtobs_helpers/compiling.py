@@ -91,6 +91,13 @@ class Loop(Kernel):
             return self.function(*arguments)
 
 
+def expect(seconds: float) -> None:
+    """Announce loops that would take NumPy so long. If that is too long, it starts on none."""
+    global _patience
+    if seconds > _patience:
+        _patience = 0.0
+
+
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
     """Return a decorator that makes a `Kernel`."""
     return partial(Kernel, **options)

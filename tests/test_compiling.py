@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import re
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 
 import mtobs_helpers as mt
+from mtobs_helpers import compiling
+from mtobs_helpers.observers import downdate
 
 PACKAGE = Path(mt.__file__).parent
 PROBE = "from .compiling import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\n"
@@ -70,3 +73,16 @@ def test_no_module_asks_numba_for_a_cache_by_itself():
     sources = {path.name: path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py")}
     asking = [name for name, source in sources.items() if re.search(r"\bcache=True", source)]
     assert asking == ["compiling.py"]
+
+
+@pytest.mark.parametrize(("cases", "compiled"), [(20, False), (1500, True)])
+def test_a_sweep_that_will_need_compiled_loops_does_not_start_in_numpy(
+    cases, compiled, monkeypatch
+):
+    ways, each = set(), compiling.each
+    monkeypatch.setattr(compiling, "_patience", 0.6)
+    monkeypatch.setattr(compiling.Kernel, "__call__", lambda *_: ways.add("compiled") or 1 / 0)
+    monkeypatch.setattr(downdate, "each", lambda kinds: ways.add("NumPy") or each(kinds))
+    with contextlib.suppress(ZeroDivisionError):
+        mt.sweep({d: mt.ring_mixture([d]).sample(cases) for d in (1, 2, 3, 4)})
+    assert ways == {"compiled" if compiled else "NumPy"}

@@ -1,8 +1,10 @@
 """Train and score an observer again for every resample of the cases."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..compiling import LANES
+from ..compiling import LANES, expect
 from ..ensemble import Ensemble
 from ..labels import natural_order
 from ..metrics.noisy import noisy_auc
@@ -16,6 +18,13 @@ from .resampling import Resamples
 
 #: Resamples are scored in batches of about this many scores, which stay in the processor's cache.
 _BATCH = 850_000
+#: The least that NumPy's loops take for one image in one resample, in seconds.
+_NUMPY_SECONDS = 3e-7
+
+
+def expect_retraining(images: int, draws: Sequence[Resamples]) -> None:
+    """Have the loops compiled from the start, if so many images are sure to need that."""
+    expect(_NUMPY_SECONDS * images * sum(map(len, draws)))
 
 
 class Retrainer:

@@ -21,7 +21,7 @@ from ..validation import FEWEST_CASES, Floats, Ints, Seed
 from .comparison import STRATEGIES, StrategyComparison
 from .placements import EVERY_ROW, Sample, sampling_errors
 from .resampling import STEP, Resamples, draw_resamples
-from .retraining import Retrainer
+from .retraining import Retrainer, expect_retraining
 from .sampling_error import SamplingError
 from .training_noise import TrainingNoise
 
@@ -166,6 +166,7 @@ def compare_strategies(
     """
     chosen = choose_observer(ensemble, observer, prewhiten, sharing)
     (draws,) = draw_resamples([ensemble.case_labels], resamples, rng)
+    expect_retraining(len(ensemble), draws)
     return compare_on_resamples(ensemble, chosen, folds, draws)
 
 

@@ -20,6 +20,7 @@ from .diagnostics import IMPORTANT_AUC
 from .fixed import compare_scores
 from .multiplicity import against_the_best, optimism, win_shares
 from .resampling import Resamples, draw_resamples
+from .retraining import expect_retraining
 from .strategies import compare_on_resamples
 
 #: A setting of fewer numbers spends its time in Python, where threads only wait for each other.
@@ -300,6 +301,7 @@ def sweep(
 
     cases = [ensemble.case_labels for ensemble in ensembles.values()]
     drawn = [[] for _ in cases] if fixed else draw_resamples(cases, resamples, rng)
+    expect_retraining(sum(map(len, ensembles.values())), min(drawn, key=len))
     run = _in_threads if _gains_by_threads([*ensembles.values()], observer, folds) else starmap
     with showing(progress):
         running = run(compare, zip(ensembles, drawn))
