@@ -10,15 +10,11 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from .progress import tracked
 
 #: Compiled code computes this many images, or resamples, with each instruction.
 LANES = 16
@@ -42,10 +38,7 @@ class Kernel:
         self.options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **options}
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.compiled.overloads:
-            return self.compiled(*arguments)
-        with _progress_of_compiling():
-            return self.compiled(*arguments)
+        return self.compiled(*arguments)
 
     @cached_property
     def compiled(self) -> Any:
@@ -86,7 +79,7 @@ class Loop(Kernel):
         global _patience
         _patience -= seconds
         if _patience < 0:
-            return super().__call__(*arguments)
+            return self.compiled(*arguments)
         with np.errstate(all="ignore"):  # compiled code does not warn either
             return self.function(*arguments)
 
@@ -106,22 +99,6 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
 def loop(function: Callable[..., Any]) -> Loop:
     """Make a `Loop` of a function."""
     return Loop(function, error_model="numpy", forceinline=True)
-
-
-def _progress_of_compiling() -> AbstractContextManager[Any]:
-    """Return a context in which a bar counts the functions that numba compiles."""
-    from numba.core import event
-
-    bar = iter(tracked(repeat(None), "Compiling, for later runs too", "function"))
-
-    class Counter(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            pass
-
-        def on_end(self, _: event.Event) -> None:
-            next(bar)
-
-    return event.install_listener("numba:compile", Counter())
 
 
 def _callees_hash(function: Callable[..., Any]) -> str:

@@ -1,4 +1,3 @@
-import contextlib
 import json
 import os
 import re
@@ -12,7 +11,6 @@ import pytest
 
 import mtobs_helpers as mt
 from mtobs_helpers import compiling
-from mtobs_helpers.observers import downdate
 
 PACKAGE = Path(mt.__file__).parent
 PROBE = "from .compiling import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\n"
@@ -79,10 +77,8 @@ def test_no_module_asks_numba_for_a_cache_by_itself():
 def test_a_sweep_that_will_need_compiled_loops_does_not_start_in_numpy(
     cases, compiled, monkeypatch
 ):
-    ways, each = set(), compiling.each
+    in_numpy, call = [], compiling.Loop.__call__
     monkeypatch.setattr(compiling, "_patience", 0.6)
-    monkeypatch.setattr(compiling.Kernel, "__call__", lambda *_: ways.add("compiled") or 1 / 0)
-    monkeypatch.setattr(downdate, "each", lambda kinds: ways.add("NumPy") or each(kinds))
-    with contextlib.suppress(ZeroDivisionError):
-        mt.sweep({d: mt.ring_mixture([d]).sample(cases) for d in (1, 2, 3, 4)})
-    assert ways == {"compiled" if compiled else "NumPy"}
+    monkeypatch.setattr(compiling.Loop, "__call__", lambda *a: in_numpy.append(1) or call(*a))
+    mt.sweep({d: mt.ring_mixture([d]).sample(cases) for d in (1, 2, 3, 4)})
+    assert bool(in_numpy) != compiled

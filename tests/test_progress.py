@@ -84,22 +84,8 @@ def test_the_clock_runs_while_nothing_is_counted(monkeypatch, steps, words):
     assert stream.getvalue().split("\r")[-2].isspace()  # the line is left blank
 
 
-def test_compiling_shows_its_progress_and_running_compiled_code_shows_none(monkeypatch):
-    from numba import njit
-
-    twice = compiling.Kernel(lambda x: 2 * x)
-    twice.compiled = njit(twice.function)  # not from an earlier run's cache
-    monkeypatch.setattr(progress, "PATIENCE", 0)
-    monkeypatch.setattr(sys, "stderr", first := Terminal())
-    assert twice(4) == 8
-    monkeypatch.setattr(sys, "stderr", second := Terminal())
-    assert twice(5) == 10
-    assert "Compiling" in first.getvalue()
-    assert second.getvalue() == ""
-
-
 def test_the_resampling_of_a_lone_study_shows_its_progress(monkeypatch):
     monkeypatch.setattr(progress, "PATIENCE", 0)
     monkeypatch.setattr(sys, "stderr", stream := Terminal())
     mt.compare_strategies(mt.ring_mixture().sample(20))
-    assert "Retraining" in stream.getvalue()
+    assert all(words in stream.getvalue() for words in ("Working", "Retraining"))

@@ -16,6 +16,7 @@ from ..metrics.wilcoxon import weighted_auc
 from ..observers.heldout import choose_observer, has_fast_path, usual_folds
 from ..observers.interface import Observer
 from ..observers.whitening import whiten
+from ..progress import showing
 from ..scores import Scores
 from ..validation import FEWEST_CASES, Floats, Ints, Seed
 from .comparison import STRATEGIES, StrategyComparison
@@ -167,7 +168,8 @@ def compare_strategies(
     chosen = choose_observer(ensemble, observer, prewhiten, sharing)
     (draws,) = draw_resamples([ensemble.case_labels], resamples, rng)
     expect_retraining(len(ensemble), draws)
-    return compare_on_resamples(ensemble, chosen, folds, draws)
+    with showing(None):
+        return compare_on_resamples(ensemble, chosen, folds, draws)
 
 
 def compare_on_resamples(
