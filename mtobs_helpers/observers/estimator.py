@@ -5,6 +5,7 @@ those never loads it.
 """
 
 import inspect
+from functools import cache
 from typing import Any, Self
 
 
@@ -12,6 +13,7 @@ class Estimator:
     """A classifier whose settings are the arguments of `__init__`, kept under the same names."""
 
     @classmethod
+    @cache
     def _defaults(cls) -> dict[str, Any]:
         """Return each setting's default."""
         return {name: each.default for name, each in inspect.signature(cls).parameters.items()}

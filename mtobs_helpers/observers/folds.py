@@ -9,6 +9,7 @@ import pandas as pd
 from ..design import CLASS_NAMES
 from ..ensemble import Ensemble
 from ..labels import natural_order
+from ..progress import tracked
 from ..validation import Floats, Ints, Seed, whole_number
 from .classifiers import Trained, TrainingImages, last_step, train
 from .interface import HeldOut, ModelObserver, Observer, Scorer
@@ -94,7 +95,7 @@ class FoldScorer(Scorer):
 
     def trained(self, copies: Floats) -> Iterator[tuple[Trained, Split]]:
         """Yield each split with a copy of the observer that has been trained on it."""
-        for split in self.splits:
+        for split in tracked(self.splits, "Training", "fold"):
             yield train(self.observer, _images(self.ensemble, split.training, copies)), split
 
     def score(self, copies: Floats) -> HeldOut:

@@ -65,7 +65,7 @@ def dose_curves(
     styles = zip(cycle(PALETTE), cycle(_MARKERS), shifts)
     for (name, curve), (colour, marker, shift) in zip(curves.items(), styles):
         _draw_estimates(curve.table(), shift * curve.doses, ax, measure, colour, marker)
-        if curve.slope is not None:
+        if curve.has_slope:
             doses = np.geomspace(curve.doses[0], curve.doses[-1], 60)
             ax.plot(doses, height(curve.at(doses)), color=colour, linewidth=1.5)
         label = literal(name)
