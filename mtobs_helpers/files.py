@@ -9,11 +9,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from uuid import uuid4
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PACKAGE = Path(__file__).parent
 #: Holds _config.yml, book/, data/ and notebooks/: inside an installed package, or a checkout.
@@ -77,7 +79,7 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.as_posix() for path in visible)
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def as_csv(table: "pd.DataFrame") -> bytes:
     """Return a table as UTF-8 CSV, without its index and with formulas escaped."""
     escaped = table.rename(columns=_escape_formula)
     for position, (_, column) in enumerate(table.items()):
@@ -128,9 +130,10 @@ class OutputFolder:
             # Recorded first and only ever appended, so that neither an interruption nor a second
             # command in the same folder can leave a file of ours unrecorded.
             entry = _entry(name, scratch)
-            if entry not in self._entries():
+            if entry not in self._recorded:
                 with (self.path / RECORD).open("ab") as record:
                     record.write(entry + b"\n")
+                self._recorded.add(entry)
 
     def replace_all(self, contents: Mapping[str, bytes], earlier: Iterable[str]) -> None:
         """Write a set of files in place of an earlier set, so that the two are never mixed.
@@ -146,7 +149,7 @@ class OutputFolder:
             for name in earlier:
                 self.discard(name)
 
-    def write_csv(self, name: str, table: pd.DataFrame) -> None:
+    def write_csv(self, name: str, table: "pd.DataFrame") -> None:
         """Write a table as `as_csv` gives it."""
         with self.writing(name) as scratch:
             scratch.write_bytes(as_csv(table))
@@ -177,6 +180,11 @@ class OutputFolder:
         record = self.path / RECORD
         return set(record.read_bytes().splitlines()) if record.is_file() else set()
 
+    @cached_property
+    def _recorded(self) -> set[bytes]:
+        """The lines that the record is known to have, so that it is not read for every file."""
+        return self._entries()
+
     def _is_ours(self, name: str, entries: set[bytes]) -> bool:
         """Say whether a file is an ordinary one, with contents that the record lists for it."""
         path = self.path / name
@@ -184,8 +192,8 @@ class OutputFolder:
 
     def _refuse_foreign(self, names: list[str]) -> None:
         """Raise if any of the files exists and is not just as mtobs wrote it."""
-        entries = self._entries()
         present = [name for name in dict.fromkeys(names) if os.path.lexists(self.path / name)]
+        entries = self._entries() if present else set()
         foreign = [name for name in present if not self._is_ours(name, entries)]
         if (self.path / RECORD).is_symlink():
             foreign.append(RECORD)

@@ -175,11 +175,6 @@ def _hidden(visible: Mask) -> tuple[Ints, Ints]:
     return np.divmod(np.flatnonzero(~visible), visible.shape[1])
 
 
-def with_level_channel(weights: Floats) -> Floats:
-    """Append a channel of ones, which measures the grey level."""
-    return np.concatenate([weights, np.ones_like(weights[:1])])
-
-
 def _strips(channels: ChannelSet, region: Region) -> list[range]:
     """Cut a region's rows into strips whose channels fit in memory."""
     slices, _, columns = region.shape

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from ..progress import tracked
 from ..validation import Floats, Ints, finite_array
 from .channel_sets import ChannelSet
-from .features import with_level_channel
 from .regions import Region, Triple, span
 
 #: The most values in the spectra of one set of channels.
@@ -218,6 +217,7 @@ def _prepare(
         )
     weights = channels.over(kernel, range(kernel.shape[1]))
     starts = np.concatenate([shifts.pixels + first + (layer, 0, 0) for layer in range(layers)])
-    correlator = Correlator(with_level_channel(weights), shape, starts)
+    level = np.ones_like(weights[:1])  # a last channel measures the grey level
+    correlator = Correlator(np.concatenate([weights, level]), shape, starts)
     visible = np.broadcast_to(seen.visible(range(shape[1])), shape).astype(float)
     return correlator, visible, correlator.products(visible)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..design import require_cases_per_cell
 from ..ensemble import Ensemble
+from ..progress import showing
 from ..scores import Scores
 from ..validation import Floats, Seed, require_type
 from .interface import Observer, Scorer, check_observer
@@ -79,6 +80,7 @@ def make_scorer(
     return FoldScorer(ensemble, observer, make_splits(ensemble, observer, fold, single=single))
 
 
+@showing(None)
 def score_ensemble(
     ensemble: Ensemble,
     observer: Observer | None = None,

@@ -51,6 +51,7 @@ class StrategyAucs:
         return ", ".join(f"{name} {getattr(self, name):.3f}" for name in STRATEGIES)
 
 
+@showing(None)
 def strategy_aucs(
     ensemble: Ensemble,
     *,
