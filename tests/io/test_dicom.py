@@ -345,3 +345,10 @@ def test_a_deflated_file_that_breaks_off_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(ValueError, match="cut short"):
         values(path)
+
+
+def test_the_same_bytes_are_decoded_in_each_files_own_character_set(tmp_path):
+    for name, characters, unit in (("a", "ISO_IR 100", "é"), ("b", "ISO_IR 144", "щ")):
+        dataset = image(STACK[0], SpecificCharacterSet=characters, RescaleType=unit)
+        with open_images(ImageFile(save(dataset, tmp_path / name))) as images:
+            assert images.read(0).unit == unit

@@ -51,11 +51,12 @@ def test_the_quick_order_sorts_even_scores_that_differ_in_their_last_bits(images
     close = 1 + rng.permutation(images) * np.finfo(float).eps
     extremes = rng.choice([-np.inf, -1e300, -5e-324, -0.0, 0.0, 5e-324, np.inf], images)
     scores = np.array([rng.normal(size=images), close, -close, rng.choice(close, images), extremes])
+    pairs = np.repeat(rng.normal(size=images), 2)[:images] * close
+    scores = np.vstack([scores, np.nan_to_num(extremes), rng.permutation(pairs)])
     order, tied = rising_order(scores)
     np.testing.assert_array_equal(np.sort(order), np.indices(scores.shape)[1])
     np.testing.assert_array_equal(np.take_along_axis(scores, order, axis=1), np.sort(scores))
-    assert not tied[0]
-    assert all(tied[r] for r, row in enumerate(scores) if len(set(row)) < images)
+    assert tied.tolist() == [len(set(row)) < images or np.isinf(row).any() for row in scores]
 
 
 def test_resamples_of_a_plain_mean_give_its_standard_error_and_no_training():

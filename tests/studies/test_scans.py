@@ -12,6 +12,8 @@ import mtobs_helpers as mt
 from benchmarks import scenes
 from mtobs_helpers.examples import blob
 from mtobs_helpers.imaging.means import ClassMeans
+from mtobs_helpers.imaging.offsets import measure_offsets
+from mtobs_helpers.imaging.regions import outside_discs
 
 PLACE = {"row": 24, "column": 24, "size": 6, "case": "{n}"}
 
@@ -256,3 +258,15 @@ def test_a_small_organ_whose_level_varies_is_not_a_misplaced_signal(tmp_path):
         organ = rng.normal(0, 4, (2, 50, 1, 1)) * disc(48, 38, 10, 12)
         table = stacks(tmp_path, *(organ + rng.normal(size=organ.shape)), **PLACE)
         assert mt.evaluate(table).signal_checks()["verdict"].tolist() != ["elsewhere"]
+
+
+def test_lesions_in_the_same_images_get_the_offsets_that_each_would_get_alone():
+    rng, means = np.random.default_rng(0), ClassMeans((40, 40))
+    for truth in [0, 1] * 10:
+        means.add(truth, rng.normal(truth * np.linspace(1, 2, 40), size=(40, 40)))
+    seen, shared = np.ones((40, 40), bool), {}
+    for column in (8, 30, 8):
+        site = (20, column), 20, outside_discs((40, 40), [(20, column, 7)]), seen
+        alone = measure_offsets(means, *site, {}).at_lesion
+        assert measure_offsets(means, *site, shared).at_lesion == alone
+    assert len(shared) == 2
