@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from mtobs_helpers.io.cells import label_key, read_cells
+from mtobs_helpers.io.cells.spellings import MISSING
 
 TABLE = pd.DataFrame(
     {
@@ -251,3 +252,9 @@ def test_a_formula_never_calculated_is_refused_if_its_column_is_used(tmp_path, s
     assert cells.truths().tolist() == [1]
     with pytest.raises(ValueError, match="row 2, column 'case': the formula has no stored value"):
         cells.labels("case")
+
+
+@pytest.mark.parametrize("missing", sorted(MISSING))
+def test_a_missing_value_is_no_decimal_point_and_no_whole_number(read, missing):
+    cells = read(f"truth;dose\n0;1,250\n1;{missing}\n0;2,500\n")
+    np.testing.assert_array_equal(cells.floats(["dose"], optional=True)[:, 0], [1.25, np.nan, 2.5])

@@ -1,3 +1,4 @@
+import struct
 import tempfile
 
 import numpy as np
@@ -352,3 +353,11 @@ def test_the_same_bytes_are_decoded_in_each_files_own_character_set(tmp_path):
         dataset = image(STACK[0], SpecificCharacterSet=characters, RescaleType=unit)
         with open_images(ImageFile(save(dataset, tmp_path / name))) as images:
             assert images.read(0).unit == unit
+
+
+def test_a_networks_commands_before_the_data_set_are_passed_over(tmp_path):
+    path = save(image(STACK, RescaleSlope=2, RescaleIntercept=-3), tmp_path / "a.dcm")
+    start = 144 + pydicom.dcmread(path).file_meta.FileMetaInformationGroupLength
+    command = struct.pack("<HHIH", 0x0000, 0x0100, 2, 1)  # C-STORE, with an implicit VR as always
+    path.write_bytes(path.read_bytes()[:start] + command + path.read_bytes()[start:])
+    np.testing.assert_array_equal(values(path), 2.0 * STACK - 3)

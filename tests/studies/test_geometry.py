@@ -390,3 +390,13 @@ def test_an_image_in_both_classes_is_found_whatever_batch_it_falls_in(side, coun
     images[-1], truth = images[0], np.arange(count) >= count // 2
     with pytest.raises(ValueError, match=f"row 0 and row {count - 1} are identical"):
         mt.evaluate_images(images, truth, centre=(15, 15), size=4)
+
+
+@pytest.mark.parametrize("count", [1, 5], ids=["summed over rings", "looked up"])
+def test_a_masked_lesion_has_no_part_in_an_images_level(count):
+    region, measurer = Region((1, 256, 256), (0, 99, 99), hidden=((40, 0, 9),)), batching.Measurer()
+    for _ in range(count):
+        measurer.add(
+            Family("square", 6), region, np.where(region.visible(range(256)), 7, 1e4)[None]
+        )
+    np.testing.assert_allclose(measurer.responses().level, 7)
