@@ -130,10 +130,12 @@ def train(observer: Observer, images: TrainingImages) -> Trained:
         extras["subensemble"] = images.subensemble[rows]
 
     with _errors_named(model, f"cannot be trained on a fold of {len(truth)} images"):
-        if transformer is not None:
+        if transformer is None:
+            features = features[rows]
+        else:
             transformed = transformer.fit_transform(features[repeated], truth[repeated])
-            features = _safe_indexing(transformed, np.cumsum(images.repeats) - 1)
-        model.fit(_safe_indexing(features, rows), truth[rows], **extras)
+            features = _safe_indexing(transformed, np.cumsum(images.repeats)[rows] - 1)
+        model.fit(features, truth[rows], **extras)
     return Trained(model, transformer, 0.0 if keyword else _prior_log_odds(model, truth[rows]))
 
 

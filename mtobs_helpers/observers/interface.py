@@ -191,7 +191,7 @@ class LabelledObserver(ModelObserver):
         """
         features, truth, weights = self._training_data(features, truth, sample_weight)
         ensemble = Ensemble(features, truth, subensemble, case=np.arange(len(truth)))
-        if sample_weight is not None and subensemble is not None:
+        if sample_weight is not None and len(ensemble.subensemble_labels) > 1:
             totals = np.bincount(ensemble.subensemble_index, weights)
             ensemble = ensemble.with_shares(dict(zip(ensemble.subensemble_labels.tolist(), totals)))
         self._train(ensemble, weights)

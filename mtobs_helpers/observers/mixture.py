@@ -84,7 +84,7 @@ def _reweighted_log_density(
     if model.covariance_type == "tied":
         covariances[:] = np.average(covariances, axis=0, weights=shares)
     covariances += model.reg_covar * np.eye(training.shape[1])
-    logs = [scipy.stats.multivariate_normal(m, k).logpdf(test) for m, k in zip(means, covariances)]
+    logs = [scipy.stats.multivariate_normal.logpdf(test, m, k) for m, k in zip(means, covariances)]
     return special.logsumexp(np.reshape(logs, (len(shares), -1)), axis=0, b=shares[:, None])
 
 

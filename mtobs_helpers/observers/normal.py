@@ -48,10 +48,8 @@ class NormalClasses:
         logs = []
         for mean, covariance in zip(self.means, self.covariances):
             root = np.linalg.cholesky(covariance + _RIDGE * np.eye(len(mean)))
-            density = scipy.stats.multivariate_normal(
-                mean, scipy.stats.Covariance.from_cholesky(root)
-            )
-            logs.append(density.logpdf(features))
+            factored = scipy.stats.Covariance.from_cholesky(root)
+            logs.append(scipy.stats.multivariate_normal.logpdf(features, mean, factored))
         return np.reshape(logs, (2, -1))
 
 
