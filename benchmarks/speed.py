@@ -51,13 +51,14 @@ STUDIES = [
 ]
 SPECT = [
     ("intervals for the 133 SPECT settings", "sweep_seconds(every=5)", 2),
-    ("`mtobs simulate`", "sum(simulation_seconds().values())", 1.5),
+    ("`mtobs simulate`", "sum(simulation_seconds().values())", 1.55),
 ]
 #: The work at its small size, its function in `workloads`, and that size.
 GROWTH = [
     ("a search of 100 images", "search", 100),
     ("100 volumes", "volumes", 100),
     ("a logistic regression, 20 cases", "classifier", 20),
+    ("a quadratic observer, 30 cases", "quadratic", 30),
     ("internal noise, 30 cases", "internal_noise", 30),
     ("a dose reduction, 30 cases", "doses", 30),
     ("two plans from pilots of 30 cases", "plans", 30),

@@ -157,6 +157,12 @@ def classifier(_: Path, cases: int) -> Work:
     return Work(lambda: str(mt.evaluate({"a": ensemble}, observer=LogisticRegression())))
 
 
+def quadratic(_: Path, cases: int) -> Work:
+    """Evaluate a quadratic observer, which is refitted likewise, in three sub-ensembles."""
+    ensemble = _ensemble(cases)
+    return Work(lambda: str(mt.evaluate({"a": ensemble}, observer=mt.QuadraticObserver())))
+
+
 def internal_noise(folder: Path, cases: int) -> Work:
     """Evaluate a linear discriminant with internal noise, in three sub-ensembles."""
     return _evaluation(folder, _rows(_ensemble(cases)), internal_noise=1)

@@ -145,9 +145,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one message on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that it cannot encode is spelt out.
         sys.stdout.reconfigure(errors="backslashreplace")
-    if (
-        arguments is None
-    ):  # This is a process of its own, which the collector would slow by a tenth.
+    if arguments is None:  # The process is ours, and the collector would slow it by a tenth.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     args = _parser().parse_args(arguments)
