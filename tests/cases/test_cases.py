@@ -8,7 +8,9 @@ from scipy import ndimage, signal
 import mtobs_helpers as mt
 from mtobs_helpers.cases import sketch
 from mtobs_helpers.cases.blocks import best_spacing, gap_for
+from mtobs_helpers.cases.copies import find_copies
 from mtobs_helpers.cases.runs import Runs
+from mtobs_helpers.cases.study import Study
 
 
 @pytest.fixture
@@ -116,6 +118,20 @@ def test_an_image_in_both_classes_can_be_read_but_not_evaluated(rng):
     assert ensemble.case[39] == ensemble.case[3]
     with pytest.raises(ValueError, match="row 3 and row 39 are identical"):
         mt.evaluate(features(a, b))
+
+
+def test_a_copied_image_is_found_though_its_features_differ_in_the_last_bit(rng):
+    pixels = rng.normal(size=(20, 16, 16))
+    pixels[14] = pixels[3]
+    values = pixels[:, 8, 6:9].copy()
+    values[14] = np.nextafter(values[3], np.inf)
+    images = pd.DataFrame({"truth": np.repeat([0, 1], 10), "source": np.arange(20)})
+    images = images.assign(row=np.arange(20), image=0, condition="", subensemble="", case="")
+    images = images.assign(slice=np.nan, y=8.0, x=8.0)
+    study = Study(images, values, np.array([sketch(each) for each in pixels]), trained=True)
+    copies, objection = find_copies(study)
+    assert partition(copies) == [*range(14), 3, *range(14, 19)]
+    assert "are identical" in objection
 
 
 @pytest.mark.parametrize("kind", ["counts", "clipped", "one rating"])
