@@ -31,9 +31,12 @@ _START = (
     f"sys.path.insert(0, {str(PACKAGE.parent)!r}); __import__({PACKAGE.name!r}); del sys.path[0]; "
     "del gc, sys"
 )
+#: At exit, ipykernel closes sockets that its control thread may still be using. That aborts the
+#: kernel, with a line of ZeroMQ's on the user's terminal, so the kernel first waits for the thread.
+_END = "__import__('atexit').register(get_ipython().kernel.control_thread.join, 5)"
 _KERNEL_OPTIONS = [
     "--IPKernelApp.log_level=CRITICAL",
-    f"--IPKernelApp.exec_lines={_START}",
+    f"--IPKernelApp.exec_lines={_START}; {_END}",
     "--HistoryManager.enabled=False",  # the cells do not belong in the user's IPython history
 ]
 

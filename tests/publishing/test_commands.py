@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -80,6 +81,35 @@ def test_a_failing_cell_gives_the_chapter_the_cell_and_the_cause(tiny):
 def test_a_refused_value_gives_one_line(tiny, tmp_path, capfd):
     assert main(["run", tiny, "-p", "rate", "2", "--out", str(tmp_path / "out")]) == 1
     assert capfd.readouterr().err == "mtobs: in chapter tiny, rate must be at most 1, not 2.0\n"
+
+
+SLOW_TO_STOP = """
+def slow_down():  # a function, since IPython clears the notebook's own names at exit
+    import pathlib, sys, threading, time
+    app = get_ipython().kernel.parent
+    flush, reset_io = sys.stdout.flush, app.reset_io
+
+    def slow_flush():
+        time.sleep(0.5 if threading.current_thread() is app.control_thread else 0)
+        flush()
+
+    def first_step_of_closing():
+        pathlib.Path("busy.txt").write_text(str(app.control_thread.is_alive()))
+        reset_io()
+
+    sys.stdout.flush, app.reset_io = slow_flush, first_step_of_closing
+
+slow_down()
+"""
+
+
+def test_a_kernel_closes_its_sockets_only_when_its_control_thread_is_done(tiny, monkeypatch):
+    notebook = nbformat.read(tiny, 4)
+    notebook.cells.append(nbformat.v4.new_code_cell(SLOW_TO_STOP))
+    nbformat.write(notebook, tiny)
+    monkeypatch.chdir(Path(tiny).parent)
+    execute(find_chapter(tiny), {})
+    assert Path("busy.txt").read_text() == "False"
 
 
 def test_plain_papermill_converts_text_and_catches_misspellings(tiny):
