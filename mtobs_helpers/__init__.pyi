@@ -53,12 +53,11 @@ from .presenting.marking import read_answers as read_answers
 from .scores import Scores as Scores
 from .stats.comparison import STRATEGIES as STRATEGIES
 from .stats.comparison import StrategyComparison as StrategyComparison
-from .stats.diagnostics import class_covariances as class_covariances
-from .stats.diagnostics import correlation_matrix_distance as correlation_matrix_distance
-from .stats.diagnostics import determinant_ratio as determinant_ratio
+from .stats.covariances import class_covariances as class_covariances
+from .stats.covariances import correlation_matrix_distance as correlation_matrix_distance
+from .stats.covariances import determinant_ratio as determinant_ratio
+from .stats.covariances import predicted_auc_loss as predicted_auc_loss
 from .stats.diagnostics import diagnose as diagnose
-from .stats.diagnostics import mardia_test as mardia_test
-from .stats.diagnostics import predicted_auc_loss as predicted_auc_loss
 from .stats.diagnostics import verdicts as verdicts
 from .stats.dose import DoseCurve as DoseCurve
 from .stats.dose import DoseReduction as DoseReduction
@@ -74,6 +73,7 @@ from .stats.nonlinear import clustered_strategies as clustered_strategies
 from .stats.nonlinear import mixture_scores as mixture_scores
 from .stats.nonlinear import quadratic_scores as quadratic_scores
 from .stats.nonlinear import sum_of_likelihoods_scores as sum_of_likelihoods_scores
+from .stats.normality import mardia_test as mardia_test
 from .stats.planning import ComparisonPlan as ComparisonPlan
 from .stats.planning import Plan as Plan
 from .stats.planning import plan_cases as plan_cases

@@ -20,7 +20,7 @@ from ..ensemble import Ensemble
 from ..files import SOURCES
 from ..spect import Parameters
 from ..spect.parameters import merged
-from ..stats.diagnostics import determinant_ratio
+from ..stats.covariances import determinant_ratio
 from ..stats.sweep import Sweep, sweep
 from ..validation import Floats
 from .claims import Verdict

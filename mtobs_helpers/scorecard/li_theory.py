@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import optimize, stats
 
-from ..stats.diagnostics import IMPORTANT_AUC, determinant_ratio
+from ..stats.covariances import determinant_ratio
+from ..stats.diagnostics import IMPORTANT_AUC
 from ..stats.fixed import compare_aucs
 from ..synthetic.mixtures import Mixture, ring_mixture
 from ..synthetic.theory import pooled_auc, pooled_auc_hessian

@@ -11,7 +11,7 @@ from ..ensemble import Ensemble
 from ..metrics.estimate import Difference, Estimate, symmetric_estimate
 from ..spect import Study
 from ..stats.comparison import StrategyComparison
-from ..stats.diagnostics import correlation_matrix_distance, determinant_ratio
+from ..stats.covariances import correlation_matrix_distance, determinant_ratio
 from ..stats.grouped_jackknife import jackknife
 from ..stats.strategies import STRATEGIES
 from ..stats.sweep import Sweep, sweep

@@ -2,159 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy import special
 
 from ..ensemble import Ensemble
-from ..metrics.estimate import auc_from_detectability
 from ..observers.whitening import Whitening, whiten
 from ..progress import tracked
-from ..validation import Floats, Mask, Seed, finite_array, require_type, whole_number
+from ..validation import Floats, Mask, Seed, require_type, whole_number
+from .covariances import correlation_matrix_distance, determinant_ratio, predicted_auc_loss
+from .normality import mardia_test
 
 #: An AUC difference that matters, as in Li et al. (2017).
 IMPORTANT_AUC = 0.01
-
-
-def _matrices(values: ArrayLike, name: str) -> Floats:
-    """Return one or more square matrices, or say what is wrong with them."""
-    array = finite_array(values, name)
-    if array.ndim < 2 or array.shape[-1] != array.shape[-2]:
-        raise ValueError(f"{name} must be a square covariance matrix, but has shape {array.shape}")
-    return array
-
-
-def correlation_matrix_distance(k0: ArrayLike, k1: ArrayLike) -> Floats:
-    """Return the CMD, 1 - tr(K0 K1) / (norm(K0) norm(K1)), with Frobenius norms.
-
-    It depends on the channels' units.
-
-    Parameters
-    ----------
-    k0, k1 : array_like of shape (..., channels, channels)
-        Two covariance matrices, or two stacks of them.
-
-    Returns
-    -------
-    float or ndarray of shape (...)
-        0 for proportional covariances, and at most 1.
-
-    References
-    ----------
-    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II.
-    """
-    k0, k1 = _matrices(k0, "k0"), _matrices(k1, "k1")
-    unit_0 = k0 / np.linalg.norm(k0, axis=(-2, -1), keepdims=True)
-    unit_1 = k1 / np.linalg.norm(k1, axis=(-2, -1), keepdims=True)
-    return np.maximum(1 - (unit_0 * unit_1).sum(axis=(-2, -1)), 0)
-
-
-def determinant_ratio(k0: ArrayLike, k1: ArrayLike) -> Floats:
-    """Return det((K0 + K1) / 2) / sqrt(det K0 det K1).
-
-    Parameters
-    ----------
-    k0, k1 : array_like of shape (..., channels, channels)
-        Two covariance matrices, or two stacks of them.
-
-    Returns
-    -------
-    float or ndarray of shape (...)
-        1 for equal covariances, and more otherwise. It does not depend on the channels' units.
-
-    References
-    ----------
-    Li et al. (2017), IEEE Trans. Med. Imaging 36, 917-929, section II.
-    """
-    k0, k1 = _matrices(k0, "k0"), _matrices(k1, "k1")
-    log_mean = np.linalg.slogdet((k0 + k1) / 2).logabsdet
-    log_0 = np.linalg.slogdet(k0).logabsdet
-    log_1 = np.linalg.slogdet(k1).logabsdet
-    if np.isinf(log_mean).any():
-        raise ValueError("the covariances are singular; drop constant and duplicated channels")
-    return np.exp(np.clip(log_mean - (log_0 + log_1) / 2, 0, 700))  # exp overflows at 710
-
-
-def predicted_auc_loss(d_prime: ArrayLike, ratio: ArrayLike) -> Floats:
-    """Approximate the AUC that a linear observer loses to the ideal one at a determinant ratio.
-
-    In the Bhattacharyya distance, unequal covariances add 4 log(ratio) to the square of d'.
-
-    Parameters
-    ----------
-    d_prime : array_like
-        The linear observer's detectability.
-    ratio : array_like
-        The `determinant_ratio` of the two classes. A value below 1 counts as 1.
-
-    Returns
-    -------
-    float or ndarray
-        The ideal observer's AUC minus the linear one's, in the arguments' broadcast shape.
-    """
-    ideal = np.sqrt(np.square(d_prime) + 4 * np.log(np.maximum(ratio, 1)))
-    return auc_from_detectability(ideal) - auc_from_detectability(d_prime)
-
-
-def mardia_test(features: ArrayLike) -> float:
-    """Test for multivariate normality by Mardia's skewness and kurtosis.
-
-    Parameters
-    ----------
-    features : array_like of shape (images, channels)
-        Independent feature vectors of one class: at least three more than there are independent
-        channels.
-
-    Returns
-    -------
-    float
-        The p-value of the two tests, combined by Bonferroni's rule. A small one speaks against
-        normality.
-
-    References
-    ----------
-    Mardia (1970), Measures of multivariate skewness and kurtosis with applications,
-    Biometrika 57, 519-530.
-    """
-    features = finite_array(features, "features", 2)
-    n = len(features)
-    if n < 2:
-        raise ValueError(f"a test of normality needs at least 4 rows, not {n}")
-    z = whiten(features, np.zeros(n, np.int64)).residuals * np.sqrt(n / (n - 1))
-    p = z.shape[1]
-    if p == 0 or n < p + 3:
-        raise ValueError(f"a test of normality in {p} varying channels needs {p + 3} rows, not {n}")
-
-    skewness = 0.0  # the sum of the squares of all third moments
-    for column in z.T:
-        third_moments = (z * column[:, None]).T @ z / n
-        skewness += (third_moments**2).sum()
-    small_sample = (p + 1) * (n + 1) * (n + 3) / ((n + 1) * (p + 1) - 6)
-    p_skewness = special.chdtrc(p * (p + 1) * (p + 2) / 6, small_sample * skewness / 6)
-
-    kurtosis = ((z**2).sum(axis=1) ** 2).mean()
-    expected = p * (p + 2) * (n - 1) / (n + 1)
-    variance = 8 * p * (p + 2) * (n - 3) * (n - p - 1) * (n - p + 1)
-    variance /= (n + 1) ** 2 * (n + 3) * (n + 5)
-    p_kurtosis = 2 * special.ndtr(-abs(kurtosis - expected) / np.sqrt(variance))
-    return float(min(1, 2 * min(p_skewness, p_kurtosis)))
-
-
-def class_covariances(ensemble: Ensemble) -> Floats:
-    """Return the sample covariance of each class, over all sub-ensembles together.
-
-    Parameters
-    ----------
-    ensemble : Ensemble
-        The images. For one sub-ensemble, pass one of the values of `ensemble.split()`.
-
-    Returns
-    -------
-    ndarray of shape (2, channels, channels)
-        The absent and the present covariance.
-    """
-    require_type(ensemble, Ensemble, "ensemble")
-    classes = [ensemble.features[ensemble.truth == label] for label in (0, 1)]
-    return np.array([np.atleast_2d(np.cov(each, rowvar=False)) for each in classes])
 
 
 def _covariances(residuals: Floats, chosen: Mask) -> Floats:

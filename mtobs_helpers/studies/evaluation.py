@@ -6,11 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from ..ensemble import Ensemble
-from ..observers.templates import fit_template
 from ..progress import showing
 from ..report import records, text
 from ..report.files import PAGE, claim_report_folder, numbers, possible_files
@@ -415,10 +413,7 @@ class Evaluation:
         subensemble = find_label(subensemble, ensemble.subensemble_labels.tolist(), "sub-ensemble")
         preview = previews.get((condition, str(subensemble))) or previews[condition, ""]
         part = ensemble.select(ensemble.subensemble == subensemble)
-        weights = _linear_template(part) if self.prewhiten else np.ones(1)
-        by_slice = weights.reshape(-1, len(preview.channels))
-        template = np.tensordot(by_slice[len(by_slice) // 2], preview.channels, 1)
-        return preview.means[1], preview.difference, template
+        return preview.means[1], preview.difference, preview.template(part, self.prewhiten)
 
     def methods(self) -> str:
         """Describe the analysis in enough detail to repeat it.
@@ -473,11 +468,3 @@ def _title(results: Results) -> str:
         names = list(map(study.called.system, study.conditions.systems()))
     subject = listing(names) if len(names) <= 3 else f"{len(names)} conditions"
     return study.options.title or f"{topic}: {study.path.name if names == ['all'] else subject}"
-
-
-def _linear_template(part: Ensemble) -> Floats:
-    """Return the Hotelling weights or, with too few images for them, the mean difference."""
-    if len(part) >= part.features.shape[1] + 2:
-        return fit_template(part).weights
-    absent, present = (part.features[part.truth == truth].mean(axis=0) for truth in (0, 1))
-    return present - absent

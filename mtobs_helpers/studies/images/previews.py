@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from ...ensemble import Ensemble
 from ...imaging.channel_sets import ChannelSet
 from ...imaging.matched_filter import smoothing_for
 from ...imaging.regions import Region, overlap
+from ...observers.templates import fit_template
 from ...validation import Floats
 from .levelling import Levelling
 from .site_means import PREVIEW_SHAPE, Centre, Field, corner_around
@@ -67,3 +69,17 @@ class Preview:
         channels = np.zeros((len(values), *PREVIEW_SHAPE))
         channels[:, *inside] = values[:, region.shape[0] // 2, :, source[1]]
         return channels
+
+    def template(self, part: Ensemble, prewhiten: bool) -> Floats:
+        """Return the linear template of the signal's sub-ensemble, on the same pixels."""
+        weights, channels = _linear_template(part) if prewhiten else np.ones(1), self.channels
+        by_slice = weights.reshape(-1, len(channels))
+        return np.tensordot(by_slice[len(by_slice) // 2], channels, 1)
+
+
+def _linear_template(part: Ensemble) -> Floats:
+    """Return the Hotelling weights or, with too few images for them, the mean difference."""
+    if len(part) >= part.features.shape[1] + 2:
+        return fit_template(part).weights
+    absent, present = (part.features[part.truth == truth].mean(axis=0) for truth in (0, 1))
+    return present - absent
