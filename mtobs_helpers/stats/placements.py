@@ -146,7 +146,7 @@ class Sample:
 
 def _count_cases(case: Ints) -> float:
     """Count the distinct cases."""
-    return float(np.count_nonzero(np.bincount(case)))
+    return float(len(pd.unique(case)))
 
 
 def _centred(values: Floats, cell: Ints, weights: Floats) -> Floats:
@@ -193,11 +193,12 @@ def select(scores: Scores, rows: Ints) -> Scores:
         labels, index = getattr(scores, f"{name}_labels"), getattr(scores, f"{name}_index")
         fields[f"{name}_labels"], fields[f"{name}_index"] = _used(labels, index[rows])
     fields["has_stated_cases"] = scores.has_stated_cases
-    fields["stated_shares"] = dict(zip(scores.subensemble_labels.tolist(), scores.shares))
+    shares = scores.shares[np.unique(scores.subensemble_index[rows])]
+    fields["stated_shares"] = dict(zip(part.subensemble_labels.tolist(), shares))
     return part
 
 
 def _used(labels: Labels, index: Ints) -> tuple[Labels, Ints]:
     """Drop the labels that `index` does not point to, and renumber it."""
-    used = np.bincount(index, minlength=len(labels)) > 0
-    return (labels, index) if used.all() else (labels[used], (np.cumsum(used) - 1)[index])
+    used, renumbered = np.unique(index, return_inverse=True)
+    return (labels, index) if len(used) == len(labels) else (labels[used], renumbered)

@@ -57,9 +57,7 @@ class Resamples:
         `fixed` is the area's sampling error if the scores stayed as they are.
         """
         first, second = (fixed.small_sample_factor * areas / STEP).reshape(-1, 2).T
-        terms = np.zeros(len(self.cases))
-        terms[self.cases.get_indexer(fixed.cases)] = fixed.terms
-        testing = self.signs @ terms
+        testing = self.signs[:, self.cases.get_indexer(fixed.cases)] @ fixed.terms
         training = (first - second) / 2 - testing
         return RetrainingErrors(testing, training, (first + second) / 2, discontinuous)
 
