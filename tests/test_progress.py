@@ -89,3 +89,26 @@ def test_the_resampling_of_a_lone_study_shows_its_progress(monkeypatch):
     monkeypatch.setattr(sys, "stderr", stream := Terminal())
     mt.compare_strategies(mt.ring_mixture().sample(20))
     assert all(words in stream.getvalue() for words in ("Working", "Retraining"))
+
+
+def test_what_is_worked_out_only_when_asked_for_shows_its_progress(tmp_path, monkeypatch):
+    study = mt.evaluate(write_example_study(tmp_path / "study"), progress=False)
+    ensemble = mt.ring_mixture().sample(20)
+    calls = {
+        "differences": study.differences,
+        "comparisons": study.comparisons,
+        "answer": study.answer,
+        "scores": study.scores,
+        "assumption_checks": study.assumption_checks,
+        "fully_trained": lambda: mt.fully_trained(ensemble),
+        "fit_gaussian_mixture": lambda: mt.fit_gaussian_mixture(ensemble.features),
+        "insert_lesions": lambda: mt.insert_lesions(np.zeros((2, 16, 16)), (8, 8), 4),
+    }
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    shown = {}
+    for name, call in calls.items():
+        monkeypatch.setattr(sys, "stderr", stream := Terminal())
+        call()
+        shown[name] = stream.getvalue()
+    assert [name for name, text in shown.items() if "Working" not in text] == []
+    assert "Subtracting" in shown["differences"]

@@ -10,6 +10,7 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
+from ..progress import showing
 from ..validation import Floats, Seed, finite_array, positive_array, real_array
 from .image import Image
 from .regions import Region, overlap
@@ -21,6 +22,7 @@ _REACH = 5
 _FINE_GRID = {2: (8, 1024), 3: (3, 128)}
 
 
+@showing(None)
 def insert_lesions(
     images: ArrayLike,
     centre: ArrayLike,
@@ -332,5 +334,5 @@ def _check_contrasts(contrasts: Floats, stack: np.ndarray, *, relative: bool, co
             "with counts, give a hot lesion its mean added counts as contrast, and a cold one the "
             "share that it loses, such as contrast=-0.25 with relative=True"
         )
-    if counts and any((image < 0).any() or (image % 1).any() for image in stack):
+    if counts and any((image < 0).any() or (image - np.floor(image)).any() for image in stack):
         raise ValueError("counts needs images of whole, non-negative counts, such as projections")

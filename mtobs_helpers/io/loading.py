@@ -4,6 +4,7 @@ from math import prod
 from pathlib import Path
 
 from ..imaging.image import Image
+from ..progress import showing
 from . import limits
 from .imagefile import ImageFile
 from .images import open_images
@@ -11,6 +12,7 @@ from .patterns import matching_files
 from .slice_ranges import slice_range
 
 
+@showing(None)
 def read_images(
     path: str | Path,
     layout: str = "stack",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 from threadpoolctl import ThreadpoolController
 
+from ..progress import showing
 from ..validation import Floats, Ints, Seed, finite_array, whole_number
 from .interface import UnlabelledObserver
 from .normal import fit_coordinates
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from sklearn.mixture import GaussianMixture
 
 
+@showing(None)
 def fit_gaussian_mixture(
     features: ArrayLike, *, max_components: int = 8, rng: Seed = 0
 ) -> "GaussianMixture":

@@ -9,7 +9,7 @@ import nbformat
 import pandas as pd
 
 from ..files import OutputFolder
-from ..progress import tracked
+from ..progress import showing, tracked
 from .chapters import Chapter, tagged
 from .standalone import for_jupyter
 from .suggestions import without_commands
@@ -36,6 +36,7 @@ def _handout(chapter: Chapter) -> str:
     return nbformat.writes(for_jupyter(notebook)) + "\n"
 
 
+@showing(None)
 def write_handouts(
     students: Sequence[str], chapters: Sequence[Chapter], out: Path, course: str = ""
 ) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..files import OutputFolder
+from ..progress import showing
 from .section import Section
 
 PAGE = "report.html"
@@ -25,6 +26,7 @@ def possible_files(kinds: Iterable[type[Section]]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name]
 
 
+@showing(None)
 def numbers(sections: Sequence[Section], file: str) -> pd.DataFrame:
     """Return the rows that the sections have for one CSV file."""
     tables = [section.numbers() for section in sections if section.file == file]

@@ -163,6 +163,7 @@ def plan_cases(
     return Plan(cases, width, size, estimate, low, high)
 
 
+@showing(None)
 def plan_comparison(
     pilot: Ensemble,
     other: Ensemble | None = None,

@@ -156,6 +156,7 @@ class Evaluation:
         """Each condition's scores behind the pooled AUC, before any internal noise."""
         return self.estimates.held_out
 
+    @showing(None)
     def answer(self) -> list[str]:
         """Say which condition is better, by how much and how surely.
 
@@ -237,6 +238,7 @@ class Evaluation:
         tables = {name or "all": self.sweep.results[name].table() for name in self.ranking()}
         return pd.concat(tables, names=["condition"]).reset_index()
 
+    @showing(None)
     def comparisons(self, strategy: str | None = None) -> pd.DataFrame:
         """List the differences in one measure, each from the higher condition to the lower.
 
@@ -380,6 +382,7 @@ class Evaluation:
         """
         return self._section(ShamSite).checks.copy()
 
+    @showing(None)
     def assumption_checks(self) -> pd.DataFrame:
         """Run `diagnose` on each sub-ensemble of each condition.
 

@@ -12,6 +12,7 @@ from ..metrics.estimate import Difference, Estimate
 from ..metrics.metric import Metric
 from ..metrics.threshold import SENSITIVITY, SPECIFICITY
 from ..observers.heldout import score_ensemble
+from ..progress import tracked
 from ..scores import Scores
 from ..stats.diagnostics import IMPORTANT_AUC
 from ..stats.multiplicity import holm, optimism
@@ -296,7 +297,7 @@ class Results:
         rows = [
             dict(zip(_DIFFERENCE_COLUMNS, (a, b, factor, pairing, measure.key, label)))
             | vars(self.difference(a, b, key, label))
-            for a, b, factor, pairing in self.pairs
+            for a, b, factor, pairing in tracked(self.pairs, "Subtracting", "pair")
             if a in measure.conditions and b in measure.conditions
             for label in labels
         ]

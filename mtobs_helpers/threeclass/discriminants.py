@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..observers.whitening import whiten
+from ..progress import showing
 from ..validation import Floats, Ints, class_labels, finite_array
 from .models import Multivariate
 
@@ -37,6 +38,7 @@ def fit_normal_model(features: ArrayLike, classes: ArrayLike) -> Multivariate:
     return Multivariate(white.means, residuals.T @ residuals / (len(features) - 3))
 
 
+@showing(None)
 def held_out_log_ratios(
     features: ArrayLike, classes: ArrayLike, case: ArrayLike, subensemble: ArrayLike | None = None
 ) -> Floats:

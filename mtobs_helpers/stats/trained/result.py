@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...ensemble import Ensemble
 from ...metrics.estimate import Difference, Estimate, auc_from_detectability, t_95
+from ...progress import showing
 from ...validation import Floats
 from .curves import ConfidenceCurve, difference
 from .fit import STRATEGIES, Fit, fit_ensemble
@@ -185,6 +186,7 @@ def _estimates(
     return averaged, pooled, parts
 
 
+@showing(None)
 def fully_trained(ensemble: Ensemble) -> FullyTrained:
     """Estimate the AUC that the linear discriminant would reach with unlimited training.
 
