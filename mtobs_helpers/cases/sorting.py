@@ -1,23 +1,44 @@
 """Recognise rows that were sorted by their values, whose order therefore pairs nothing."""
 
 import numpy as np
+import pandas as pd
 import scipy
 from scipy import special
 
-from ..validation import Floats
+from ..validation import Floats, Ints, Mask
 from .coordinates import whitened
 from .levels import LEVEL
 from .neighbours import probes
 
 
-def is_sorted(features: Floats) -> bool:
-    """Say whether some column only rises or only falls, by an exact permutation test."""
-    changes = np.diff(features, axis=0)
+def is_sorted(*groups: Floats) -> bool:
+    """Say whether some column only rises or only falls in all these groups of rows.
+
+    This is an exact permutation test.
+    """
+    changes = np.vstack([np.diff(rows, axis=0) for rows in groups])
     monotone = (changes >= 0).all(axis=0) ^ (changes <= 0).all(axis=0)
     return any(
-        np.log(2 * features.shape[1] / LEVEL) < _log_orders(column)
-        for column in features.T[monotone]
+        np.log(2 * changes.shape[1] / LEVEL) < sum(_log_orders(rows[:, k]) for rows in groups)
+        for k in np.flatnonzero(monotone)
     )
+
+
+def in_the_order_of(leaders: list[Ints], others: list[Ints]) -> Mask:
+    """Say which lists of cases are mostly those of some `leaders`, and in the same order.
+
+    Sorting a table by one condition moves each case's rows in the other conditions too.
+    """
+    if not leaders:
+        return np.zeros(len(others), bool)
+    order = pd.Index(pd.unique(np.concatenate(leaders)))
+
+    def follows(cases: Ints) -> bool:
+        places = order.get_indexer(pd.unique(cases))
+        known = places[places >= 0]
+        return len(known) > len(places) / 2 and is_sorted(known[:, None].astype(float))
+
+    return np.array([follows(cases) for cases in others])
 
 
 def _log_orders(values: Floats) -> float:

@@ -10,7 +10,7 @@ from ..validation import Floats, Ints, Mask
 from .coordinates import standardised, whitened
 from .groups import group_means, members, numbered
 from .repeats import is_coarse
-from .sorting import is_sorted, is_sorted_by_a_score
+from .sorting import in_the_order_of, is_sorted, is_sorted_by_a_score
 
 #: A site is a fixed one if it has this share of its cell, and at least so many images.
 _SITE_SHARE, _FEWEST_AT_SITE = 0.25, 4
@@ -113,10 +113,23 @@ class Study:
 
     @cached_property
     def sorted_cells(self) -> Mask:
-        """Whether each cell's rows are sorted by a feature, so that their order says nothing."""
+        """Whether each cell is sorted by a feature, its own or that of the same cases elsewhere.
+
+        The order of its rows then says nothing.
+        """
         if self.sketches is not None:
             return np.zeros(self.cell.max() + 1, bool)
-        return np.array([is_sorted(self.features[rows]) for rows in members(self.cell)])
+        cells = members(self.cell)
+        by_own = np.array([is_sorted(self.features[rows]) for rows in cells])
+        if self.stated is None:
+            return by_own
+        case_and_class = 2 * self.stated + self.truth
+        leaders = [
+            case_and_class[rows]
+            for rows in members(self.stratum)
+            if is_sorted(*(self.features[rows[self.truth[rows] == t]] for t in (0, 1)))
+        ]
+        return by_own | in_the_order_of(leaders, [case_and_class[rows] for rows in cells])
 
     @cached_property
     def unpaired_cells(self) -> Mask:

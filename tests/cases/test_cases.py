@@ -165,6 +165,47 @@ def test_rows_sorted_by_their_values_are_not_made_twins(rng, key):
     assert len(mt.read_ensemble(table).case_labels) == 80
 
 
+def two_tests(rng, cases):
+    """The scores of two tests, A and B, which agree more than by chance."""
+    truth, (both, a, b) = np.arange(cases) % 2, 0.7 * rng.normal(size=(3, cases))
+    scores = {"A": 1.5 * (truth - 0.5) + both + a, "B": 1.8 * (truth - 0.5) + both + b}
+    return pd.DataFrame({"case": np.arange(cases), "truth": truth} | scores)
+
+
+def by_condition(wide):
+    return wide.melt(["case", "truth"], var_name="condition", value_name="score").dropna()
+
+
+@pytest.mark.parametrize("keys", [["A", "B"], ["truth", "B", "A"]])
+@pytest.mark.parametrize("scale", [np.positive, np.round, lambda score: 1 * (score > 0)])
+@pytest.mark.parametrize("missing", [0, 3])
+def test_sorting_by_one_condition_does_not_change_the_others(rng, keys, scale, missing):
+    wide = two_tests(rng, 400)
+    wide[["A", "B"]] = scale(wide[["A", "B"]])
+    wide[keys[-2]] = wide[keys[-2]].where(wide["case"] >= missing)
+    plain = mt.evaluate(by_condition(wide))
+    in_order = mt.evaluate(by_condition(wide.sort_values(keys, ascending=False)))
+    pd.testing.assert_frame_equal(in_order.results(), plain.results())
+    pd.testing.assert_frame_equal(in_order.differences(), plain.differences())
+
+
+def test_a_two_by_two_table_that_is_written_out_keeps_its_cases():
+    # One false call is too few to show a sorting by itself.
+    counts = {(0, 0, 0): 35, (0, 0, 1): 14, (0, 1, 0): 1, (1, 0, 0): 9, (1, 0, 1): 8}
+    counts |= {(1, 1, 0): 11, (1, 1, 1): 22}
+    wide = pd.DataFrame(np.repeat([*counts], [*counts.values()], 0), columns=["truth", "A", "B"])
+    scores = mt.read_table(by_condition(wide.assign(case=range(100)))).scores
+    assert len(scores["B"].case_labels) == 100
+
+
+def test_slices_are_found_beside_a_sorted_condition_with_another_order_or_few_cases(rng):
+    wide = two_tests(rng, 400).sort_values(["truth", "case"]).assign(B=scan(rng, 400))
+    slices, others = (by_condition(wide.drop(columns=name)) for name in "AB")
+    few = others[others["case"] < 60].assign(score=lambda rows: rows["case"])
+    for beside in others.sort_values("score"), few:
+        assert "adjacent slices" in " ".join(mt.read_table(pd.concat([beside, slices])).case_notes)
+
+
 @pytest.mark.parametrize("case", [None, "slice {n}"])
 def test_adjacent_slices_become_blocks_with_gaps(rng, tmp_path, case):
     columns = {"case": case} if case else {}
