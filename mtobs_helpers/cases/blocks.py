@@ -150,7 +150,7 @@ def form_blocks(
             keep[rows] = cut.kept[own[rows]]
             notes.append(_note(finding, cut, keep[rows]))
         if not independent:
-            doubts.append(_doubt(study.where(rows), likeness))
+            doubts.append(_doubt(study, rows, likeness))
     return Blocks(numbered(merged), keep, notes, doubts)
 
 
@@ -174,13 +174,16 @@ def _note(finding: str, cut: _Cut, keep: Mask) -> str:
     return note
 
 
-def _doubt(where: str, likeness: Autocorrelation) -> str:
+def _doubt(study: Study, rows: Ints, likeness: Autocorrelation) -> str:
     """Write the caution for a drift that may outlast the blocks."""
     doubt = (
-        f"In {where}, the images seem to drift along the table, and the data cannot show how far "
-        "that likeness reaches. If it outlasts the blocks, two scans differ by chance as if by a "
-        "signal, and the AUC is too high. Name each independent scan or patient in a column 'case'."
+        f"In {study.where(rows)}, the images seem to drift along the table, and the data cannot "
+        "show how far that likeness reaches. If it outlasts the blocks, two scans differ by chance "
+        "as if by a signal, and the AUC is too high. Name each independent scan or patient in a "
+        "column 'case'."
     )
+    if study.stated is not None:
+        return f"{doubt} If it does that already and the rows are only sorted, shuffle them."
     if likeness.clear:
         return doubt
     return f"{doubt} Sound studies show such a sign at times; if yours is one, number its images."

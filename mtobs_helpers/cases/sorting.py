@@ -7,6 +7,7 @@ from scipy import special
 
 from ..validation import Floats, Ints, Mask
 from .coordinates import whitened
+from .groups import members, numbered
 from .levels import LEVEL
 from .neighbours import probes
 
@@ -22,6 +23,19 @@ def is_sorted(*groups: Floats) -> bool:
         np.log(2 * changes.shape[1] / LEVEL) < sum(_log_orders(rows[:, k]) for rows in groups)
         for k in np.flatnonzero(monotone)
     )
+
+
+def sorted_together(cases: list[Ints], scores: list[Floats]) -> list[Ints]:
+    """Return the lists of cases that are sorted by a sum or a difference of their scores.
+
+    Lists that are equal belong to several conditions, whose scores are put side by side.
+    """
+    alike = members(numbered(np.array([each.tobytes() for each in cases], dtype=object)))
+    return [
+        cases[cells[0]]
+        for cells in alike
+        if len(cells) > 1 and is_sorted_by_a_score(np.hstack([scores[k] for k in cells]))
+    ]
 
 
 def in_the_order_of(leaders: list[Ints], others: list[Ints]) -> Mask:

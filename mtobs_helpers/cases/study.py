@@ -10,7 +10,7 @@ from ..validation import Floats, Ints, Mask
 from .coordinates import standardised, whitened
 from .groups import group_means, members, numbered
 from .repeats import is_coarse
-from .sorting import in_the_order_of, is_sorted, is_sorted_by_a_score
+from .sorting import in_the_order_of, is_sorted, is_sorted_by_a_score, sorted_together
 
 #: A site is a fixed one if it has this share of its cell, and at least so many images.
 _SITE_SHARE, _FEWEST_AT_SITE = 0.25, 4
@@ -124,12 +124,15 @@ class Study:
         if self.stated is None:
             return by_own
         case_and_class = 2 * self.stated + self.truth
+        cases = [case_and_class[rows] for rows in cells]
         leaders = [
             case_and_class[rows]
             for rows in members(self.stratum)
             if is_sorted(*(self.features[rows[self.truth[rows] == t]] for t in (0, 1)))
         ]
-        return by_own | in_the_order_of(leaders, [case_and_class[rows] for rows in cells])
+        if not self.trained:
+            leaders += sorted_together(cases, [self.features[rows] for rows in cells])
+        return by_own | in_the_order_of(leaders, cases)
 
     @cached_property
     def unpaired_cells(self) -> Mask:

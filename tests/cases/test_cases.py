@@ -189,6 +189,22 @@ def test_sorting_by_one_condition_does_not_change_the_others(rng, keys, scale, m
     pd.testing.assert_frame_equal(in_order.differences(), plain.differences())
 
 
+@pytest.mark.parametrize("key", ["A + B", "A - B"])
+@pytest.mark.parametrize("cases", [60, 400])
+def test_sorting_by_a_sum_or_a_difference_of_conditions_changes_nothing(rng, key, cases):
+    wide = two_tests(rng, cases).round()
+    plain = mt.evaluate(by_condition(wide))
+    in_order = mt.evaluate(by_condition(wide.iloc[wide.eval(key).argsort()]))
+    pd.testing.assert_frame_equal(in_order.differences(), plain.differences())
+
+
+def test_stated_cases_that_drift_are_told_to_shuffle_and_that_helps(rng):
+    wide = two_tests(rng, 400)
+    wide["B"] += np.linspace(-1, 1, 400) * (2 * wide["truth"] - 1)
+    assert "shuffle" in mt.read_table(by_condition(wide)).doubts[0]
+    assert not mt.read_table(by_condition(wide.sample(frac=1, random_state=0))).doubts
+
+
 def test_a_two_by_two_table_that_is_written_out_keeps_its_cases():
     # One false call is too few to show a sorting by itself.
     counts = {(0, 0, 0): 35, (0, 0, 1): 14, (0, 1, 0): 1, (1, 0, 0): 9, (1, 0, 1): 8}
