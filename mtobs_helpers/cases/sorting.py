@@ -28,13 +28,15 @@ def is_sorted(*groups: Floats) -> bool:
 def sorted_together(cases: list[Ints], scores: list[Floats]) -> list[Ints]:
     """Return the lists of cases that are sorted by a sum or a difference of their scores.
 
-    Lists that are equal belong to several conditions, whose scores are put side by side.
+    Lists that are equal belong to several conditions, whose scores are put side by side. With as
+    many scores as cases, some weighted sum gives any order, so those are not tested.
     """
     alike = members(numbered(np.array([each.tobytes() for each in cases], dtype=object)))
     return [
         cases[cells[0]]
         for cells in alike
-        if len(cells) > 1 and is_sorted_by_a_score(np.hstack([scores[k] for k in cells]))
+        if 1 < len(cells) < len(cases[cells[0]])
+        and is_sorted_by_a_score(np.hstack([scores[k] for k in cells]))
     ]
 
 

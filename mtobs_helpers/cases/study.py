@@ -123,7 +123,10 @@ class Study:
         by_own = np.array([is_sorted(self.features[rows]) for rows in cells])
         if self.stated is None:
             return by_own
-        case_and_class = 2 * self.stated + self.truth
+        return by_own | self._sorted_elsewhere(cells, 2 * self.stated + self.truth)
+
+    def _sorted_elsewhere(self, cells: list[Ints], case_and_class: Ints) -> Mask:
+        """Whether each cell follows a condition sorted in both classes, or a sum of conditions."""
         cases = [case_and_class[rows] for rows in cells]
         leaders = [
             case_and_class[rows]
@@ -132,7 +135,7 @@ class Study:
         ]
         if not self.trained:
             leaders += sorted_together(cases, [self.features[rows] for rows in cells])
-        return by_own | in_the_order_of(leaders, cases)
+        return in_the_order_of(leaders, cases)
 
     @cached_property
     def unpaired_cells(self) -> Mask:
